@@ -1,0 +1,51 @@
+"""Named-entity recognition with a transformer and a CRF head.
+
+Names load on first use, so that `import nercrf` costs neither torch nor transformers.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from nercrf.core.document import Document as Document
+    from nercrf.core.document import Span as Span
+    from nercrf.core.errors import NercrfError as NercrfError
+    from nercrf.core.tags import TagSet as TagSet
+    from nercrf.core.tags import constraints_for as constraints_for
+    from nercrf.corpus.load import read_corpus as read_corpus
+    from nercrf.corpus.options import ReadOptions as ReadOptions
+    from nercrf.crf.layer import CRF as CRF
+    from nercrf.evaluation.evaluate import evaluate as evaluate
+    from nercrf.model.config import CrfConfig as CrfConfig
+    from nercrf.model.network import CrfForTokenClassification as CrfForTokenClassification
+    from nercrf.tagging.tagger import Tagger as Tagger
+    from nercrf.training.run import train as train
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "CRF": "crf.layer",
+    "CrfConfig": "model.config",
+    "CrfForTokenClassification": "model.network",
+    "Document": "core.document",
+    "NercrfError": "core.errors",
+    "ReadOptions": "corpus.options",
+    "Span": "core.document",
+    "TagSet": "core.tags",
+    "Tagger": "tagging.tagger",
+    "constraints_for": "core.tags",
+    "evaluate": "evaluation.evaluate",
+    "read_corpus": "corpus.load",
+    "train": "training.run",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'nercrf' has no attribute {name!r}")
+    return getattr(import_module(f"nercrf.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *_HOMES])

@@ -1,0 +1,3 @@
+from nercrf.cli import main
+
+main()

@@ -1,0 +1,144 @@
+"""A text with its words, sentences and entities. Offsets count code points, end exclusive."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from operator import itemgetter
+from typing import Any
+
+from nercrf.core.errors import NercrfError
+
+Offsets = tuple[int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """An entity, gold or predicted. The `Document` that holds it fills in `text`."""
+
+    start: int
+    end: int
+    label: str
+    score: float = 1.0
+    text: str = field(default="", compare=False)
+
+    @property
+    def key(self) -> tuple[int, int, str]:
+        """What must agree for a predicted entity to match a gold one."""
+        return self.start, self.end, self.label
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "start": self.start,
+            "end": self.end,
+            "text": self.text,
+            "label": self.label,
+            "score": round(self.score, 6),
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """One way to label a whole document, with its probability."""
+
+    entities: list[Span]
+    probability: float
+
+
+@dataclass(slots=True)
+class Document:
+    """What every reader and the tagger return.
+
+    Attributes:
+        text: The text, untouched.
+        entities: Sorted by position. Gold spans may nest or overlap; predicted ones never do.
+        words: The offsets of each word.
+        sentence_starts: The index of each sentence's first word.
+        tokenized: The words came with the data and are kept. Otherwise a model splits the text its own way.
+        unlabelled: Character ranges whose labels are unknown.
+        annotated_types: The types of which every mention is marked; `None` for all of them.
+        source, line: Where the document starts.
+        word_lines: The line of each word, in formats with one word on a line.
+        fields: The other fields of the record that the document came from.
+        candidates: Likely spans off the best path, when asked for.
+        readings: The most likely whole readings, when asked for.
+    """
+
+    text: str
+    entities: list[Span] = field(default_factory=list)
+    words: list[Offsets] = field(default_factory=list, repr=False)
+    sentence_starts: list[int] = field(default_factory=list, repr=False)
+    tokenized: bool = field(default=False, repr=False)
+    unlabelled: list[Offsets] = field(default_factory=list, repr=False)
+    annotated_types: frozenset[str] | None = field(default=None, repr=False)
+    source: str = field(default="", repr=False, compare=False)
+    line: int = field(default=0, repr=False, compare=False)
+    word_lines: Sequence[int] = field(default=(), repr=False, compare=False)
+    fields: dict[str, Any] = field(default_factory=dict, repr=False)
+    candidates: list[Span] | None = field(default=None, repr=False)
+    readings: list[Reading] | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.words and not self.sentence_starts:
+            self.sentence_starts = [0]
+        self.entities = sorted(map(self._with_text, self.entities), key=lambda span: (span.start, -span.end))
+
+    def _with_text(self, span: Span) -> Span:
+        if not 0 <= span.start < span.end <= len(self.text):
+            raise NercrfError(
+                f"the {span.label} span ({span.start}, {span.end}) is empty or lies outside the text, which has "
+                f"{len(self.text)} characters. Offsets count code points from 0, end exclusive.",
+                self.source,
+                self.line,
+            )
+        text = self.text[span.start : span.end]
+        return span if span.text == text else replace(span, text=text)
+
+    @classmethod
+    def from_words(cls, *sentences: Sequence[str]) -> "Document":
+        """A document of words that are already split: `Document.from_words(["Ada", "left"], ["Why", "?"])`."""
+        words: list[Offsets] = []
+        starts: list[int] = []
+        position = 0
+        for sentence in filter(None, sentences):
+            starts.append(len(words))
+            for word in sentence:
+                words.append((position, position + len(word)))
+                position += len(word) + 1
+        text = "\n".join(" ".join(sentence) for sentence in sentences if sentence)
+        return cls(text, words=words, sentence_starts=starts, tokenized=True)
+
+    @property
+    def word_texts(self) -> list[str]:
+        return [self.text[start:end] for start, end in self.words]
+
+    def sentences(self) -> Iterator[tuple[int, int]]:
+        """The first word and one past the last word of each sentence."""
+        return pairwise([*self.sentence_starts, len(self.words)])
+
+    def words_between(self, start: int, end: int) -> tuple[int, int]:
+        """The first and one past the last of the words that overlap a character range."""
+        first = bisect_right(self.words, start, key=itemgetter(1))
+        return first, max(first, bisect_left(self.words, end, key=itemgetter(0)))
+
+    def span_of_words(self, first: int, stop: int, label: str, score: float = 1.0) -> Span:
+        start, end = self.words[first][0], self.words[stop - 1][1]
+        return Span(start, end, label, score, self.text[start:end])
+
+    def line_at(self, offset: int) -> int:
+        """The line of the source file on which a character of the text stands."""
+        if not self.word_lines:
+            return self.line
+        return self.word_lines[min(self.words_between(offset, offset)[0], len(self.word_lines) - 1)]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The record that `predict --format jsonl` writes."""
+        record = {**self.fields, "text": self.text, "entities": [span.to_dict() for span in self.entities]}
+        if self.candidates is not None:
+            record["candidates"] = [span.to_dict() for span in self.candidates]
+        if self.readings is not None:
+            record["readings"] = [
+                {"probability": reading.probability, "entities": [span.to_dict() for span in reading.entities]}
+                for reading in self.readings
+            ]
+        return record

@@ -1,0 +1,70 @@
+"""Atomic writes: a reader sees the old file or the new one, never a part."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+STAGING_PREFIX = ".partial-"
+
+
+def _staging_path(folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / f"{STAGING_PREFIX}{uuid.uuid4().hex[:12]}"
+
+
+def _publish(staged: Path, target: Path) -> None:
+    with staged.open("r+b") as file:
+        os.fsync(file.fileno())
+    staged.replace(target)
+
+
+@contextmanager
+def atomic_path(path: str | Path) -> Iterator[Path]:
+    """A path to write to, which becomes `path` when the block ends without an error."""
+    target = Path(path)
+    if target.exists() and not target.is_file():
+        yield target  # A device or a pipe, such as /dev/stdout, must not be replaced.
+        return
+    target = target.resolve()
+    staged = _staging_path(target.parent)
+    try:
+        yield staged
+        _publish(staged, target)
+    finally:
+        staged.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_text(path: str | Path) -> Iterator[TextIO]:
+    # Lone surrogates become \udXXX, which JSON reads back as the same character.
+    with (
+        atomic_path(path) as staged,
+        staged.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        yield file
+
+
+def write_text(path: str | Path, text: str) -> None:
+    with atomic_text(path) as file:
+        file.write(text)
+
+
+@contextmanager
+def atomic_files(folder: str | Path) -> Iterator[Path]:
+    """A folder to write to, whose files move into `folder` once all of them are complete."""
+    staged = _staging_path(Path(folder))
+    staged.mkdir()
+    try:
+        yield staged
+        # config.json is what marks a folder as a model, so it arrives last.
+        for file in sorted(staged.iterdir(), key=lambda path: path.name == "config.json"):
+            if file.is_file():
+                _publish(file, Path(folder) / file.name)
+            else:
+                shutil.copytree(file, Path(folder) / file.name, dirs_exist_ok=True)
+    finally:
+        shutil.rmtree(staged, ignore_errors=True)

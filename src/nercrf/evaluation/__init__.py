@@ -1,0 +1,1 @@
+"""Scores, error analysis, calibration and reports."""

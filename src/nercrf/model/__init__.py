@@ -1,0 +1,1 @@
+"""The backbone with its CRF head, its checkpoints, and the torch engine."""

@@ -1,0 +1,1 @@
+"""From text to batches: words, sentences, sub-word pieces and windows."""
