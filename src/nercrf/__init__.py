@@ -12,10 +12,15 @@ if TYPE_CHECKING:
     from nercrf.core.errors import NercrfError as NercrfError
     from nercrf.core.tags import TagSet as TagSet
     from nercrf.core.tags import constraints_for as constraints_for
+    from nercrf.corpus.convert import convert as convert
     from nercrf.corpus.load import read_corpus as read_corpus
     from nercrf.corpus.options import ReadOptions as ReadOptions
+    from nercrf.corpus.summary import inspect_data as inspect_data
     from nercrf.crf.layer import CRF as CRF
+    from nercrf.evaluation.audit import audit as audit
+    from nercrf.evaluation.compare import compare as compare
     from nercrf.evaluation.evaluate import evaluate as evaluate
+    from nercrf.evaluation.score import score as score
     from nercrf.model.config import CrfConfig as CrfConfig
     from nercrf.model.network import CrfForTokenClassification as CrfForTokenClassification
     from nercrf.tagging.tagger import Tagger as Tagger
@@ -33,9 +38,14 @@ _HOMES = {
     "Span": "core.document",
     "TagSet": "core.tags",
     "Tagger": "tagging.tagger",
+    "audit": "evaluation.audit",
+    "compare": "evaluation.compare",
     "constraints_for": "core.tags",
+    "convert": "corpus.convert",
     "evaluate": "evaluation.evaluate",
+    "inspect_data": "corpus.summary",
     "read_corpus": "corpus.load",
+    "score": "evaluation.score",
     "train": "training.run",
 }
 __all__ = list(_HOMES)

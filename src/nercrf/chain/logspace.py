@@ -26,7 +26,9 @@ def log_dot(left: Floats, right: Floats) -> float:
 
 
 @kernel
-def forward_backward(emissions: Floats, start: Floats, transitions: Floats, end: Floats) -> tuple[Floats, Floats, float]:
+def forward_backward(
+    emissions: Floats, start: Floats, transitions: Floats, end: Floats
+) -> tuple[Floats, Floats, float]:
     """Log alphas (with each position's emission), log betas (without it), and the log partition."""
     length, tags = emissions.shape
     alphas, betas, ahead = np.empty((length, tags)), np.empty((length, tags)), np.empty(tags)
@@ -35,7 +37,9 @@ def forward_backward(emissions: Floats, start: Floats, transitions: Floats, end:
         betas[length - 1, tag] = end[tag]
     for position in range(1, length):
         for tag in range(tags):
-            alphas[position, tag] = log_dot(alphas[position - 1], transitions[:, tag]) + emissions[position, tag]
+            alphas[position, tag] = (
+                log_dot(alphas[position - 1], transitions[:, tag]) + emissions[position, tag]
+            )
     for position in range(length - 2, -1, -1):
         for tag in range(tags):
             ahead[tag] = emissions[position + 1, tag] + betas[position + 1, tag]
@@ -45,7 +49,9 @@ def forward_backward(emissions: Floats, start: Floats, transitions: Floats, end:
 
 
 @kernel
-def pair_counts(emissions: Floats, transitions: Floats, alphas: Floats, betas: Floats, log_partition: float) -> Floats:
+def pair_counts(
+    emissions: Floats, transitions: Floats, alphas: Floats, betas: Floats, log_partition: float
+) -> Floats:
     """How often each transition is expected to occur."""
     length, tags = emissions.shape
     counts = np.zeros((tags, tags))
@@ -53,5 +59,7 @@ def pair_counts(emissions: Floats, transitions: Floats, alphas: Floats, betas: F
         for target in range(tags):
             rest = emissions[position, target] + betas[position, target] - log_partition
             for source in range(tags):
-                counts[source, target] += math.exp(alphas[position - 1, source] + transitions[source, target] + rest)
+                counts[source, target] += math.exp(
+                    alphas[position - 1, source] + transitions[source, target] + rest
+                )
     return counts

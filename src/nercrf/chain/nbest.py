@@ -22,7 +22,9 @@ def _merge(ranked: Floats, onward: Floats, taken: Integers, scores: Floats, orig
 
 
 @kernel
-def ranked_paths(emissions: Floats, start: Floats, transitions: Floats, end: Floats, size: int) -> tuple[Integers, Floats]:
+def ranked_paths(
+    emissions: Floats, start: Floats, transitions: Floats, end: Floats, size: int
+) -> tuple[Integers, Floats]:
     """`size` paths and their scores, best first. Where there are fewer, the rest score -inf."""
     length, tags = emissions.shape
     ranked, merged = np.full((tags, size), -np.inf), np.empty((tags, size))

@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 from nercrf.core.errors import NercrfError
+from nercrf.core.markup import highlighted
 
 Offsets = tuple[int, int]
 
@@ -121,15 +122,30 @@ class Document:
         first = bisect_right(self.words, start, key=itemgetter(1))
         return first, max(first, bisect_left(self.words, end, key=itemgetter(0)))
 
+    def sentence_at(self, offset: int) -> int:
+        """The index of the sentence that holds a character, or the next word after it."""
+        return max(0, bisect_right(self.sentence_starts, self.words_between(offset, offset)[0]) - 1)
+
     def span_of_words(self, first: int, stop: int, label: str, score: float = 1.0) -> Span:
         start, end = self.words[first][0], self.words[stop - 1][1]
         return Span(start, end, label, score, self.text[start:end])
+
+    def can_judge(self, span: Span) -> bool:
+        """Whether the labels say if a predicted span is right: it is gold, or lies where annotation is complete."""
+        if self.annotated_types is None and not self.unlabelled:
+            return True
+        unknown = self.annotated_types is not None and span.label not in self.annotated_types
+        unknown = unknown or any(start < span.end and span.start < end for start, end in self.unlabelled)
+        return not unknown or any(span.key == gold.key for gold in self.entities)
 
     def line_at(self, offset: int) -> int:
         """The line of the source file on which a character of the text stands."""
         if not self.word_lines:
             return self.line
         return self.word_lines[min(self.words_between(offset, offset)[0], len(self.word_lines) - 1)]
+
+    def _repr_html_(self) -> str:
+        return highlighted(self.text, self.entities)
 
     def to_dict(self) -> dict[str, Any]:
         """The record that `predict --format jsonl` writes."""
@@ -138,7 +154,10 @@ class Document:
             record["candidates"] = [span.to_dict() for span in self.candidates]
         if self.readings is not None:
             record["readings"] = [
-                {"probability": reading.probability, "entities": [span.to_dict() for span in reading.entities]}
+                {
+                    "probability": reading.probability,
+                    "entities": [span.to_dict() for span in reading.entities],
+                }
                 for reading in self.readings
             ]
         return record

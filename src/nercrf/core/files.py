@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Literal, TextIO
 
 STAGING_PREFIX = ".partial-"
 
@@ -16,35 +16,41 @@ def _staging_path(folder: Path) -> Path:
     return folder / f"{STAGING_PREFIX}{uuid.uuid4().hex[:12]}"
 
 
-def _publish(staged: Path, target: Path) -> None:
+def publish(staged: Path, target: Path) -> None:
     with staged.open("r+b") as file:
         os.fsync(file.fileno())
     staged.replace(target)
+
+
+def is_special_file(path: Path) -> bool:
+    """A device or a pipe, such as /dev/stdout, is written in place and must not be replaced."""
+    return path.exists() and (not path.is_file() or path.parent == Path("/dev"))
+
+
+def open_text(path: Path, mode: Literal["w", "a"]) -> TextIO:
+    # Lone surrogates become \udXXX, which JSON reads back as the same character.
+    return path.open(mode, encoding="utf-8", errors="backslashreplace", newline="")
 
 
 @contextmanager
 def atomic_path(path: str | Path) -> Iterator[Path]:
     """A path to write to, which becomes `path` when the block ends without an error."""
     target = Path(path)
-    if target.exists() and not target.is_file():
-        yield target  # A device or a pipe, such as /dev/stdout, must not be replaced.
+    if is_special_file(target):
+        yield target
         return
     target = target.resolve()
     staged = _staging_path(target.parent)
     try:
         yield staged
-        _publish(staged, target)
+        publish(staged, target)
     finally:
         staged.unlink(missing_ok=True)
 
 
 @contextmanager
 def atomic_text(path: str | Path) -> Iterator[TextIO]:
-    # Lone surrogates become \udXXX, which JSON reads back as the same character.
-    with (
-        atomic_path(path) as staged,
-        staged.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-    ):
+    with atomic_path(path) as staged, open_text(staged, "w") as file:
         yield file
 
 
@@ -63,7 +69,9 @@ def atomic_files(folder: str | Path) -> Iterator[Path]:
         # config.json is what marks a folder as a model, so it arrives last.
         for file in sorted(staged.iterdir(), key=lambda path: path.name == "config.json"):
             if file.is_file():
-                _publish(file, Path(folder) / file.name)
+                # safetensors makes its files private, which would lock out a server that runs as another user.
+                file.chmod(staged.stat().st_mode & 0o666)
+                publish(file, Path(folder) / file.name)
             else:
                 shutil.copytree(file, Path(folder) / file.name, dirs_exist_ok=True)
     finally:

@@ -58,10 +58,14 @@ class ChainModule(nn.Module):
         if constraints is None:
             self.allowed_steps = None
             return
-        parts = [torch.as_tensor(part, dtype=torch.bool, device=self.transitions.device) for part in constraints]
+        parts = [
+            torch.as_tensor(part, dtype=torch.bool, device=self.transitions.device) for part in constraints
+        ]
         shapes, size = [tuple(part.shape) for part in parts], self.num_tags
         if shapes != [(size,), (size, size), (size,)]:
-            raise ValueError(f"constraints must be (start, transitions, end) for {size} tags, got shapes {shapes}")
+            raise ValueError(
+                f"constraints must be (start, transitions, end) for {size} tags, got shapes {shapes}"
+            )
         self.allowed_steps = torch.cat([parts[1], parts[0][None], parts[2][None]])
 
     def constrained_parameters(self) -> tuple[Tensor, Tensor, Tensor]:
@@ -84,7 +88,11 @@ class ChainModule(nn.Module):
 
         def keeping_precision(tensor: Tensor) -> Tensor:
             converted = fn(tensor)
-            return tensor.to(converted.device, torch.float32) if converted.dtype in _HALF_PRECISION else converted
+            return (
+                tensor.to(converted.device, torch.float32)
+                if converted.dtype in _HALF_PRECISION
+                else converted
+            )
 
         super()._apply(keeping_precision, recurse)
         return self
@@ -101,12 +109,16 @@ class ChainModule(nn.Module):
             )
         return self._layout(tensor if tensor.dtype == dtype else tensor.to(dtype))
 
-    def _inputs(self, emissions: Tensor, mask: Tensor | None, allowed: Tensor | None = None, *, wide: bool = False) -> Inputs:
+    def _inputs(
+        self, emissions: Tensor, mask: Tensor | None, allowed: Tensor | None = None, *, wide: bool = False
+    ) -> Inputs:
         """`wide` asks for float64, for results that are a small difference of two large sums."""
         if emissions.dim() != 3:
             raise ValueError(f"emissions must be 3-dimensional, got {emissions.dim()}")
         if emissions.shape[2] != self.num_tags:
-            raise ValueError(f"expected {self.num_tags} tags in the last dimension of emissions, got {emissions.shape[2]}")
+            raise ValueError(
+                f"expected {self.num_tags} tags in the last dimension of emissions, got {emissions.shape[2]}"
+            )
         if mask is None:
             mask = emissions.new_ones(emissions.shape[:2], dtype=torch.bool)
         mask = self._per_position("mask", mask, emissions, torch.bool)
@@ -115,10 +127,14 @@ class ChainModule(nn.Module):
             raise ValueError(f"emissions are on {emissions.device}, but the CRF is on {chain[0].device}")
         double = emissions.dtype == torch.float64 or (wide and emissions.device.type != "mps")
         dtype = torch.float64 if double else torch.float32
-        scores, *parameters = [part if part.dtype == dtype else part.to(dtype) for part in (emissions, *chain)]
+        scores, *parameters = [
+            part if part.dtype == dtype else part.to(dtype) for part in (emissions, *chain)
+        ]
         if allowed is not None:
             if allowed.shape != emissions.shape:
-                raise ValueError(f"allowed shape {tuple(allowed.shape)} does not match emissions {tuple(emissions.shape)}")
+                raise ValueError(
+                    f"allowed shape {tuple(allowed.shape)} does not match emissions {tuple(emissions.shape)}"
+                )
             scores = scores.where(allowed.bool(), -math.inf)
         return Inputs(self._layout(scores), mask, *parameters)
 

@@ -45,13 +45,17 @@ class CRF(ChainModule):
     Results are float32 whatever the input or autocast say, and float64 for float64 emissions.
     """
 
-    def forward(self, emissions: Tensor, tags: Tensor, mask: Tensor | None = None, reduction: str = "mean") -> Tensor:
+    def forward(
+        self, emissions: Tensor, tags: Tensor, mask: Tensor | None = None, reduction: str = "mean"
+    ) -> Tensor:
         """The negative log-likelihood of `tags`, reduced by `none`, `sum`, `mean` or `token_mean`."""
         inputs, tags = self._gold_inputs(emissions, tags, mask)
         losses = ops.expectations(inputs.emissions, tags, *inputs[1:], self.backend)[0]
         return _reduce(losses, inputs.mask, reduction)
 
-    def marginal_loss(self, emissions: Tensor, allowed: Tensor, mask: Tensor | None = None, reduction: str = "mean") -> Tensor:
+    def marginal_loss(
+        self, emissions: Tensor, allowed: Tensor, mask: Tensor | None = None, reduction: str = "mean"
+    ) -> Tensor:
         """The loss for partial labels: the negative log-probability that every tag is an allowed one."""
         free, held = self._inputs(emissions, mask), self._inputs(emissions, mask, allowed)
         # Measuring from each position's best score keeps both log partitions small, and their difference precise.
@@ -62,7 +66,9 @@ class CRF(ChainModule):
             raise NoPathError(int(impossible[0]))
         return _reduce(everything - permitted, free.mask, reduction)
 
-    def decode(self, emissions: Tensor, mask: Tensor | None = None, *, allowed: Tensor | None = None) -> list[list[int]]:
+    def decode(
+        self, emissions: Tensor, mask: Tensor | None = None, *, allowed: Tensor | None = None
+    ) -> list[list[int]]:
         """The best path of each sequence, over its unmasked positions."""
         paths = []
         for row, padded in enumerate(self._best_paths(emissions, mask, allowed).numpy(force=True)):
@@ -72,7 +78,9 @@ class CRF(ChainModule):
             paths.append(path)
         return paths
 
-    def decode_tensor(self, emissions: Tensor, mask: Tensor | None = None, *, allowed: Tensor | None = None) -> Tensor:
+    def decode_tensor(
+        self, emissions: Tensor, mask: Tensor | None = None, *, allowed: Tensor | None = None
+    ) -> Tensor:
         """The best paths as (batch, length), with no host sync: -100 under the mask, -1 where no path exists."""
         return self._layout(self._best_paths(emissions, mask, allowed))
 
@@ -87,7 +95,9 @@ class CRF(ChainModule):
         """`forward` and `decode`, each under its own mask."""
         return self(emissions, tags, loss_mask, reduction), self.decode(emissions, decode_mask)
 
-    def log_partition(self, emissions: Tensor, mask: Tensor | None = None, *, allowed: Tensor | None = None) -> Tensor:
+    def log_partition(
+        self, emissions: Tensor, mask: Tensor | None = None, *, allowed: Tensor | None = None
+    ) -> Tensor:
         """The log of the sum of all paths' exponentiated scores. Shape: (batch,)."""
         return self._expectations(self._inputs(emissions, mask, allowed))[0]
 
@@ -99,11 +109,15 @@ class CRF(ChainModule):
             ops.explain_bad_path(tags, *inputs[1:])
         return scores
 
-    def marginals(self, emissions: Tensor, mask: Tensor | None = None, *, allowed: Tensor | None = None) -> Tensor:
+    def marginals(
+        self, emissions: Tensor, mask: Tensor | None = None, *, allowed: Tensor | None = None
+    ) -> Tensor:
         """The probability of each tag at each position, zero under the mask. Shape: (batch, length, tags)."""
         return self._layout(self._expectations(self._inputs(emissions, mask, allowed))[1])
 
-    def entropy(self, emissions: Tensor, mask: Tensor | None = None, *, allowed: Tensor | None = None) -> Tensor:
+    def entropy(
+        self, emissions: Tensor, mask: Tensor | None = None, *, allowed: Tensor | None = None
+    ) -> Tensor:
         """The entropy of each sequence's distribution over paths, in nats. Shape: (batch,)."""
         inputs = self._inputs(emissions, mask, allowed, wide=True)
         log_partition, marginals, counts = self._expectations(inputs)
@@ -111,7 +125,11 @@ class CRF(ChainModule):
         emitted = inputs.emissions.where(inputs.mask[..., None] & (inputs.emissions != -math.inf), 0)
         moved = reference.stacked(*inputs[2:]).nan_to_num(math.nan, math.inf, 0)
         expected_score = (marginals * emitted).sum((1, 2)) + (counts * moved).sum((1, 2))
-        return (log_partition - expected_score).clamp(min=0).to(torch.promote_types(emissions.dtype, torch.float32))
+        return (
+            (log_partition - expected_score)
+            .clamp(min=0)
+            .to(torch.promote_types(emissions.dtype, torch.float32))
+        )
 
     def span_probability(
         self,
@@ -130,7 +148,9 @@ class CRF(ChainModule):
         """
         named = [*tags, *not_preceded_by, *not_followed_by]
         if start < 0 or len(tags) == 0 or not all(0 <= tag < self.num_tags for tag in named):
-            raise ValueError(f"a span needs a start from 0 and tags from 0 to {self.num_tags - 1}, got {start}, {named}")
+            raise ValueError(
+                f"a span needs a start from 0 and tags from 0 to {self.num_tags - 1}, got {start}, {named}"
+            )
         inputs = self._inputs(emissions, mask, wide=True)
         # One row for each of: elsewhere, just before, the span's positions, just after, elsewhere.
         rows = torch.ones(len(tags) + 4, self.num_tags, dtype=torch.bool, device=emissions.device)
@@ -149,7 +169,9 @@ class CRF(ChainModule):
         """For each sequence, its `n` most likely (path, probability) pairs, or all if there are fewer."""
         if n < 1:
             raise ValueError(f"n must be positive, got {n}")
-        scores, active, *parameters = [part.numpy(force=True) for part in self._inputs(emissions, mask, allowed)]
+        scores, active, *parameters = [
+            part.numpy(force=True) for part in self._inputs(emissions, mask, allowed)
+        ]
         chain, results = Chain(*parameters), []
         for row, sequence in enumerate(scores):
             ranked = chain.posterior(sequence[active[row]]).n_best(n) if active[row].any() else [([], 0.0)]

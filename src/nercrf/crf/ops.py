@@ -37,7 +37,11 @@ def explain_bad_path(tags: Tensor, mask: Tensor, start: Tensor, transitions: Ten
                 hint = f"; to skip it, pass mask & (tags != {MASKED})" if tag == MASKED else ""
                 raise ValueError(f"{where}: tag {tag} is out of range for {size} tags{hint}")
             if forbidden[previous][tag]:
-                step = f"starting with tag {tag}" if previous == size else f"going from tag {previous} to tag {tag}"
+                step = (
+                    f"starting with tag {tag}"
+                    if previous == size
+                    else f"going from tag {previous} to tag {tag}"
+                )
                 raise ValueError(f"{where}: the constraints forbid {step}")
             previous = tag
         if where and forbidden[size + 1][previous]:
@@ -45,7 +49,13 @@ def explain_bad_path(tags: Tensor, mask: Tensor, start: Tensor, transitions: Ten
 
 
 def _expectations(
-    emissions: Tensor, tags: Tensor | None, mask: Tensor, start: Tensor, transitions: Tensor, end: Tensor, backend: str
+    emissions: Tensor,
+    tags: Tensor | None,
+    mask: Tensor,
+    start: Tensor,
+    transitions: Tensor,
+    end: Tensor,
+    backend: str,
 ) -> tuple[Tensor, Tensor, Tensor]:
     outputs = backends.choose(backend, emissions).expectations(emissions, tags, mask, start, transitions, end)
     # Bad tags show as a loss that is not finite, so good ones cost a single check.
@@ -54,13 +64,19 @@ def _expectations(
     return outputs
 
 
-def _best_paths(emissions: Tensor, mask: Tensor, start: Tensor, transitions: Tensor, end: Tensor, backend: str) -> Tensor:
+def _best_paths(
+    emissions: Tensor, mask: Tensor, start: Tensor, transitions: Tensor, end: Tensor, backend: str
+) -> Tensor:
     return backends.choose(backend, emissions).best_paths(emissions, mask, start, transitions, end)
 
 
 def _expectations_shapes(emissions: Tensor, *_: Any) -> tuple[Tensor, Tensor, Tensor]:
     batch, _length, size = emissions.shape
-    return emissions.new_empty(batch), emissions.new_empty(emissions.shape), emissions.new_empty(batch, size + 2, size)
+    return (
+        emissions.new_empty(batch),
+        emissions.new_empty(emissions.shape),
+        emissions.new_empty(batch, size + 2, size),
+    )
 
 
 def _best_paths_shape(emissions: Tensor, *_: Any) -> Tensor:
@@ -72,7 +88,9 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor, Tenso
     ctx.save_for_backward(*inputs[:-1], *output[1:])
 
 
-def _backward(ctx: Any, by_value: Tensor | None, by_marginals: Tensor | None, by_counts: Tensor | None) -> tuple[Any, ...]:
+def _backward(
+    ctx: Any, by_value: Tensor | None, by_marginals: Tensor | None, by_counts: Tensor | None
+) -> tuple[Any, ...]:
     emissions, tags, mask, start, transitions, end, marginals, counts = ctx.saved_tensors
     size = len(start)
     gradients: list[Any] = [None] * 4
@@ -92,7 +110,9 @@ def _backward(ctx: Any, by_value: Tensor | None, by_marginals: Tensor | None, by
                 torch.zeros_like(counts) if by_counts is None else by_counts,
             )
         )
-        gradients = [more if some is None else some + more for some, more in zip(gradients, second, strict=True)]
+        gradients = [
+            more if some is None else some + more for some, more in zip(gradients, second, strict=True)
+        ]
     return gradients[0], None, None, *gradients[1:], None
 
 

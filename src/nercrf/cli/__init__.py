@@ -1,0 +1,64 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import logging
+import os
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from nercrf import __version__
+from nercrf.cli.terminal import NoticeHandler, printable
+from nercrf.core.errors import NercrfError, notices
+from nercrf.core.memory import keep_freed_memory
+
+_COMMANDS = ("train", "evaluate", "predict", "inspect", "convert", "score", "compare", "audit")
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for _name in _COMMANDS:
+    app.command(_name)(import_module(f"nercrf.cli.{_name}").command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"nercrf {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Train, evaluate and run named-entity recognisers: a transformer with a CRF head."""
+
+
+def _report(message: str) -> None:
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    sys.exit(2)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    # Otherwise transformers asks a service to convert pickled weights, and waits for it.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+    keep_freed_memory()
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    handler = NoticeHandler()
+    notices.addHandler(handler)
+    notices.propagate = False
+    notices.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    try:
+        app(arguments, prog_name="nercrf")
+    except NercrfError as error:
+        _report(str(error))
+    except OSError as error:
+        _report(
+            f"{error.filename or 'cannot read or write'}: {error.strerror or error}. Check the path, its permissions and the free space."
+        )
+    finally:
+        notices.removeHandler(handler)
+        notices.propagate = True

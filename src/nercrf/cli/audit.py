@@ -1,0 +1,71 @@
+from typing import Annotated, Any
+
+import typer
+
+from nercrf.cli import options
+from nercrf.cli.display import print_json
+from nercrf.cli.terminal import printable
+
+
+def _described(span: dict[str, str] | None) -> str:
+    return f"{span['text']} {span['label']}" if span else "nothing"
+
+
+@options.with_running_options
+@options.with_reading_options
+def command(
+    model: Annotated[str, typer.Argument(help="A model; with --folds, a recipe or a trained folder.")],
+    data: options.Data,
+    *,
+    top: Annotated[int, typer.Option(min=1, help="How many sentences to list.")] = 100,
+    folds: Annotated[
+        int | None, typer.Option(help="Train this many models, each judging a part it has not seen.")
+    ] = None,
+    assignments: options.Assignments = None,
+    split: Annotated[
+        str | None, typer.Option(help="The split to audit.  [default: test; with --folds, train]")
+    ] = None,
+    as_json: options.AsJson = False,
+    report: options.Report = None,
+    reading: dict[str, Any],
+    running: dict[str, Any],
+) -> None:
+    """Find the sentences whose labels are most likely wrong."""
+    from nercrf.corpus.options import ReadOptions
+    from nercrf.evaluation.audit import audit
+    from nercrf.evaluation.report import write_audit_report
+
+    if folds is None:
+        if assignments:
+            raise typer.BadParameter("--set changes the recipe that --folds trains, so it needs --folds.")
+        suspects = audit(
+            model, data, top=top, split=split or "test", reading=ReadOptions(**reading), **running
+        )
+    else:
+        from nercrf.training.folds import audit_by_folds
+        from nercrf.training.recipe_file import parse_overrides
+
+        overrides = parse_overrides(assignments or [])
+        suspects = audit_by_folds(
+            model,
+            data,
+            folds=folds,
+            top=top,
+            split=split or "train",
+            reading=ReadOptions(**reading),
+            overrides=overrides,
+        )
+    if report:
+        write_audit_report(suspects, report, f"Audit of {data}")
+    if as_json:
+        print_json({"suspects": [suspect.to_dict() for suspect in suspects]})
+        return
+    for suspect in suspects:
+        print(printable(f"{suspect.file}:{suspect.line}  loss {suspect.loss:.1f}  {' '.join(suspect.words)}"))
+        for change in suspect.changes:
+            print(
+                printable(
+                    f"  line {change['line']}: labelled {_described(change['gold'])}; suggested {_described(change['suggested'])}"
+                )
+            )
+        print("" if suspect.changes else "  the model is unsure, but suggests no change\n")

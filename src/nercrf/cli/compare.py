@@ -1,0 +1,69 @@
+from typing import Annotated, Any
+
+import typer
+
+from nercrf.cli import options
+from nercrf.cli.display import print_json
+from nercrf.cli.terminal import percent, print_table, printable
+
+System = Annotated[str, typer.Argument(help="A model, or a file of predictions.")]
+
+
+@options.with_running_options
+@options.with_reading_options
+def command(
+    first: System,
+    second: System,
+    data: options.Data,
+    *,
+    split: options.Split = "test",
+    as_json: options.AsJson = False,
+    top: Annotated[int, typer.Option(min=0, help="How many differing sentences the table shows.")] = 10,
+    type_map: options.TypeMap = None,
+    reading: dict[str, Any],
+    running: dict[str, Any],
+) -> None:
+    """Tell whether one system is better than another, and where they differ."""
+    from nercrf.corpus.options import ReadOptions
+    from nercrf.evaluation.compare import compare
+    from nercrf.evaluation.scores import Figures
+
+    result = compare(
+        first,
+        second,
+        data,
+        split=split,
+        reading=ReadOptions(**reading),
+        type_map=options.parse_type_map(type_map),
+        **running,
+    )
+    if as_json:
+        print_json(result.to_dict())
+        return
+    sides = (result.first, result.second)
+    rows = [
+        (label, *(own.per_type.get(label, Figures()).f1 for own in sides))
+        for label in sorted({*sides[0].per_type, *sides[1].per_type})
+    ]
+    rows.append(("overall", result.first.f1, result.second.f1))
+    print_table(
+        ["F1", "first", "second", "difference"],
+        [[name, percent(one), percent(other), f"{100 * (other - one):+.2f}"] for name, one, other in rows],
+    )
+    verdict = (
+        f"the {'second' if result.difference > 0 else 'first'} is better"
+        if result.significant
+        else "this data cannot tell them apart"
+    )
+    print(
+        f"\n95% paired bootstrap interval: {100 * result.interval[0]:+.2f} to {100 * result.interval[1]:+.2f}; {verdict}."
+    )
+    print(f"They differ on {len(result.examples)} sentences.")
+    for example in result.examples[:top]:
+        print(printable(f"\n{example['file']}:{example['line']}  {example['text']}"))
+        for side in ("first", "second"):
+            spans = [
+                f"{span['text']} {span['label']} ({'right' if span['correct'] else 'wrong'})"
+                for span in example[side]
+            ]
+            print(printable(f"  only {side}: {', '.join(spans) or 'nothing'}"))

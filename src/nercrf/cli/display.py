@@ -1,0 +1,108 @@
+"""Results as tables and coloured text."""
+
+import colorsys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.text import Text
+
+from nercrf.cli.terminal import percent, print_table, printable
+from nercrf.core.markup import hue, stretches
+
+if TYPE_CHECKING:
+    from nercrf.core.document import Document, Span
+    from nercrf.evaluation.probabilities import Calibration
+    from nercrf.evaluation.result import Evaluation
+    from nercrf.evaluation.scores import Figures
+
+
+def print_json(value: Any) -> None:
+    from nercrf.corpus.writers import to_json
+
+    print(to_json(value))
+
+
+def _figures_row(name: str, figures: "Figures") -> list[object]:
+    interval = " to ".join(map(percent, figures.intervals.get("f1", ())))
+    return [name, *map(percent, (figures.precision, figures.recall, figures.f1)), figures.support, interval]
+
+
+def _print_calibration(calibration: "Calibration") -> None:
+    print(
+        f"Calibration error: {calibration.ece:.3f} (mean token softmax: {calibration.token_softmax_ece:.3f})"
+    )
+    print(f"Recall with all candidates: {percent(calibration.candidate_recall)}")
+    for name, point in calibration.wanted.items():
+        if point is None:
+            print(f"No threshold gives {name}.")
+        else:
+            flags = f"--min-score {point.threshold:.6f} --candidates {point.threshold:.6f}"
+            print(
+                f"For {name}: predict {flags} (precision {percent(point.precision)}, recall {percent(point.recall)})"
+            )
+
+
+def _print_evaluation(evaluation: "Evaluation") -> None:
+    from nercrf.evaluation.advice import advice
+
+    named = [*evaluation.per_type.items(), ("overall (micro)", evaluation), ("macro mean", evaluation.macro)]
+    print_table(
+        ["type", "precision", "recall", "F1", "support", "F1, 95% interval"],
+        [_figures_row(*row) for row in named],
+    )
+    if evaluation.mistakes:
+        print()
+        print_table(
+            ["gold \\ predicted", *evaluation.confusion],
+            [[gold, *row.values()] for gold, row in evaluation.confusion.items()],
+        )
+    print(f"\nMode: {evaluation.mode}")
+    print(
+        "Errors:", ", ".join(f"{count} {kind.replace('_', ' ')}" for kind, count in evaluation.errors.items())
+    )
+    for group, own in (evaluation.novelty or {}).items():
+        print(f"Recall on entities {group} in training: {percent(own['recall'])} of {own['support']}")
+    if evaluation.calibration:
+        _print_calibration(evaluation.calibration)
+    for line in advice(evaluation):
+        print(printable(line))
+
+
+def show_evaluation(evaluation: "Evaluation", title: str, *, as_json: bool, report: Path | None) -> None:
+    if as_json:
+        print_json(evaluation.to_dict())
+    else:
+        _print_evaluation(evaluation)
+    if report:
+        from nercrf.evaluation.report import write_evaluation_report
+
+        write_evaluation_report(evaluation, report, title)
+
+
+def _style(label: str) -> str:
+    red, green, blue = (round(255 * part) for part in colorsys.hls_to_rgb(hue(label) / 360, 0.8, 0.8))
+    return f"black on rgb({red},{green},{blue})"
+
+
+def _listed(spans: list["Span"]) -> str:
+    return printable(
+        ", ".join(f"{span.text} {span.label} {span.score:.2f}" for span in spans) or "no entities"
+    )
+
+
+def pretty(document: "Document") -> Text:
+    """The text with each entity in brackets, which also shows them where there is no colour."""
+    if "error" in document.fields and not document.text:
+        return Text(printable(f"(error: {document.fields['error']})"), style="red")
+    text = Text()
+    for stretch, span, _ in stretches(document.text, document.entities):
+        if span is None:
+            text.append(printable(stretch))
+        else:
+            text.append(printable(f"[{stretch}]"), _style(span.label))
+            text.append(printable(f"({span.label} {span.score:.2f})"), "dim")
+    if document.candidates:
+        text.append(f"\n  candidates: {_listed(document.candidates)}", "dim")
+    for reading in document.readings or ():
+        text.append(f"\n  reading {reading.probability:.3f}: {_listed(reading.entities)}", "dim")
+    return text

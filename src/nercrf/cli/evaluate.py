@@ -1,0 +1,37 @@
+from typing import Annotated, Any
+
+import typer
+
+from nercrf.cli import options
+from nercrf.cli.display import show_evaluation
+
+
+@options.with_running_options
+@options.with_reading_options
+def command(
+    model: options.Model,
+    data: options.Data,
+    *,
+    split: options.Split = "test",
+    as_json: options.AsJson = False,
+    report: options.Report = None,
+    train: options.Train = None,
+    type_map: options.TypeMap = None,
+    want_recall: Annotated[
+        float | None, typer.Option(help="Find the threshold that gives this recall, 0 to 1.")
+    ] = None,
+    want_precision: Annotated[
+        float | None, typer.Option(help="Find the threshold that gives this precision.")
+    ] = None,
+    reading: dict[str, Any],
+    running: dict[str, Any],
+) -> None:
+    """Score a model on labelled data."""
+    from nercrf.corpus.options import ReadOptions
+    from nercrf.evaluation.evaluate import evaluate
+
+    result = evaluate(
+        model, data, split=split, reading=ReadOptions(**reading), train=train, type_map=options.parse_type_map(type_map),
+        want_recall=want_recall, want_precision=want_precision, **running,
+    )  # fmt: skip
+    show_evaluation(result, f"{model} on {data}", as_json=as_json, report=report)

@@ -1,0 +1,95 @@
+"""Options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from nercrf.core.errors import NercrfError
+
+Model = Annotated[str, typer.Argument(help="A trained or exported folder, or a Hugging Face NER model.")]
+Data = Annotated[str, typer.Argument(help="A file, a folder, a Hub dataset, `conll2003` or `demo`.")]
+Split = Annotated[str, typer.Option(help="The split, if the data is a folder or dataset that has several.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+Report = Annotated[
+    Path | None, typer.Option(metavar="FILE.html", help="Also write a self-contained HTML report.")
+]
+Assignments = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a recipe key.")
+]
+Train = Annotated[str | None, typer.Option(help="The training data, for recall on seen and unseen entities.")]
+TypeMap = Annotated[
+    list[str] | None, typer.Option("--map", metavar="OLD=NEW", help="Rename types; to O to leave one out.")
+]
+
+_READING = {
+    "format": ("--input-format", str, "conll, conllu, csv, json, jsonl, parquet, brat or text."),
+    "encoding": ("--encoding", str, "The files' encoding, such as utf-8 or cp1252."),
+    "scheme": ("--input-scheme", str, "The files' tags: io, iob1, iob2, bioes, bilou or bmes."),
+    "separator": ("--separator", str, "What separates columns: tab, space, or the character."),
+    "word_column": ("--word-column", str, "The number (from 1) or name of the words or the text."),
+    "tag_column": ("--tag-column", str, "The number (from 1) or name of the tags or the spans."),
+    "sentence_column": ("--sentence-column", str, "The number (from 1) or name of the sentence ids."),
+    "labels": ("--labels", str, "Names for integer tags: a file, or O,B-PER,I-PER."),
+    "offsets": ("--offsets", str, "What span offsets count: code-points or utf-16."),
+    "unknown_tag": ("--unknown-tag", str, "The tag of words with no known label.  [default: ?]"),
+    "text_unit": (
+        "--text-unit",
+        str,
+        "One text of a plain file is a: line, paragraph or file.  [default: line]",
+    ),
+}
+_RUNNING = {
+    "device": ("--device", str, "auto, cpu, cuda, cuda:1 or mps."),
+    "precision": ("--precision", str, "auto, bf16, fp16 or fp32."),
+    "context": ("--context", str, "What a window may hold: a document, or one sentence."),
+    "window": ("--window", int, "The pieces in a window."),
+    "overlap": ("--overlap", int, "The pieces that neighbouring windows share."),
+    "word_rule": ("--word-rule", str, "How to split raw text: standard, split-hyphens or characters."),
+    "scheme": ("--model-scheme", str, "The scheme of the model's tags, if its labels do not show it."),
+}
+Command = Callable[..., None]
+
+
+def parse_type_map(assignments: list[str] | None) -> dict[str, str]:
+    pairs = [part.partition("=") for assignment in assignments or () for part in assignment.split(",")]
+    if not all(old.strip() and new.strip() for old, _, new in pairs):
+        raise NercrfError("--map takes OLD=NEW pairs, such as PERSON=PER,MISC=O.")
+    return {old.strip(): new.strip() for old, _, new in pairs}
+
+
+def _option_group(name: str, options: dict[str, tuple[str, type, str]]) -> Callable[[Command], Command]:
+    """Replace a command's parameter `name` by several flags, and hand it those that were given, as a dict."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gathering(**arguments: Any) -> None:
+            values = {key: arguments.pop(f"{name}_{key}") for key in options}
+            command(**arguments, **{name: {key: value for key, value in values.items() if value is not None}})
+
+        flags = [
+            inspect.Parameter(
+                f"{name}_{key}",
+                inspect.Parameter.KEYWORD_ONLY,
+                default=None,
+                annotation=Annotated[
+                    kind | None, typer.Option(flag, help=text, metavar="N" if kind is int else "TEXT")
+                ],
+            )
+            for key, (flag, kind, text) in options.items()
+        ]
+        parameters = [
+            own for own in inspect.signature(command).parameters.values() if own.name != name
+        ] + flags
+        gathering.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        gathering.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return gathering
+
+    return decorate
+
+
+with_reading_options = _option_group("reading", _READING)
+with_running_options = _option_group("running", _RUNNING)

@@ -1,0 +1,34 @@
+from typing import Annotated, Any
+
+import typer
+
+from nercrf.cli import options
+from nercrf.cli.display import show_evaluation
+
+
+@options.with_reading_options
+def command(
+    gold: Annotated[str, typer.Argument(help="The labels; or alone, conlleval's file with both columns.")],
+    predicted: Annotated[str | None, typer.Argument(help="Any system's output, in any format.")] = None,
+    *,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Do not count entities whose tags are ill-formed.")
+    ] = False,
+    split: options.Split = "test",
+    as_json: options.AsJson = False,
+    report: options.Report = None,
+    train: options.Train = None,
+    type_map: options.TypeMap = None,
+    reading: dict[str, Any],
+) -> None:
+    """Score predictions against gold labels, with no model."""
+    from nercrf.corpus.options import ReadOptions
+    from nercrf.evaluation.score import score
+
+    result = score(
+        gold, predicted, strict=strict, split=split, reading=ReadOptions(**reading), train=train,
+        type_map=options.parse_type_map(type_map),
+    )  # fmt: skip
+    show_evaluation(
+        result, f"{predicted} against {gold}" if predicted else gold, as_json=as_json, report=report
+    )

@@ -1,0 +1,38 @@
+"""How a model wants its text prepared and its scores decoded. Checkpoints and exports store this."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from nercrf.core.errors import NercrfError
+
+Context = Literal["document", "sentence"]
+WordRule = Literal["standard", "split-hyphens", "characters"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaggingSettings:
+    """
+    Attributes:
+        scheme: The tag scheme; `None` infers it from the tags.
+        window: The most pieces in a row that the backbone sees, special tokens included.
+        overlap: The pieces that neighbouring windows share; at most half a window is used.
+        context: Whether a window may hold several sentences of a document.
+        word_rule: How raw text is split into words.
+        constrained: Whether decoding keeps to the scheme's legal transitions.
+        temperature: Divides all scores. It changes probabilities and never the best path.
+    """
+
+    scheme: str | None = None
+    window: int = 256
+    overlap: int = 64
+    context: Context = "sentence"
+    word_rule: WordRule = "standard"
+    constrained: bool = True
+    temperature: float = 1.0
+
+    def __post_init__(self) -> None:
+        for name, choices in (("context", get_args(Context)), ("word_rule", get_args(WordRule))):
+            if getattr(self, name) not in choices:
+                raise NercrfError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}.")
+        if self.window < 4 or self.overlap < 0 or not self.temperature > 0:
+            raise NercrfError("window must be at least 4, overlap at least 0, and temperature above 0.")

@@ -1,0 +1,82 @@
+"""Assembling a `Document` from sentences of words and tags."""
+
+from array import array
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from nercrf.core.document import Document, Offsets, Span
+from nercrf.corpus.tag_reader import TagReader
+from nercrf.text.words import is_written_unspaced
+
+
+@dataclass
+class Sentence:
+    words: list[str] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+    """Empty when the data has no tags."""
+    lines: list[int] = field(default_factory=list)
+    text: str | None = None
+    """The sentence as it was written, if the data gives it."""
+    unspaced: set[int] = field(default_factory=set)
+    """The words that no space follows."""
+
+
+def _find_words(text: str, words: Sequence[str]) -> list[Offsets] | None:
+    """Where the words stand in `text`, if they and blanks make up all of it."""
+    offsets, position = [], 0
+    for word in words:
+        while not text.startswith(word, position) and text[position : position + 1].isspace():
+            position += 1
+        if not text.startswith(word, position):
+            return None
+        offsets.append((position, position := position + len(word)))
+    return None if text[position:].strip() else offsets
+
+
+def _written_out(sentence: Sentence) -> tuple[str, list[Offsets]]:
+    # A word must have a character for a span to hold it.
+    words = [word or " " for word in sentence.words]
+    if sentence.text is not None and (found := _find_words(sentence.text, words)):
+        return sentence.text, found
+    parts, offsets, position = [], [], 0
+    for index, word in enumerate(words):
+        if index and index - 1 not in sentence.unspaced and not is_written_unspaced(words[index - 1], word):
+            parts.append(" ")
+            position += 1
+        parts.append(word)
+        offsets.append((position, position := position + len(word)))
+    return "".join(parts), offsets
+
+
+def build_document(
+    sentences: Sequence[Sentence], tag_reader: TagReader, source: str, fields: dict[str, Any] | None = None
+) -> Document:
+    """One document, with a line of text for each sentence."""
+    texts, starts, entities, unlabelled = [], [], [], []
+    words: list[Offsets] = []
+    lines, origin = array("I"), 0
+    for sentence in sentences:
+        text, offsets = _written_out(sentence)
+        placed = [(origin + start, origin + end) for start, end in offsets] if origin else offsets
+        spans, unknown = tag_reader.sentence(sentence.tags, sentence.lines)
+        entities += [Span(placed[span.first][0], placed[span.stop - 1][1], span.label) for span in spans]
+        unlabelled += [placed[index] for index in unknown]
+        texts.append(text)
+        starts += [len(words)] if placed else []
+        words += placed
+        lines.extend(sentence.lines)
+        origin += len(text) + 1
+    return Document(
+        "\n".join(texts),
+        entities,
+        words,
+        starts,
+        tokenized=True,
+        unlabelled=unlabelled,
+        annotated_types=None if any(sentence.tags for sentence in sentences) else frozenset(),
+        source=source,
+        line=lines[0] if lines else 0,
+        word_lines=lines,
+        fields=fields or {},
+    )

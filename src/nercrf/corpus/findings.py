@@ -1,0 +1,63 @@
+"""What reading found out: the kind of each file, and the problems that did not stop it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from nercrf.core.document import Document
+from nercrf.core.errors import NercrfError, notices, place
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    kind: str
+    file: str
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{place(self.file, self.line)}: {self.message}"
+
+
+@dataclass
+class Findings:
+    detected: dict[str, list[str]] = field(default_factory=dict)
+    """For `format`, `scheme`, `encoding` and `columns`, the values met."""
+    problems: list[Problem] = field(default_factory=list)
+
+    def detect(self, key: str, value: str) -> None:
+        if value not in self.detected.setdefault(key, []):
+            self.detected[key].append(value)
+
+    def get(self, key: str) -> str | None:
+        return ", ".join(self.detected.get(key, ())) or None
+
+    def report(self, kind: str, file: str, line: int, message: str) -> None:
+        self.problems.append(Problem(kind, file, line, message))
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    documents: list[Document]
+    findings: Findings
+
+    def require_labels(self) -> None:
+        if not any(document.words for document in self.documents):
+            raise NercrfError("the data holds no text.", self.name)
+        if not any(
+            document.entities or document.annotated_types != frozenset() for document in self.documents
+        ):
+            raise NercrfError(
+                f"found no labels (it was read as {self.findings.get('format') or 'words'} without tags or spans). "
+                "If it has some, name their place with --input-format, --separator or --tag-column.",
+                self.name,
+            )
+
+
+def announce(problems: list[Problem]) -> None:
+    """One notice for each kind of problem: its first case, and how many there are."""
+    counts = Counter(problem.kind for problem in problems)
+    for problem in problems:
+        if count := counts.pop(problem.kind, 0):
+            more = f" ({count} cases of {problem.kind}; `nercrf inspect` lists them)" if count > 1 else ""
+            notices.warning("%s%s", problem, more)

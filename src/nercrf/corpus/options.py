@@ -1,0 +1,60 @@
+"""Overrides for what the readers detect."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+from nercrf.core.errors import NercrfError, suggestion
+from nercrf.core.tags import scheme_named
+
+Format = Literal["conll", "conllu", "csv", "json", "jsonl", "parquet", "brat", "text"]
+OffsetUnit = Literal["code-points", "utf-16"]
+TextUnit = Literal["line", "paragraph", "file"]
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ","}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """`None` means: detect it.
+
+    Attributes:
+        format: The kind of file.
+        encoding: Any name that Python knows.
+        scheme: The tag scheme of the files.
+        separator: What separates columns; `tab` and `space` may be spelt out.
+        word_column, tag_column, sentence_column: A number from 1 (or from -1, the last), or a name.
+        labels: The names of integer tags in the order of their ids, or a file that lists them.
+        offsets: What the offsets of spans count.
+        unknown_tag: The tag of a word whose label is not known.
+        text_unit: How much of a plain text file is one text.
+        strict: Leave out entities whose tags break `scheme`, instead of reading them by conlleval's rule.
+        ignore_labels: Read only the text, as prediction does.
+        error_rows: Turn a bad record into an empty document with an `error` field, instead of stopping.
+    """
+
+    format: Format | None = None
+    encoding: str | None = None
+    scheme: str | None = None
+    separator: str | None = None
+    word_column: int | str | None = None
+    tag_column: int | str | None = None
+    sentence_column: int | str | None = None
+    labels: str | Path | Sequence[str] | None = None
+    offsets: OffsetUnit | None = None
+    unknown_tag: str = "?"
+    text_unit: TextUnit = "line"
+    strict: bool = False
+    ignore_labels: bool = False
+    error_rows: bool = False
+
+    def __post_init__(self) -> None:
+        for name, kind in (("format", Format), ("offsets", OffsetUnit), ("text_unit", TextUnit)):
+            if (value := getattr(self, name)) not in (None, *get_args(kind)):
+                raise NercrfError(f"{value!r} is no choice for {name}. {suggestion(value, get_args(kind))}")
+        if self.separator in _SEPARATOR_NAMES:
+            object.__setattr__(self, "separator", _SEPARATOR_NAMES[self.separator])
+        if self.scheme:
+            object.__setattr__(self, "scheme", scheme_named(self.scheme))
+        elif self.strict:
+            raise NercrfError("strict reading needs a scheme.")

@@ -1,0 +1,42 @@
+"""The next step that an evaluation's errors point to."""
+
+from nercrf.evaluation.mistakes import NOTHING
+from nercrf.evaluation.result import Evaluation
+
+_BOUNDARY = (
+    "wrong boundaries. Check that the labels treat titles, articles and punctuation the same way throughout."
+)
+_BY_KIND = {
+    "wrong_boundary": _BOUNDARY,
+    "wrong_both": _BOUNDARY,
+    "missed": "missed entities. Look for unmarked mentions in the training data, or trade precision for recall with --want-recall.",
+    "spurious": "spurious entities. Read some: they may be right and unlabelled (see `nercrf audit`). If not, raise --min-score.",
+}
+
+
+def advice(evaluation: Evaluation) -> list[str]:
+    total = sum(evaluation.errors.values())
+    if not total:
+        return []
+    kind = max(evaluation.errors, key=lambda kind: evaluation.errors[kind])
+    count, gold, predicted = max(
+        (
+            (count, gold, predicted)
+            for gold, row in evaluation.confusion.items()
+            for predicted, count in row.items()
+            if NOTHING != gold != predicted != NOTHING
+        ),
+        default=(0, "", ""),
+    )
+    remedy = (
+        _BY_KIND.get(kind)
+        or f"wrong types, most often {gold} taken for {predicted} ({count}). Add examples that tell them apart."
+    )
+    lines = [f"{evaluation.errors[kind]} of {total} errors are {remedy}"]
+    labelled = {label: own for label, own in evaluation.per_type.items() if own.support}
+    if len(labelled) > 1:
+        label = min(labelled, key=lambda label: labelled[label].f1)
+        lines.append(
+            f"{label} is the weakest type (F1 {100 * labelled[label].f1:.1f} on {labelled[label].support} entities)."
+        )
+    return lines

@@ -1,0 +1,112 @@
+"""Whether one system is better than another on the same data."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from nercrf.corpus.findings import Corpus
+from nercrf.corpus.load import Data
+from nercrf.corpus.options import ReadOptions
+from nercrf.evaluation.bootstrap import interval, rates, resampled, unit_counts
+from nercrf.evaluation.evaluate import as_tagger, gold_for, lattices_with_progress, read_gold
+from nercrf.evaluation.score import pairs_from
+from nercrf.evaluation.scores import Pair, Scores, paired, span_scores
+from nercrf.tagging.tagger import Tagger
+
+System = str | Path | Tagger
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """
+    Attributes:
+        difference: The second system's F1 less the first's.
+        interval: The 95% paired bootstrap interval of the difference.
+        significant: Whether that interval leaves out zero.
+        examples: The sentences on which the systems differ, with the spans that only one of them has.
+    """
+
+    first: Scores
+    second: Scores
+    difference: float
+    interval: tuple[float, float]
+    significant: bool
+    examples: list[dict[str, Any]]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def _pairs(
+    system: System, gold: Corpus, split: str, type_map: Mapping[str, str] | None, running: Mapping[str, Any]
+) -> list[Pair]:
+    if (
+        not isinstance(system, Tagger)
+        and Path(system).exists()
+        and not (Path(system) / "config.json").is_file()
+    ):
+        return pairs_from(gold, read_gold(system, None, split), type_map)
+    tagger = as_tagger(system, **running)
+    documents = gold_for(tagger, gold, type_map)
+    lattices = lattices_with_progress(tagger, documents)
+    return [
+        paired(own, tagger.decoder.decode(lattice).entities, type_map)
+        for own, lattice in zip(documents, lattices, strict=True)
+    ]
+
+
+def _differences(first: Pair, second: Pair) -> Iterator[dict[str, Any]]:
+    gold, sides = first.gold, {"first": first.predicted, "second": second.predicted}
+    right, shared = (
+        {span.key for span in gold.entities},
+        {s.key for s in first.predicted} & {s.key for s in second.predicted},
+    )
+    only = sorted(
+        ((span, name) for name, spans in sides.items() for span in spans if span.key not in shared),
+        key=lambda own: own[0].key,
+    )
+    sentences = list(gold.sentences())
+    for index, group in groupby(only, key=lambda own: gold.sentence_at(own[0].start)):
+        spans, sentence = list(group), gold.span_of_words(*sentences[index], "")
+        yield {
+            "file": gold.source,
+            "line": gold.line_at(sentence.start),
+            "text": sentence.text,
+            **{
+                name: [
+                    {"text": span.text, "label": span.label, "correct": span.key in right}
+                    for span, side in spans
+                    if side == name
+                ]
+                for name in sides
+            },
+        }
+
+
+def compare(
+    first: System,
+    second: System,
+    data: Data,
+    *,
+    split: str = "test",
+    reading: ReadOptions | None = None,
+    type_map: Mapping[str, str] | None = None,
+    **running: Any,
+) -> Comparison:
+    """Each system is a model, or a file of its predictions for `data`. `running` goes to `Tagger.load`."""
+    gold = read_gold(data, reading, split)
+    pairs = [_pairs(system, gold, split, type_map, running) for system in (first, second)]
+    scores = [span_scores(own) for own in pairs]
+    types = sorted({*scores[0].per_type, *scores[1].per_type})
+    samples = [rates(resampled(unit_counts(own, types).sum(1)))[:, 2] for own in pairs]
+    low, high = interval(samples[1] - samples[0])
+    return Comparison(
+        first=scores[0],
+        second=scores[1],
+        difference=scores[1].f1 - scores[0].f1,
+        interval=(low, high),
+        significant=low > 0 or high < 0,
+        examples=[example for both in zip(*pairs, strict=True) for example in _differences(*both)],
+    )

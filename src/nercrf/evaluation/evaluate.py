@@ -1,0 +1,121 @@
+"""Scoring a model on labelled data."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from nercrf.core.document import Document
+from nercrf.core.errors import NercrfError, notices
+from nercrf.core.progress import progress_bar
+from nercrf.corpus.findings import Corpus, announce
+from nercrf.corpus.load import Data, read_corpus
+from nercrf.corpus.options import ReadOptions
+from nercrf.evaluation.probabilities import CANDIDATE_FLOOR, calibration_of, token_softmax_spans
+from nercrf.evaluation.result import Evaluation, analyse
+from nercrf.evaluation.scores import paired
+from nercrf.tagging.decoder import DecodeOptions, Decoder, Lattice
+from nercrf.tagging.tagger import Tagger
+from nercrf.text.segment import as_segmentation
+
+
+def as_tagger(model: str | Path | Tagger, **running: Any) -> Tagger:
+    return model if isinstance(model, Tagger) else Tagger.load(model, **running)
+
+
+def read_gold(data: Data, reading: ReadOptions | None, split: str | None) -> Corpus:
+    corpus = read_corpus(data, reading, split)
+    announce(corpus.findings.problems)
+    return corpus
+
+
+def gold_for(tagger: Tagger, corpus: Corpus, type_map: Mapping[str, str] | None = None) -> list[Document]:
+    """The documents that the model is to be judged on, with a notice about the types that it cannot find."""
+    if tagger.is_segmenter:
+        corpus = replace(corpus, documents=list(map(as_segmentation, corpus.documents)))
+    corpus.require_labels()
+    renamed = type_map or {}
+    known = {"O", *(renamed.get(label, label) for label in tagger.types)}
+    labels = (
+        renamed.get(span.label, span.label) for document in corpus.documents for span in document.entities
+    )
+    if unknown := Counter(label for label in labels if label not in known):
+        notices.warning(
+            "The model does not know the types %s; those %d entities count as missed. It knows %s; --map renames types.",
+            ", ".join(sorted(unknown)), unknown.total(), ", ".join(tagger.types),
+        )  # fmt: skip
+    return corpus.documents
+
+
+def lattices_with_progress(tagger: Tagger, documents: Sequence[Document]) -> Iterator[Lattice]:
+    with progress_bar("Tagging", len(documents)) as advance:
+        for lattice in tagger.lattices(documents):
+            advance()
+            yield lattice
+
+
+def evaluate_lattices(
+    decoder: Decoder,
+    lattices: Sequence[Lattice],
+    *,
+    training: Sequence[Document] | None = None,
+    type_map: Mapping[str, str] | None = None,
+    want_recall: float | None = None,
+    want_precision: float | None = None,
+) -> Evaluation:
+    """The lattices hold their gold entities."""
+    best, with_candidates, by_softmax = [], [], []
+    for lattice in lattices:
+        tagged = decoder.decode(lattice, DecodeOptions(candidates=CANDIDATE_FLOOR))
+        best.append(paired(lattice.document, tagged.entities, type_map))
+        # Of spans that renaming makes the same, the last is kept, and that should be the likeliest.
+        everything = sorted([*tagged.entities, *(tagged.candidates or ())], key=lambda span: span.score)
+        with_candidates.append(paired(lattice.document, everything, type_map))
+        by_softmax.append(paired(lattice.document, token_softmax_spans(decoder, lattice), type_map))
+    calibration = calibration_of(
+        best,
+        with_candidates,
+        by_softmax,
+        decoder.temperature,
+        want_recall=want_recall,
+        want_precision=want_precision,
+    )
+    return analyse(best, training=training, calibration=calibration)
+
+
+def evaluate(
+    model: str | Path | Tagger,
+    data: Data,
+    *,
+    split: str = "test",
+    reading: ReadOptions | None = None,
+    train: Data | None = None,
+    type_map: Mapping[str, str] | None = None,
+    want_recall: float | None = None,
+    want_precision: float | None = None,
+    **running: Any,
+) -> Evaluation:
+    """Decode `data` with Viterbi and compare the entities with its labels, by type name.
+
+    Args:
+        split: Used when `data` is a folder or a dataset that has splits.
+        train: The training data, to tell recall on entities seen there from recall on new ones.
+        type_map: New names for types on both sides; `O` drops a type.
+        want_recall, want_precision: Find the threshold that gives this, from 0 to 1.
+        running: Options for `Tagger.load`.
+    """
+    if any(wanted is not None and not 0 < wanted <= 1 for wanted in (want_recall, want_precision)):
+        raise NercrfError("a wanted recall or precision is a share from 0 to 1, such as 0.99.")
+    corpus = read_gold(data, reading, split)
+    training = None if train is None else read_corpus(train, reading, "train").documents
+    tagger = as_tagger(model, **running)
+    lattices = list(lattices_with_progress(tagger, gold_for(tagger, corpus, type_map)))
+    return evaluate_lattices(
+        tagger.decoder,
+        lattices,
+        training=training,
+        type_map=type_map,
+        want_recall=want_recall,
+        want_precision=want_precision,
+    )

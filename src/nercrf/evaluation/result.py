@@ -1,0 +1,57 @@
+"""Everything that `evaluate` and `score` find."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from nercrf.core.document import Document
+from nercrf.evaluation.bootstrap import with_intervals
+from nercrf.evaluation.mistakes import KINDS, Mistake, confusion, mistakes_in, recall_by_novelty
+from nercrf.evaluation.probabilities import Calibration
+from nercrf.evaluation.scores import Pair, Scores, span_scores
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Scores):
+    """
+    Attributes:
+        mode: `conlleval`, or `strict`, in which entities with ill-formed tags do not count.
+        errors: The number of mistakes of each kind.
+        confusion: Gold type to predicted type to count.
+        novelty: Recall on entities `seen` and `unseen` in training, if the training data was given.
+        calibration: Present when a model was run.
+    """
+
+    mode: str
+    errors: dict[str, int]
+    confusion: dict[str, dict[str, int]]
+    novelty: dict[str, dict[str, float]] | None = None
+    calibration: Calibration | None = None
+    mistakes: list[Mistake] = field(default_factory=list, repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        figures = asdict(replace(self, mistakes=[]))
+        del figures["mistakes"]
+        return figures
+
+
+def analyse(
+    pairs: Sequence[Pair],
+    *,
+    mode: str = "conlleval",
+    training: Sequence[Document] | None = None,
+    calibration: Calibration | None = None,
+) -> Evaluation:
+    scores = with_intervals(span_scores(pairs), pairs)
+    mistakes = [mistake for pair in pairs for mistake in mistakes_in(pair)]
+    kinds = Counter(mistake.kind for mistake in mistakes)
+    return Evaluation(
+        **vars(scores),
+        mode=mode,
+        errors={kind: kinds[kind] for kind in KINDS},
+        confusion=confusion(pairs, mistakes, list(scores.per_type)),
+        novelty=None if training is None else recall_by_novelty(pairs, training),
+        calibration=calibration,
+        mistakes=mistakes,
+    )

@@ -1,0 +1,90 @@
+"""Scoring any system's output. This needs no model and no torch."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from nercrf.core.errors import NercrfError
+from nercrf.corpus.findings import Corpus, Findings
+from nercrf.corpus.layout import sample_rows, tag_columns
+from nercrf.corpus.load import Data, name_of, read_corpus
+from nercrf.corpus.options import ReadOptions
+from nercrf.corpus.source import Source
+from nercrf.evaluation.evaluate import read_gold
+from nercrf.evaluation.lineup import lined_up
+from nercrf.evaluation.result import Evaluation, analyse
+from nercrf.evaluation.scores import Pair, paired
+
+
+def pairs_from(gold: Corpus, predicted: Corpus, type_map: Mapping[str, str] | None) -> list[Pair]:
+    for corpus in (gold, predicted):
+        corpus.require_labels()
+    return [
+        paired(document, spans, type_map)
+        for document, spans in zip(gold.documents, lined_up(gold, predicted), strict=True)
+    ]
+
+
+def _require_two_tag_columns(data: Data, reading: ReadOptions) -> None:
+    source = Source(name_of(data), reading, Findings())
+    if source.path.is_file():
+        sample = sample_rows(source)
+        width = sample.layout.width
+        if {width - 2, width - 1} <= set(
+            tag_columns(list(zip(*sample.rows, strict=True)), reading.unknown_tag)
+        ):
+            return
+    raise NercrfError(
+        "given alone, this must be a file in conlleval's layout, with the gold and the predicted tag as its last "
+        "two columns. Otherwise pass two files: GOLD PREDICTED.",
+        name_of(data),
+    )
+
+
+def score(
+    gold: Data,
+    predicted: Data | None = None,
+    *,
+    strict: bool = False,
+    split: str = "test",
+    reading: ReadOptions | None = None,
+    train: Data | None = None,
+    type_map: Mapping[str, str] | None = None,
+) -> Evaluation:
+    """Compare predictions with gold labels, each in any format.
+
+    Args:
+        predicted: Leave it out for conlleval's single file, whose last two columns are the gold and the predicted tag.
+        strict: Leave out entities whose tags break the scheme, instead of reading them by conlleval's rule.
+    """
+    common = reading or ReadOptions()
+    # Column flags describe the gold data; system output seldom has the same columns.
+    gold_reading, their_reading = (
+        common,
+        replace(common, format=None, word_column=None, tag_column=None, sentence_column=None),
+    )
+    if predicted is None:
+        _require_two_tag_columns(gold, common)
+        predicted, gold_reading, their_reading = (
+            gold,
+            replace(common, tag_column=-2),
+            replace(common, tag_column=-1),
+        )
+    ours, theirs = read_gold(gold, gold_reading, split), read_gold(predicted, their_reading, split)
+    if strict:
+        ours, theirs = (
+            _read_strictly(gold, gold_reading, split, ours, ours),
+            _read_strictly(predicted, their_reading, split, theirs, ours),
+        )
+    training = None if train is None else read_corpus(train, common, "train").documents
+    return analyse(
+        pairs_from(ours, theirs, type_map), mode="strict" if strict else "conlleval", training=training
+    )
+
+
+def _read_strictly(data: Data, reading: ReadOptions, split: str, lenient: Corpus, gold: Corpus) -> Corpus:
+    own, expected = ((corpus.findings.detected.get("scheme") or [None])[0] for corpus in (lenient, gold))
+    # Output that lacks B- tags looks like IO or IOB1. Beside BIO labels, it is broken BIO.
+    scheme = "iob2" if own in ("io", "iob1") and expected not in ("io", "iob1", None) else own
+    if scheme is None:
+        return lenient
+    return read_corpus(data, replace(reading, scheme=reading.scheme or scheme, strict=True), split)

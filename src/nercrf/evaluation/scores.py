@@ -1,0 +1,87 @@
+"""Precision, recall and F1. A span is right when its offsets and its type are those of a gold one."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from nercrf.core.document import Document, Span
+
+
+class Pair(NamedTuple):
+    """A gold document, and the spans predicted for its text."""
+
+    gold: Document
+    predicted: list[Span]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figures:
+    precision: float = 0.0
+    recall: float = 0.0
+    f1: float = 0.0
+    support: int = 0
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """The 95% bootstrap interval of each of the three, where it was computed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scores(Figures):
+    """Micro-averaged figures, with those of each type and their plain mean."""
+
+    per_type: dict[str, Figures] = field(default_factory=dict)
+    macro: Figures = field(default_factory=Figures)
+
+
+def _renamed(spans: Iterable[Span], type_map: Mapping[str, str]) -> list[Span]:
+    named = (replace(span, label=type_map[span.label]) if span.label in type_map else span for span in spans)
+    return list({span.key: span for span in named if span.label != "O"}.values())
+
+
+def paired(gold: Document, predicted: Iterable[Span], type_map: Mapping[str, str] | None = None) -> Pair:
+    """Rename types on both sides (to O, to drop one), and keep the predictions that the labels can judge."""
+    type_map = type_map or {}
+    annotated = gold.annotated_types and frozenset(
+        type_map.get(label, label) for label in gold.annotated_types
+    )
+    gold = replace(gold, entities=_renamed(gold.entities, type_map), annotated_types=annotated)
+    return Pair(
+        gold, sorted(filter(gold.can_judge, _renamed(predicted, type_map)), key=lambda span: span.key)
+    )
+
+
+def span_scores(pairs: Iterable[Pair]) -> Scores:
+    """The figures come from seqeval.
+
+    It reads tags, and tags cannot express spans that nest or cut a word. So each distinct span becomes one
+    position, tagged on the sides that have it.
+    """
+    from seqeval.metrics import classification_report  # It imports scikit-learn, which is slow.
+
+    keys = [
+        ({span.key for span in gold.entities}, {span.key for span in predicted}) for gold, predicted in pairs
+    ]
+    types = sorted({key[2] for sides in keys for side in sides for key in side})
+    if not types:
+        return Scores()
+    # Numbers stand in for the types, so that no name can clash with seqeval's prefixes or its own rows.
+    tags = {label: f"B-{index}" for index, label in enumerate(types)}
+    rows = [
+        [[tags[key[2]] if key in side else "O"] for side in sides]
+        for sides in keys
+        for key in sides[0] | sides[1]
+    ]
+    report = classification_report(
+        [row[0] for row in rows], [row[1] for row in rows], output_dict=True, zero_division=0
+    )
+
+    def figures(name: str) -> Figures:
+        row = report[name]
+        return Figures(
+            precision=float(row["precision"]),
+            recall=float(row["recall"]),
+            f1=float(row["f1-score"]),
+            support=int(row["support"]),
+        )
+
+    per_type = {label: figures(str(index)) for index, label in enumerate(types)}
+    return Scores(**vars(figures("micro avg")), per_type=per_type, macro=figures("macro avg"))

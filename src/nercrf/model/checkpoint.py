@@ -1,0 +1,14 @@
+"""Writing a model folder."""
+
+from pathlib import Path
+from typing import Any
+
+from nercrf.core.files import atomic_files
+from nercrf.model import huggingface
+from nercrf.model.network import CrfForTokenClassification
+
+
+def save_checkpoint(model: CrfForTokenClassification, tokenizer: Any, folder: Path) -> None:
+    with atomic_files(folder) as staged, huggingface.quiet():
+        model.save_pretrained(staged)
+        tokenizer.save_pretrained(staged)

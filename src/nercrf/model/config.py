@@ -1,0 +1,51 @@
+"""What config.json holds."""
+
+from typing import Any, ClassVar
+
+from transformers import AutoConfig, PreTrainedConfig
+from transformers.configuration_utils import SubConfigSpec
+
+from nercrf.core.settings import TaggingSettings
+from nercrf.core.tags import TagSet
+
+FORMAT_VERSION = 1
+
+
+class CrfConfig(PreTrainedConfig):
+    """
+    Attributes:
+        backbone_config: The configuration of any Hugging Face text model.
+        head: `crf`, or `softmax`: the same chain with no transitions and no constraints in the loss.
+        case_embedding: Add a learned vector for each word's casing to the input embeddings.
+        head_dropout: Dropout between the backbone and the projection to tags.
+        tagging: The fields of `TaggingSettings`.
+    """
+
+    model_type: ClassVar[str] = "nercrf"
+    has_no_defaults_at_init: ClassVar[bool] = True
+    sub_configs_defaults: ClassVar[dict[str, Any]] = {
+        "backbone_config": SubConfigSpec(config_class=AutoConfig, model_type="bert")
+    }
+
+    backbone_config: Any = None
+    format_version: int = FORMAT_VERSION
+    head: str = "crf"
+    case_embedding: bool = False
+    head_dropout: float = 0.1
+    tagging: dict[str, Any] | None = None
+
+    @property
+    def settings(self) -> TaggingSettings:
+        return TaggingSettings(**(self.tagging or {}))
+
+    @property
+    def tag_set(self) -> TagSet:
+        return TagSet.from_names(label_names(self), self.settings.scheme)
+
+
+def label_names(config: PreTrainedConfig) -> list[str]:
+    names: dict[Any, str] = config.id2label or {}
+    return [names[index] for index in range(len(names))]
+
+
+AutoConfig.register(CrfConfig.model_type, CrfConfig, exist_ok=True)

@@ -1,0 +1,135 @@
+"""Everything that depends on how transformers loads and lays out its models."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedConfig, PreTrainedModel
+from transformers.models.auto.modeling_auto import (
+    MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
+    MODEL_FOR_MASKED_LM_MAPPING_NAMES,
+)
+from transformers.utils import logging
+
+from nercrf.core.errors import NercrfError, first_line
+
+HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Without progress bars and load reports: what matters in those, `load_weights` turns into errors."""
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+@contextmanager
+def _loading(name: str | Path, part: str) -> Iterator[None]:
+    try:
+        with quiet():
+            yield
+    except (NercrfError, MemoryError):
+        raise
+    except Exception as error:  # transformers, safetensors, tokenizers and the Hub share no base class.
+        if Path(name).is_dir():
+            remedy = "The folder is damaged or incomplete: copy it again, or train again."
+        else:
+            remedy = (
+                "There is no such folder, so it was taken as a Hub id: check the spelling and the connection."
+            )
+        if part == "weights" and "safetensors" in str(error) and isinstance(error, OSError):
+            remedy += (
+                " If the model has only pickled weights (.bin) that you trust, set NERCRF_ALLOW_PICKLE=1."
+            )
+        raise NercrfError(
+            f"cannot load the model's {part} ({first_line(error)}). {remedy}", str(name)
+        ) from error
+
+
+def load_config(name: str | Path, **options: Any) -> PreTrainedConfig:
+    if Path(name).exists() and not (Path(name) / options.get("subfolder", "") / "config.json").is_file():
+        raise NercrfError("not a model, which is a folder with a config.json in it.", str(name))
+    with _loading(name, "configuration"):
+        config: PreTrainedConfig = AutoConfig.from_pretrained(name, trust_remote_code=False, **options)
+    return config
+
+
+def load_tokenizer(name: str | Path) -> Any:
+    with _loading(name, "tokenizer"):
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    # With no files to read, transformers builds a tokenizer that knows only its special tokens.
+    if not hasattr(tokenizer, "backend_tokenizer") or len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise NercrfError("the model has no fast tokenizer (tokenizer.json). Save one beside it.", str(name))
+    return tokenizer
+
+
+def load_weights(loader: Any, name: str | Path, **options: Any) -> tuple[Any, dict[str, Any]]:
+    """Call a `from_pretrained`, and refuse a model that it would have left partly random."""
+    if os.environ.get("NERCRF_ALLOW_PICKLE") != "1":
+        options.setdefault("use_safetensors", True)
+    if "torch_dtype" not in options and options.get("dtype") is None:
+        options["dtype"] = torch.float32  # Most updates are too small to move a bf16 weight.
+    with _loading(name, "weights"):
+        model, report = loader(name, output_loading_info=True, **options)
+    if missing := sorted(key for key in report["missing_keys"] if "pooler." not in key):
+        raise NercrfError(
+            f"the checkpoint lacks {len(missing)} of its weights ({', '.join(missing[:3])}). "
+            "It is damaged, or is not a trained token-classification model.",
+            str(name),
+        )
+    return model, report
+
+
+def without_pooler(backbone: Any) -> Any:
+    """The pooler gets no gradient from tagging, which distributed training refuses."""
+    if getattr(backbone, "pooler", None) is not None and backbone.config.model_type != "squeezebert":
+        backbone.pooler = None
+    return backbone
+
+
+def build_backbone(config: PreTrainedConfig) -> Any:
+    return without_pooler(AutoModel.from_config(config, trust_remote_code=False))
+
+
+def set_attention_dropout(config: PreTrainedConfig, rate: float) -> None:
+    for name in ("attention_probs_dropout_prob", "attention_dropout", "attn_pdrop"):
+        if hasattr(config, name):
+            setattr(config, name, rate)
+
+
+def is_decoder(config: PreTrainedConfig) -> bool:
+    kind = config.model_type
+    return kind in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES and kind not in MODEL_FOR_MASKED_LM_MAPPING_NAMES
+
+
+def is_token_classifier(config: PreTrainedConfig) -> bool:
+    return any(name.endswith("ForTokenClassification") for name in config.architectures or ())
+
+
+def projection_of(model: PreTrainedModel) -> nn.Linear:
+    """The last layer of a token-classification model."""
+    projection = getattr(model, "classifier", None) or getattr(model, "score", None)
+    if not isinstance(projection, nn.Linear):
+        raise NercrfError(f"cannot find the tag projection of {type(model).__name__}.")
+    return projection
+
+
+def longest_row(model: PreTrainedModel) -> int:
+    """The most pieces that the model has positions for."""
+    backbone = model.base_model
+    positions = getattr(getattr(backbone, "embeddings", None), "position_embeddings", None)
+    if isinstance(positions, nn.Embedding) and positions.padding_idx is not None:
+        return positions.num_embeddings - positions.padding_idx - 1  # RoBERTa counts from past its pad id.
+    limit = getattr(backbone.config, "max_position_embeddings", None)
+    return limit if isinstance(limit, int) and limit > 0 else 512

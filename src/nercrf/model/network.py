@@ -1,0 +1,220 @@
+"""A Hugging Face backbone, a projection to tags, and a CRF."""
+
+import copy
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import AutoModel, AutoModelForTokenClassification, PreTrainedConfig, PreTrainedModel
+from transformers import initialization as init
+from transformers.modeling_outputs import TokenClassifierOutput
+
+from nercrf.core.errors import NercrfError
+from nercrf.core.tags import IGNORE, Tag, has_prefix
+from nercrf.crf import CRF
+from nercrf.model import huggingface
+from nercrf.model.config import FORMAT_VERSION, CrfConfig, label_names
+from nercrf.text.pieces import SHAPES
+
+_LABEL_OPTIONS = ("num_labels", "id2label", "label2id")
+
+
+class CrfForTokenClassification(PreTrainedModel):
+    """Follows Hugging Face's conventions, so it also trains under `Trainer`. Labels of -100 are holes in the CRF's mask."""
+
+    config: CrfConfig
+    config_class = CrfConfig
+    base_model_prefix = "backbone"
+    supports_gradient_checkpointing = True
+    accepts_loss_kwargs = True
+    _supports_sdpa = True
+    _keep_in_fp32_modules_strict = ["crf"]  # noqa: RUF012
+
+    def __init__(self, config: PreTrainedConfig, backbone: PreTrainedModel | None = None) -> None:
+        """`config` is a `CrfConfig`, or a backbone's configuration that names the labels."""
+        if not isinstance(config, CrfConfig):
+            config = CrfConfig(
+                backbone_config=copy.deepcopy(config), id2label=config.id2label, label2id=config.label2id
+            )
+        # The backbone picks the best attention that it has; a choice made here would be forced on it.
+        attention = config.backbone_config._attn_implementation
+        super().__init__(config)
+        config.backbone_config._attn_implementation = attention
+        self.backbone = (
+            huggingface.without_pooler(backbone)
+            if backbone
+            else huggingface.build_backbone(config.backbone_config)
+        )
+        width = self.backbone.get_input_embeddings().embedding_dim
+        self.case_embedding = nn.Embedding(len(SHAPES), width) if config.case_embedding else None
+        self.dropout = nn.Dropout(config.head_dropout)
+        self.classifier = nn.Linear(config.backbone_config.hidden_size, config.num_labels)
+        self.crf = CRF(config.num_labels)
+        self._configure_crf()
+        for module in backbone.modules() if backbone else ():
+            module._is_hf_initialized = True  # Or `post_init` would overwrite its pretrained weights.
+        self.post_init()
+
+    def _configure_crf(self) -> None:
+        is_crf, tag_set = self.config.head == "crf", self.config.tag_set
+        has_scheme = any(map(has_prefix, tag_set.names))
+        self.crf.constrain(
+            tag_set.constraints if is_crf and has_scheme and self.config.settings.constrained else None
+        )
+        self.crf.requires_grad_(is_crf)
+
+    @torch.no_grad()
+    def _init_weights(self, module: nn.Module) -> None:
+        if module is self.crf:
+            spread = 0.1 if self.config.head == "crf" else 0.0
+            for parameter in module.parameters():
+                init.uniform_(parameter, -spread, spread)
+        elif module is self.case_embedding:
+            init.zeros_(module.weight)
+        elif module is self.classifier:
+            init.normal_(module.weight, std=0.02)
+            init.zeros_(module.bias)
+
+    @classmethod
+    def from_backbone(
+        cls, name: str | Path, labels: Sequence[str], **options: Any
+    ) -> "CrfForTokenClassification":
+        """Start a model for `labels` from a bare backbone, an NER model or one of ours.
+
+        Tags that the source knows keep their weights, by name. `options` are fields of `CrfConfig`, Hub options
+        such as `revision`, `attention_dropout`, and `bidirectional=False` to leave a decoder causal.
+        """
+        hub = {key: options.pop(key) for key in huggingface.HUB_OPTIONS if key in options}
+        config, bidirectional = huggingface.load_config(name, **hub), options.pop("bidirectional", True)
+        if (rate := options.pop("attention_dropout", None)) is not None:
+            huggingface.set_attention_dropout(getattr(config, "backbone_config", config), rate)
+        source: Any = None
+        if isinstance(config, CrfConfig):
+            source = cls.from_pretrained(name, config=config, **hub)
+            options["case_embedding"] = options.get("case_embedding") or config.case_embedding
+        else:
+            if bidirectional and huggingface.is_decoder(config):
+                config.is_causal = False  # Only as an attribute does this reach the attention mask.
+            if huggingface.is_token_classifier(config):
+                source, _ = huggingface.load_weights(
+                    AutoModelForTokenClassification.from_pretrained, name, config=config, **hub
+                )
+        backbone = (
+            source.base_model
+            if source
+            else huggingface.load_weights(AutoModel.from_pretrained, name, config=config, **hub)[0]
+        )
+        ids = {
+            "id2label": dict(enumerate(labels)),
+            "label2id": {label: index for index, label in enumerate(labels)},
+        }
+        options["attn_implementation"] = (
+            backbone.config._attn_implementation
+        )  # It is passed down to sub-configs.
+        model = cls(CrfConfig(backbone_config=backbone.config, **ids, **options), backbone)
+        if source:
+            model._inherit_head(source)
+        return model
+
+    @torch.no_grad()
+    def _inherit_head(self, source: PreTrainedModel) -> None:
+        known = {Tag.parse(name): index for index, name in enumerate(label_names(source.config))}
+        # Going from BIO to BIOES, a single word starts as a beginning does, and an end as an inside.
+        nearest = {"S": "B", "E": "I", "B": "I"}
+        pairs = [
+            (index, known.get(tag, known.get(Tag(nearest.get(tag.role, ""), tag.label))))
+            for index, tag in enumerate(self.config.tag_set.tags)
+        ]
+        new, old = (
+            torch.tensor([pair for pair in pairs if pair[1] is not None], dtype=torch.long).view(-1, 2).T
+        )
+        projection = huggingface.projection_of(source)
+        self.classifier.weight[new] = projection.weight[old]
+        if projection.bias is not None:
+            self.classifier.bias[new] = projection.bias[old]
+        if not isinstance(source, CrfForTokenClassification):
+            return
+        if source.case_embedding is not None:
+            self.case_embedding = source.case_embedding
+        if self.config.head == "crf":
+            self.crf.start_transitions[new] = source.crf.start_transitions[old]
+            self.crf.end_transitions[new] = source.crf.end_transitions[old]
+            self.crf.transitions[new[:, None], new] = source.crf.transitions[old[:, None], old]
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, **options: Any) -> Any:
+        """Load one of our checkpoints whole. Any other model goes to `from_backbone`, with `id2label` or `num_labels`."""
+        name = pretrained_model_name_or_path
+        hub = {key: options[key] for key in huggingface.HUB_OPTIONS if key in options}
+        stored = huggingface.load_config(name, **hub)
+        if not isinstance(stored, CrfConfig):
+            labelled = copy.copy(options.pop("config", None) or stored)
+            labelled.update({key: options.pop(key) for key in _LABEL_OPTIONS if key in options})
+            dtype = options.pop("dtype", torch.float32)
+            return cls.from_backbone(name, label_names(labelled), **options).to(dtype).eval()
+        if stored.format_version > FORMAT_VERSION:
+            raise NercrfError(
+                f"the checkpoint has format version {stored.format_version}, and this nercrf reads up to "
+                f"{FORMAT_VERSION}. Upgrade nercrf.",
+                str(name),
+            )
+        wants_report = options.pop("output_loading_info", False)
+        model, report = huggingface.load_weights(super().from_pretrained, name, **options)
+        model._configure_crf()  # The model was built on the meta device, which leaves the constraints unset.
+        return (model, report) if wants_report else model
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        labels: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        shape_ids: Tensor | None = None,
+        num_items_in_batch: Tensor | int | None = None,
+        return_dict: bool | None = None,
+        **backbone_options: Any,
+    ) -> TokenClassifierOutput | tuple[Tensor, ...]:
+        """The emissions as `logits`, in float32; with `labels`, also the CRF's loss per labelled position.
+
+        Args:
+            input_ids, attention_mask, labels, token_type_ids: Shape: (batch, length).
+            shape_ids: The casing of each piece's word, for the case embedding. Shape: (batch, length).
+            num_items_in_batch: What to divide the summed loss by, when a step spans several batches.
+        """
+        if token_type_ids is not None:
+            backbone_options["token_type_ids"] = token_type_ids
+        if hasattr(self.backbone.config, "use_cache"):
+            backbone_options["use_cache"] = False
+        if self.case_embedding is None:
+            backbone_options["input_ids"] = input_ids
+        elif shape_ids is None:
+            raise ValueError(
+                "this model has a case embedding and needs shape_ids; nercrf.Tagger supplies them"
+            )
+        else:
+            embeddings = self.backbone.get_input_embeddings()(input_ids)
+            backbone_options["inputs_embeds"] = embeddings + self.case_embedding(shape_ids).to(
+                embeddings.dtype
+            )
+        encoded = self.backbone(attention_mask=attention_mask, **backbone_options)
+        with torch.autocast(input_ids.device.type, enabled=False):
+            weight, bias = self.classifier.weight.float(), self.classifier.bias.float()
+            emissions = nn.functional.linear(self.dropout(encoded.last_hidden_state.float()), weight, bias)
+        loss = None
+        if labels is not None:
+            mask = labels != IGNORE if attention_mask is None else (labels != IGNORE) & attention_mask.bool()
+            if num_items_in_batch is None:
+                loss = self.crf(emissions, labels, mask, reduction="token_mean")
+            else:
+                loss = self.crf(emissions, labels, mask, reduction="sum") / torch.as_tensor(
+                    num_items_in_batch
+                ).clamp(min=1)
+        output = TokenClassifierOutput(
+            loss=loss, logits=emissions, hidden_states=encoded.hidden_states, attentions=encoded.attentions
+        )
+        return output.to_tuple() if return_dict is False else output
+
+
+AutoModelForTokenClassification.register(CrfConfig, CrfForTokenClassification, exist_ok=True)

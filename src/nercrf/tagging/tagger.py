@@ -1,0 +1,165 @@
+"""Finding entities in text. Validation, `evaluate`, `predict` and the server all come through here."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, overload
+
+import numpy as np
+
+from nercrf.core.document import Document
+from nercrf.core.errors import NercrfError, notices
+from nercrf.core.tags import OUTSIDE, Tag, TagSet
+from nercrf.tagging.decoder import DecodeOptions, Decoder, Lattice
+from nercrf.tagging.engine import Engine, load_engine
+from nercrf.text.batches import by_length, collate
+from nercrf.text.pieces import PieceEncoder, Pieces
+from nercrf.text.segment import segmented
+from nercrf.text.windows import Window, overlapping_windows
+
+# Sorting this many batches' worth of text by length leaves little padding.
+_BATCHES_SORTED_TOGETHER = 32
+_SCHEME_PROBE = (
+    "Yesterday Maria Schmidt flew from Paris to London to meet John Smith of Microsoft in Germany."
+)
+
+
+class Tagger:
+    """Safe to share between threads. One made by `load` can be pickled, and loads again in the other process."""
+
+    def __init__(self, engine: Engine, **settings: Any) -> None:
+        """`settings` override fields of the model's `TaggingSettings`."""
+        self.engine = engine
+        self.settings = chosen = replace(engine.settings, **settings)
+        if chosen.window > engine.longest_row:
+            raise NercrfError(
+                f"a window of {chosen.window} pieces is more than the model's {engine.longest_row}."
+            )
+        self.encoder = PieceEncoder(engine.tokenizer_json, chosen.window)
+        self._reload: partial[Tagger] | None = None
+        tag_set = TagSet.from_names(engine.labels, chosen.scheme)
+        if (
+            chosen.scheme is None
+            and tag_set.scheme == "iob2"
+            and engine.transitions is None
+            and self._answers_in_iob1()
+        ):
+            notices.warning(
+                "The model starts entities with I- tags, so its tags are read as IOB1 (see --model-scheme)."
+            )
+            tag_set = replace(tag_set, scheme="iob1")
+        self.decoder = Decoder.build(
+            tag_set, engine.transitions, constrained=chosen.constrained, temperature=chosen.temperature
+        )
+
+    @classmethod
+    def load(
+        cls, model: str | Path, *, device: str = "auto", precision: str = "auto", **settings: Any
+    ) -> "Tagger":
+        """Load a trained folder, an exported one, or any Hugging Face token-classification model."""
+        tagger = cls(load_engine(model, device, precision), **settings)
+        location = Path(model).resolve() if Path(model).exists() else model
+        tagger._reload = partial(cls.load, location, device=device, precision=precision, **settings)
+        return tagger
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._reload is None:
+            raise TypeError("only a Tagger made by Tagger.load can be pickled")
+        return self._reload, ()
+
+    @property
+    def types(self) -> tuple[str, ...]:
+        return self.decoder.tag_set.types
+
+    @property
+    def is_segmenter(self) -> bool:
+        """Whether the spans cover the whole text, as words do."""
+        return OUTSIDE not in self.decoder.tag_set.tags
+
+    @overload
+    def predict(self, texts: str | Document, **options: Any) -> Document: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def predict(self, texts: Iterable[str | Document], **options: Any) -> list[Document]: ...
+
+    def predict(
+        self, texts: str | Document | Iterable[str | Document], **options: Any
+    ) -> Document | list[Document]:
+        """Tag one text or several. The options are `min_score`, `candidates` and `n_best`."""
+        if isinstance(texts, str | Document):
+            return next(self.stream([texts], **options))
+        return list(self.stream(texts, **options))
+
+    def stream(self, texts: Iterable[str | Document], **options: Any) -> Iterator[Document]:
+        """The lazy form of `predict`: results come in input order, in memory that does not grow."""
+        chosen = DecodeOptions(**options)
+        for group in self._groups(texts):
+            for given, lattice in zip(group, self._lattices(group), strict=True):
+                tagged = self.decoder.decode(lattice, chosen)
+                if given.tokenized and tagged.words is not given.words:
+                    tagged = replace(
+                        tagged,
+                        words=given.words,
+                        sentence_starts=given.sentence_starts,
+                        word_lines=given.word_lines,
+                    )
+                yield tagged
+
+    def lattices(self, texts: Iterable[str | Document]) -> Iterator[Lattice]:
+        """Run the backbone and stop before decoding, for callers that decode in several ways."""
+        for group in self._groups(texts):
+            yield from self._lattices(group)
+
+    def _groups(self, texts: Iterable[str | Document]) -> Iterator[list[Document]]:
+        group: list[Document] = []
+        pieces = 0
+        for text in [texts] if isinstance(texts, str) else texts:
+            if not isinstance(text, str | Document):
+                raise TypeError(
+                    f"expected a str or a Document, got {type(text).__name__}; for words use Document.from_words"
+                )
+            group.append(Document(text) if isinstance(text, str) else text)
+            pieces += len(group[-1].text) // 4 + 2
+            if pieces >= _BATCHES_SORTED_TOGETHER * self.engine.batch_pieces:
+                yield group
+                group, pieces = [], 0
+        if group:
+            yield group
+
+    def _windows(self, index: int, document: Document, pieces: Pieces) -> Iterator[Window]:
+        stretches = (
+            document.sentences() if self.settings.context == "sentence" else [(0, len(document.words))]
+        )
+        for first, stop in stretches:
+            yield from overlapping_windows(
+                index, pieces, first, stop, self.encoder.capacity, self.settings.overlap
+            )
+
+    def _lattices(self, given: list[Document]) -> list[Lattice]:
+        documents = [segmented(document, self.settings.word_rule) for document in given]
+        pieces = [self.encoder.encode(document.word_texts) for document in documents]
+        windows = [
+            window
+            for index, pair in enumerate(zip(documents, pieces, strict=True))
+            for window in self._windows(index, *pair)
+        ]
+        emissions = [
+            np.empty((len(document.words), len(self.engine.labels)), np.float32) for document in documents
+        ]
+        for rows in by_length(windows, self.encoder, self.engine.batch_pieces):
+            batch = collate(rows, pieces, self.encoder)
+            for window, scores, columns in zip(
+                rows, self.engine.emissions(batch), batch.first_pieces, strict=True
+            ):
+                emissions[window.document][window.own_first : window.own_stop] = scores[columns]
+        return list(map(Lattice, documents, emissions))
+
+    def _answers_in_iob1(self) -> bool:
+        """Some published models list B- tags but learnt IOB1. BIO's constraints would erase their entities."""
+        (lattice,) = self._lattices([Document(_SCHEME_PROBE)])
+        tags = [Tag.parse(self.engine.labels[index]) for index in lattice.emissions.argmax(1)]
+        opened = {tag.label for before, tag in zip(tags, tags[1:], strict=False) if before == OUTSIDE != tag}
+        return (
+            len(opened) > 1 and tags.count(OUTSIDE) > len(tags) // 3 and all(tag.role != "B" for tag in tags)
+        )

@@ -1,0 +1,80 @@
+"""Splitting text into words the way NER corpora do, by offsets and without touching the text."""
+
+import regex
+
+from nercrf.core.document import Offsets
+from nercrf.core.settings import WordRule
+
+# Scripts written without spaces: an entity may start at any character, so each one is a word.
+_SPACELESS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--[{_SPACELESS}]]"
+_RUN = rf"{_LETTER}[\p{{M}}{_LETTER}]*+"
+_VISIBLE = r"(?![\s\p{Z}\p{Cc}\p{Cf}])\X"
+_CLITIC = rf"(?i:s|re|ve|ll|d|m)(?!{_LETTER})"
+_NEGATION = rf"(?i:n['’]t)(?!{_LETTER})"
+
+COMPANY_SUFFIXES = "Inc Corp Co Cos Ltd Bros Plc".split()  # noqa: SIM905
+_ABBREVIATIONS = [
+    *COMPANY_SUFFIXES,
+    *"Mr Mrs Ms Messrs Dr Prof Sr Jr St Ste Mt Ft Gen Gov Sen Rep Rev Hon Lt Col Maj Capt Sgt Adm Pres".split(),  # noqa: SIM905
+    *"Ave Blvd Rd Dept Univ Assn Calif Fla Conn Ph.D Hr Fr Nr Mme Sra vs approx bzw".split(),  # noqa: SIM905
+    *"Jan Feb Apr Aug Sep Sept Oct Nov Dec".split(),  # noqa: SIM905
+]
+
+
+def _word_pattern(*, join_hyphens: bool) -> regex.Pattern[str]:
+    joiners = [
+        r"[&_]",
+        r"[\p{Cf}--\u200b]++",  # Soft hyphens and joiners; a zero-width space separates.
+        rf"['’](?!{_CLITIC})",
+        r"\.(?=[\p{Ll}\d])",
+        r"(?<=\d)[,:/](?=\d)",
+        r"[-‐‑]" if join_hyphens else r"(?<=\d)-(?=\d)",
+    ]
+    tail = rf"(?:(?:{'|'.join(joiners)}){_RUN})*+"
+    address = rf"[^\s\p{{Z}}\p{{Cc}}<>\"，。{_SPACELESS}]"
+    alternatives = [
+        r"[A-Za-z]{2,}+(?= )",  # Most words; first only for speed.
+        rf"(?:https?://|www\.){address}*[\w/=]",
+        r"[A-Za-z0-9][A-Za-z0-9._+-]{0,63}+@[A-Za-z0-9-]{1,63}+(?:\.[A-Za-z0-9-]+)+",
+        rf"(?:{'|'.join(map(regex.escape, _ABBREVIATIONS))})\.(?![.\p{{Ll}}])",
+        rf"(?:{_LETTER}(?<!\d)\.){{2,8}}(?!\p{{Ll}}){tail}",
+        r"[\p{Lu}--I]\.(?=\s{0,3}\p{Lu})|(?:No|v)\.(?= [\d\p{Lu}](?<=\d|v\. .))",
+        rf"[A-Za-z]{{2,6}}(?={_NEGATION})|{_NEGATION}|(?<=[\w.])['’]{_CLITIC}",
+        r"(?:l|d|qu|dell|nell|all)['’](?=\p{L}{3})",
+        rf"(?:(?<!\w)[@#](?=\p{{L}}))?{_RUN}{tail}",
+        r"\.{2,}|-{2,}|[!?]{2,}",
+        _VISIBLE,
+    ]
+    return regex.compile("|".join(alternatives), regex.VERSION1)
+
+
+_PATTERNS = {
+    "standard": _word_pattern(join_hyphens=True),
+    "split-hyphens": _word_pattern(join_hyphens=False),
+    "characters": regex.compile(_VISIBLE),
+}
+_SPACELESS_CHARACTER = regex.compile(rf"[{_SPACELESS}]")
+_SPACELESS_UNIT = regex.compile(rf"(?=[{_SPACELESS}])\X|[^\s{_SPACELESS}]+")
+_UNSPACED = regex.compile(rf"[{_SPACELESS}\u3000-\u303f\uff00-\uffef]")
+
+
+def split_words(text: str, rule: WordRule = "standard") -> list[Offsets]:
+    return [match.span() for match in _PATTERNS[rule].finditer(text)]
+
+
+def split_given_word(text: str, word: Offsets, rule: WordRule) -> list[Offsets]:
+    """A word that came with the data, cut into characters where raw text would be."""
+    if rule != "characters" and not _SPACELESS_CHARACTER.search(text, *word):
+        return [word]
+    pattern = _PATTERNS[rule] if rule == "characters" else _SPACELESS_UNIT
+    return [match.span() for match in pattern.finditer(text, *word)] or [word]
+
+
+def has_spaceless_script(text: str) -> bool:
+    return not text.isascii() and _SPACELESS_CHARACTER.search(text) is not None
+
+
+def is_written_unspaced(left: str, right: str) -> bool:
+    """Whether two neighbouring words are written with no space between them, as in Chinese."""
+    return not left.isascii() and bool(_UNSPACED.match(left[-1]) and _UNSPACED.match(right[:1]))

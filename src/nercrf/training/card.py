@@ -1,0 +1,84 @@
+"""The model card that every checkpoint carries."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from nercrf.core.document import Document
+from nercrf.evaluation.scores import Scores
+from nercrf.training.data import Splits
+from nercrf.training.recipe import Recipe
+from nercrf.training.recipe_file import dump_recipe
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"([\\`*_<>\[\]|])", r"\\\1", " ".join(text.split()))
+
+
+def _data_row(name: str, documents: Sequence[Document]) -> str:
+    # Only file names: a card is meant to be published, and paths tell of the machine.
+    sources = sorted(
+        {Path(own.source).name if Path(own.source).exists() else own.source for own in documents} - {""}
+    )
+    listed = ", ".join(sources[:5]) + (f" and {len(sources) - 5} more" if len(sources) > 5 else "")
+    words, entities = sum(len(own.words) for own in documents), sum(len(own.entities) for own in documents)
+    return f"| {name} | {_plain(listed)} | {words} | {entities} |"
+
+
+def _without_paths(recipe: Recipe) -> Recipe:
+    def short(location: Any) -> Any:
+        return (
+            Path(location).resolve().name
+            if isinstance(location, str) and Path(location).exists()
+            else location
+        )
+
+    settings = recipe.model_dump(mode="json")
+    data = settings["data"]
+    for section, key in [
+        (data, "source"),
+        (data, "validation"),
+        (data, "test"),
+        (data["read"], "labels"),
+        (settings["model"], "backbone"),
+        *((file, "path") for file in data["train"]),
+    ]:
+        section[key] = short(section[key])
+    return Recipe.model_validate(settings)
+
+
+def model_card(
+    recipe: Recipe, splits: Splits, types: Sequence[str], validation: Mapping[str, Any], test: Scores | None
+) -> str:
+    header: dict[str, Any] = {
+        "library_name": "nercrf",
+        "pipeline_tag": "token-classification",
+        "tags": ["ner", "crf"],
+    }
+    if not Path(recipe.model.backbone).exists():
+        header["base_model"] = recipe.model.backbone
+    recipe = _without_paths(recipe)
+    scores = {"validation": validation}
+    if test:
+        scores |= {"test": vars(test)} | {
+            f"test, {_plain(label)}": vars(own) for label, own in test.per_type.items()
+        }
+    lines = [
+        f"---\n{yaml.safe_dump(header)}---\n",
+        f"# {_plain(recipe.model.backbone)} for {_plain(', '.join(types))}\n",
+        "Trained with nercrf.\n",
+        '```python\nfrom nercrf import Tagger\n\nprint(Tagger.load("path or Hub id of this model").predict("Your text.").entities)\n```\n',
+        "## Scores\n\nExact spans, by Viterbi decoding. The validation data chose the epoch.\n",
+        "| Data | Precision | Recall | F1 | Entities |\n|---|---|---|---|---|",
+        *(
+            f"| {name} | {' | '.join(format(100 * own[key], '.2f') for key in ('precision', 'recall', 'f1'))} | {own['support']} |"
+            for name, own in scores.items()
+        ),
+        "\n## Data\n\n| Split | Source | Words | Entities |\n|---|---|---|---|",
+        *(_data_row(name, documents) for name, documents in vars(splits).items() if documents),
+        f"\n## Recipe\n\n```yaml\n{dump_recipe(recipe)}```",
+    ]
+    return "\n".join(lines) + "\n"

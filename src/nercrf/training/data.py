@@ -1,0 +1,182 @@
+"""From a recipe's data section to training, validation and test documents."""
+
+import hashlib
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+from nercrf.core.document import Document, Span
+from nercrf.core.errors import NercrfError, notices
+from nercrf.core.settings import WordRule
+from nercrf.corpus.checks import check_splits
+from nercrf.corpus.findings import Corpus, Findings, announce
+from nercrf.corpus.load import read_corpus, read_splits
+from nercrf.text.alignment import cuts_word
+from nercrf.text.segment import as_segmentation, sentence_documents
+from nercrf.training.recipe import Recipe
+
+_FEWEST_DOCUMENTS_TO_HOLD_OUT = 20
+
+
+@dataclass(frozen=True)
+class Splits:
+    train: list[Document]
+    validation: list[Document]
+    test: list[Document]
+
+    @property
+    def types(self) -> set[str]:
+        return {span.label for document in self.train for span in document.entities}
+
+    def fingerprints(self) -> dict[str, str]:
+        digests = {}
+        for name in ("train", "validation"):
+            digest = hashlib.sha256()
+            for document in getattr(self, name):
+                content = (
+                    document.text,
+                    [span.key for span in document.entities],
+                    document.words,
+                    document.sentence_starts,
+                    document.unlabelled,
+                )
+                digest.update(ascii(content).encode())
+            digests[name] = digest.hexdigest()
+        return digests
+
+
+def _annotating(corpus: Corpus, types: Sequence[str] | None) -> Corpus:
+    """The corpus, marked as complete only for `types`; by default, for those that occur in it."""
+    present = {span.label for document in corpus.documents for span in document.entities}
+    if types is not None and (unlisted := present - set(types)):
+        raise NercrfError(
+            f"the data has the type {min(unlisted)}, which its `types` do not list.", corpus.name
+        )
+    annotated = frozenset(present if types is None else types)
+    return replace(
+        corpus, documents=[replace(document, annotated_types=annotated) for document in corpus.documents]
+    )
+
+
+def _read(recipe: Recipe, given: Mapping[str, Any]) -> dict[str, list[Corpus]]:
+    data, corpora = recipe.data, {}
+    source = given.get("source", data.source)
+    if source is not None:
+        corpora = {name: [corpus] for name, corpus in read_splits(source, data.read).items()}
+    if "train" in given:
+        corpora["train"] = [read_corpus(given["train"], data.read, "train")]
+    elif data.train:
+        parts = [(read_corpus(file.path, data.read, "train"), file.types) for file in data.train]
+        corpora["train"] = [
+            corpus if types is None else _annotating(corpus, types) for corpus, types in parts
+        ]
+    for name in ("validation", "test"):
+        if (location := given.get(name, getattr(data, name))) is not None:
+            corpora[name] = [read_corpus(location, data.read, name)]
+    if "train" not in corpora:
+        found = (
+            f"{source} has no train split, only: {', '.join(corpora)}"
+            if isinstance(source, str)
+            else "there is no training data"
+        )
+        raise NercrfError(f"{found}. Pass --data DIR with a file named train, or --train FILE.")
+    if (
+        recipe.partial.types == "new" and "validation" in corpora
+    ):  # Its labels say nothing of the known types.
+        corpora["validation"] = [_annotating(corpus, None) for corpus in corpora["validation"]]
+    if recipe.partial.types != "all":
+        corpora["train"] = [
+            corpus
+            if any(document.annotated_types for document in corpus.documents)
+            else _annotating(corpus, None)
+            for corpus in corpora["train"]
+        ]
+    return {name: corpora[name] for name in ("train", "validation", "test") if name in corpora}
+
+
+def _joined(corpora: list[Corpus]) -> Corpus:
+    problems = [problem for corpus in corpora for problem in corpus.findings.problems]
+    documents = [document for corpus in corpora for document in corpus.documents]
+    return Corpus(", ".join(corpus.name for corpus in corpora), documents, Findings(problems=problems))
+
+
+def _hold_out(documents: list[Document], share: float, seed: int) -> tuple[list[Document], list[Document]]:
+    unit = "documents"
+    if len(documents) < _FEWEST_DOCUMENTS_TO_HOLD_OUT:
+        documents, unit = (
+            [part for document in documents for part in sentence_documents(document)],
+            "sentences",
+        )
+    if len(documents) < 2:
+        raise NercrfError(
+            "one sentence is too little to train and validate on. Add data, or pass --validation FILE."
+        )
+    generator, held = random.Random(seed), set()
+    # Drawing from those with and without entities alike keeps both sides from having none.
+    for has_entities in (True, False):
+        group = [index for index, document in enumerate(documents) if bool(document.entities) == has_entities]
+        held.update(
+            generator.sample(
+                group, max(0, min(len(group) - 1, max(int(has_entities), round(share * len(group)))))
+            )
+        )
+    held = held or {len(documents) - 1}
+    notices.warning(
+        "There is no validation data, so %d of the %d training %s are held out.",
+        len(held),
+        len(documents),
+        unit,
+    )
+    return [d for i, d in enumerate(documents) if i not in held], [
+        d for i, d in enumerate(documents) if i in held
+    ]
+
+
+def load_splits(recipe: Recipe, given: Mapping[str, Any]) -> Splits:
+    """Read and check the data. `given` holds data from Python, in place of the recipe's keys of the same names."""
+    corpora = {name: _joined(parts) for name, parts in _read(recipe, given).items()}
+    if recipe.data.task == "segmentation":
+        corpora = {
+            name: replace(corpus, documents=list(map(as_segmentation, corpus.documents)))
+            for name, corpus in corpora.items()
+        }
+    announce(check_splits(corpora))
+    for corpus in corpora.values():
+        corpus.require_labels()
+    documents = {name: corpus.documents for name, corpus in corpora.items()}
+    if not any(document.entities for document in documents["train"]):
+        raise NercrfError(
+            "the training data has no entities. `nercrf inspect` shows how it was read.",
+            corpora["train"].name,
+        )
+    if "validation" not in documents:
+        documents["train"], documents["validation"] = _hold_out(
+            documents["train"], recipe.data.holdout, recipe.seed
+        )
+    return Splits(documents["train"], documents["validation"], documents.get("test", []))
+
+
+def _cut_at_hyphen(document: Document, span: Span) -> bool:
+    return any(
+        cuts_word(document, edge) and "-" in document.text[edge - 1 : edge + 1]
+        for edge in (span.start, span.end)
+    )
+
+
+def choose_word_rule(documents: Sequence[Document]) -> WordRule:
+    """The rule that splits raw text most as the training data is split."""
+    words = single = joined = split = cut = entities = 0
+    for document in documents:
+        texts = document.word_texts
+        entities += len(document.entities)
+        cut += sum(_cut_at_hyphen(document, span) for span in document.entities)
+        if document.tokenized:
+            words += len(texts)
+            single += sum(len(word) == 1 for word in texts)
+            joined += sum("-" in word[1:-1] and word[0].isalpha() for word in texts)
+            split += sum(before.isalpha() and word == "-" for before, word in pairwise(texts))
+    if words > 1000 and single > 0.99 * words:
+        return "characters"
+    return "split-hyphens" if split > 2 * joined or cut > 0.005 * entities else "standard"

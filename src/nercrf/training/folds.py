@@ -1,0 +1,61 @@
+"""Auditing training data, each part with a model that has not seen it."""
+
+import random
+import tempfile
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from nercrf.core.errors import NercrfError, notices
+from nercrf.corpus.load import Data
+from nercrf.corpus.options import ReadOptions
+from nercrf.evaluation.audit import Suspect, first_sentences, most_suspect, suspects_in
+from nercrf.evaluation.evaluate import gold_for, read_gold
+from nercrf.tagging.tagger import Tagger
+from nercrf.text.segment import sentence_documents
+from nercrf.training.recipe_file import load_recipe
+from nercrf.training.run import RECIPE_FILE, train
+
+
+def audit_by_folds(
+    recipe: str | Path,
+    data: Data,
+    *,
+    folds: int = 5,
+    top: int = 100,
+    split: str = "train",
+    reading: ReadOptions | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> list[Suspect]:
+    """Train `folds` models, and let each judge the part that it was not given.
+
+    `recipe` is a recipe, or a trained folder, whose recipe is then used.
+    """
+    resolved = load_recipe(Path(recipe) / RECIPE_FILE if Path(recipe).is_dir() else recipe, overrides)
+    corpus = read_gold(data, reading, split)
+    documents = corpus.documents
+    if len(documents) < 2 * folds:
+        documents = [part for document in documents for part in sentence_documents(document)]
+    if not 2 <= folds <= len(documents):
+        raise NercrfError(
+            f"--folds must be from 2 to the number of sentences, {len(documents)}.", corpus.name
+        )
+    order, origins = (
+        random.Random(resolved.seed).sample(range(len(documents)), len(documents)),
+        first_sentences(documents),
+    )
+    suspects: list[Suspect] = []
+    for fold in range(folds):
+        notices.info("Fold %d of %d", fold + 1, folds)
+        held = sorted(order[fold::folds])
+        with tempfile.TemporaryDirectory(prefix="nercrf-fold-") as folder:
+            train(
+                resolved, train=[documents[index] for index in sorted(set(order) - set(held))], output=folder
+            )
+            tagger = Tagger.load(folder)
+            judged = gold_for(tagger, replace(corpus, documents=[documents[index] for index in held]))
+            suspects = most_suspect(
+                [*suspects, *suspects_in(tagger, judged, [origins[index] for index in held])], top
+            )
+    return suspects

@@ -1,0 +1,105 @@
+"""The keys of a recipe. docs/training.md explains each."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from nercrf.core.settings import Context, WordRule
+from nercrf.corpus.options import ReadOptions
+from nercrf.model.precision import Precision
+
+RECIPE_VERSION = 1
+Share = Annotated[float, Field(ge=0, le=1)]
+Rate = Annotated[float, Field(ge=0)]
+Count = Annotated[int, Field(ge=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class TrainingFile(Section):
+    path: str
+    types: list[str] | None = None
+
+
+def _as_list(value: object) -> object:
+    return [] if value is None else value if isinstance(value, list) else [value]
+
+
+def _as_file(value: object) -> object:
+    return {"path": value} if isinstance(value, str) else value
+
+
+class DataSection(Section):
+    source: str | None = None
+    train: Annotated[list[Annotated[TrainingFile, BeforeValidator(_as_file)]], BeforeValidator(_as_list)] = []
+    validation: str | None = None
+    test: str | None = None
+    holdout: Annotated[float, Field(gt=0, lt=1)] = 0.1
+    task: Literal["entities", "segmentation"] = "entities"
+    word_rule: Literal["auto"] | WordRule = "auto"
+    read: ReadOptions = ReadOptions()
+
+
+class PartialSection(Section):
+    types: Literal["all", "per-file", "new"] = "all"
+    mentions: Literal["all", "some"] = "all"
+    entity_ratio: Share = 0.15
+    ratio_margin: Share = 0.05
+    ratio_weight: Rate = 10.0
+
+
+class ModelSection(Section):
+    backbone: str = "distilbert/distilroberta-base"
+    head: Literal["crf", "softmax"] = "crf"
+    scheme: Literal["bio", "iob2", "bioes", "bilou", "bmes"] = "bio"
+    constrained: bool = True
+    case_embedding: Literal["auto"] | bool = "auto"
+    freeze_embeddings: bool = False
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    attention_dropout: Annotated[float, Field(ge=0, lt=1)] | None = None
+    bidirectional: bool = True
+
+
+class WindowSection(Section):
+    size: Annotated[int, Field(ge=8)] = 128
+    overlap: Annotated[int, Field(ge=0)] = 32
+    context: Context = "document"
+    single_sentence_share: Share = 0.1
+
+
+class TrainingSection(Section):
+    epochs: Count = 3
+    min_steps: Annotated[int, Field(ge=0)] = 0
+    max_steps: Count | None = None
+    batch_pieces: Count = 640
+    accumulation: Count = 1
+    backbone_rate: Rate = 5e-5
+    head_rate: Rate = 1e-3
+    crf_rate: Rate = 2e-2
+    weight_decay: Rate = 0.0
+    warmup: Share = 0.1
+    clip: Annotated[float, Field(gt=0)] | None = 1.0
+    patience: Count | None = 3
+    save_every: Count | None = 500
+    precision: Precision = "auto"
+    device: Literal["auto", "cpu"] = "auto"
+    gradient_checkpointing: bool = False
+    tracker: str | None = None
+
+
+class Recipe(Section):
+    version: Annotated[int, Field(ge=1, le=RECIPE_VERSION)] = RECIPE_VERSION
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 1
+    data: DataSection = DataSection()
+    partial: PartialSection = PartialSection()
+    model: ModelSection = ModelSection()
+    windows: WindowSection = WindowSection()
+    training: TrainingSection = TrainingSection()
+
+    @model_validator(mode="after")
+    def _segments_cover_the_text(self) -> "Recipe":
+        if self.data.task == "segmentation" and self.partial != PartialSection():
+            raise ValueError("segmentation labels every character, so the `partial` keys do not apply")
+        return self

@@ -1,0 +1,148 @@
+"""Finding a recipe, applying overrides, and explaining what is wrong with it."""
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from nercrf.core.errors import NercrfError, excerpt, first_line, suggestion
+from nercrf.corpus.findings import Findings
+from nercrf.corpus.options import ReadOptions
+from nercrf.corpus.source import Source
+from nercrf.training.recipe import Recipe
+
+_MAX_CHARACTERS = 100_000
+
+
+def shipped_recipes() -> dict[str, Path]:
+    package = Path(__file__).parents[1]
+    # In a wheel they lie inside the package; in a checkout, at its top.
+    folder = package / "configs" if (package / "configs").is_dir() else package.parents[1] / "configs"
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _key_lines(node: yaml.Node | None, source: str, prefix: str = "") -> dict[str, int]:
+    lines: dict[str, int] = {}
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+        name, line = f"{prefix}{key.value}", key.start_mark.line + 1
+        if name in lines:
+            raise NercrfError(f"'{name}' is already set on line {lines[name]}. Merge the two.", source, line)
+        lines |= {name: line, **_key_lines(value, source, f"{name}.")}
+    return lines
+
+
+def _read(recipe: str | Path) -> tuple[dict[str, Any], str, dict[str, int]]:
+    shipped = shipped_recipes()
+    path = Path(recipe) if Path(recipe).is_file() else shipped.get(str(recipe).removesuffix(".yaml"))
+    if path is None:
+        raise NercrfError(
+            f"there is no such recipe file or name. {suggestion(str(recipe), shipped)}", str(recipe)
+        )
+    text = Source(path, ReadOptions(), Findings()).text()
+    try:
+        # Aliases can make a small file expand without bound, and a recipe is too short to need them.
+        if len(text) > _MAX_CHARACTERS or any(
+            isinstance(token, yaml.AliasToken) for token in yaml.scan(text)
+        ):
+            raise NercrfError(
+                f"a recipe has at most {_MAX_CHARACTERS:,} characters, and no YAML aliases.", str(path)
+            )
+        settings, lines = (
+            yaml.safe_load(text) or {},
+            _key_lines(yaml.compose(text, yaml.SafeLoader), str(path)),
+        )
+    except (yaml.YAMLError, RecursionError) as error:
+        mark, problem = (
+            getattr(error, "problem_mark", None),
+            getattr(error, "problem", None) or first_line(error),
+        )
+        raise NercrfError(f"not valid YAML: {problem}.", str(path), mark.line + 1 if mark else 0) from error
+    if not isinstance(settings, dict):
+        raise NercrfError("a recipe is a YAML mapping, with keys such as `model` and `training`.", str(path))
+    return settings, str(path), lines
+
+
+def parse_overrides(assignments: Sequence[str]) -> dict[str, Any]:
+    """`key=value` pairs, whose values are YAML."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise NercrfError(f"--set takes key=value, such as training.epochs=3; not {excerpt(assignment)}.")
+        try:
+            overrides[key.strip()] = yaml.safe_load(value)
+        except yaml.YAMLError:
+            overrides[key.strip()] = value
+    return overrides
+
+
+def _explain(
+    error: ValidationError, source: str, lines: Mapping[str, int], overrides: Mapping[str, Any]
+) -> NercrfError:
+    detail = error.errors()[0]
+    key = ".".join(map(str, detail["loc"]))
+    known = [name for name, _ in flattened(Recipe().model_dump())]
+    if detail["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        misplaced = [name for name in known if name.rpartition(".")[2] == detail["loc"][-1]]
+        section = key.rpartition(".")[0]
+        siblings = [name for name in known if name.rpartition(".")[0] == section] + (
+            [] if section else list(Recipe.model_fields)
+        )
+        if "rate" in key or key.endswith("lr"):
+            siblings = [name for name in known if name.endswith("_rate")]
+        message = f"unknown key '{key}'. " + (
+            f"Did you mean '{misplaced[0]}'?" if misplaced else suggestion(key, set(siblings) or known)
+        )
+    else:
+        key = next(
+            (name for name in known if key.startswith(f"{name}.")), key
+        )  # Drop pydantic's name for a union's arm.
+        causes = dict.fromkeys(
+            other["msg"].removeprefix("Value error, ").rstrip(".")
+            for other in error.errors()
+            if other["input"] is detail["input"]
+        )
+        value = "" if isinstance(detail["input"], dict) else f" = {excerpt(detail['input'])}"
+        message = f"{key or 'recipe'}{value}: {'; or '.join(causes)}."
+    if any(name == key or name.startswith(f"{key}.") for name in overrides):
+        return NercrfError(message, "--set")
+    return NercrfError(message, source, lines.get(key, 0))
+
+
+def load_recipe(
+    recipe: str | Path | Mapping[str, Any] | Recipe, overrides: Mapping[str, Any] | None = None
+) -> Recipe:
+    """A shipped recipe's name, a YAML file or a mapping, with dotted keys in `overrides` replaced."""
+    overrides = overrides or {}
+    if isinstance(recipe, str | Path):
+        settings, source, lines = _read(recipe)
+    else:
+        settings = recipe.model_dump() if isinstance(recipe, Recipe) else copy.deepcopy(dict(recipe))
+        source, lines = "recipe", {}
+    for key, value in overrides.items():
+        *sections, last = key.split(".")
+        section = settings
+        for name in sections:
+            if not isinstance(section.get(name), dict):
+                section[name] = {}
+            section = section[name]
+        section[last] = value
+    try:
+        return Recipe.model_validate(settings)
+    except ValidationError as error:
+        raise _explain(error, source, lines, overrides) from error
+
+
+def dump_recipe(recipe: Recipe) -> str:
+    return yaml.safe_dump(recipe.model_dump(mode="json"), sort_keys=False, allow_unicode=True)

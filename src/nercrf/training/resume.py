@@ -1,0 +1,102 @@
+"""The state from which an interrupted run goes on: one safetensors file, replaced atomically."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+
+from nercrf.core.errors import NercrfError, first_line
+from nercrf.core.files import atomic_path
+
+STATE_FILE = "resume.state"
+STATE_VERSION = 1
+
+
+@dataclass
+class Progress:
+    step: int = 0
+    seconds: float = 0.0
+    epoch_loss: float = 0.0
+    epoch_words: int = 0
+    epochs: list[dict[str, Any]] = field(default_factory=list)
+    """The metrics of each finished epoch."""
+    loss_curve: list[tuple[int, float]] = field(default_factory=list)
+    scaler: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def best(self) -> dict[str, Any]:
+        """The epoch with the best validation F1. A tie goes to the later one, which has trained longer."""
+        return max(reversed(self.epochs), key=lambda epoch: epoch["f1"])
+
+    @property
+    def epochs_without_gain(self) -> int:
+        scores = [epoch["f1"] for epoch in self.epochs]
+        # A model that finds nothing yet is still warming up.
+        return len(scores) - 1 - scores.index(max(scores)) if any(scores) else 0
+
+
+def _trained(model: torch.nn.Module) -> dict[str, torch.nn.Parameter]:
+    return {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
+
+
+def save_state(
+    folder: Path,
+    model: torch.nn.Module,
+    optimizer: torch.optim.Optimizer,
+    progress: Progress,
+    identity: Mapping[str, Any],
+) -> None:
+    tensors = {
+        f"weight/{name}": parameter.detach().contiguous() for name, parameter in _trained(model).items()
+    }
+    for index, moments in optimizer.state_dict()["state"].items():
+        tensors |= {f"optimizer/{index}/{name}": value.contiguous() for name, value in moments.items()}
+    header = {"version": STATE_VERSION, "progress": asdict(progress), "identity": identity}
+    with atomic_path(folder / STATE_FILE) as staged:
+        save_file(tensors, staged, {"nercrf": json.dumps(header)})
+
+
+def load_state(
+    folder: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer, identity: Mapping[str, Any]
+) -> Progress:
+    """`identity` names everything that must be as it was for the run to continue."""
+    path = folder / STATE_FILE
+    try:
+        with safe_open(path, "pt") as file:
+            header = json.loads(file.metadata()["nercrf"])
+            if header["version"] > STATE_VERSION:
+                raise NercrfError(
+                    f"the state has format version {header['version']}. Upgrade nercrf.", str(path)
+                )
+            refuse_changes(header["identity"], identity, folder)
+            with torch.no_grad():
+                for name, parameter in _trained(model).items():
+                    parameter.copy_(file.get_tensor(f"weight/{name}"))
+            state: dict[int, dict[str, torch.Tensor]] = {}
+            for key in (key for key in file.keys() if key.startswith("optimizer/")):  # noqa: SIM118
+                _, index, name = key.split("/")
+                state.setdefault(int(index), {})[name] = file.get_tensor(key).clone()
+    except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
+        raise NercrfError(
+            f"the state is damaged ({first_line(error)}). Start again with --overwrite.", str(path)
+        ) from error
+    optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
+    return Progress(**header["progress"])
+
+
+def refuse_changes(before: Mapping[str, Any], now: Mapping[str, Any], folder: Path) -> None:
+    # Keys that a later release adds have defaults that keep the earlier behaviour, so they are no change.
+    if changed := [key for key in before if before[key] != now.get(key)]:
+        details = [
+            key if key.endswith(" data") else f"{key} (from {before[key]} to {now.get(key)})"
+            for key in changed
+        ]
+        raise NercrfError(
+            f"cannot resume, because this changed: {', '.join(details)}. Restore it, or start a new run.",
+            str(folder),
+        )

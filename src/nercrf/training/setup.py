@@ -1,0 +1,83 @@
+"""Building what a run needs from its recipe: the accelerator and the model."""
+
+from dataclasses import asdict
+from typing import Any
+
+import torch
+from accelerate import Accelerator
+from accelerate.state import AcceleratorState
+
+from nercrf.core.errors import NercrfError, first_line, notices
+from nercrf.core.settings import TaggingSettings
+from nercrf.core.tags import TagSet
+from nercrf.model import huggingface
+from nercrf.model.network import CrfForTokenClassification
+from nercrf.model.precision import choose_device, choose_precision
+from nercrf.training.cpu_dropout import use_cpu_dropout
+from nercrf.training.data import Splits, choose_word_rule
+from nercrf.training.recipe import Recipe
+
+
+def build_accelerator(recipe: Recipe, logging_dir: str) -> tuple[Accelerator, str]:
+    device = choose_device(recipe.training.device)
+    precision = choose_precision(recipe.training.precision, device)
+    # accelerate keeps one state for the process, and would refuse a second run in another precision.
+    AcceleratorState._reset_state(reset_partial_state=True)
+    try:
+        accelerator = Accelerator(
+            cpu=device.type == "cpu",
+            mixed_precision="no" if precision == "fp32" else precision,
+            gradient_accumulation_steps=1,
+            log_with=recipe.training.tracker,
+            project_dir=logging_dir,
+        )
+    except ValueError as error:
+        raise NercrfError(f"accelerate refuses the settings: {first_line(error)}.") from error
+    if recipe.training.tracker and not accelerator.log_with:
+        raise NercrfError(
+            f"training.tracker: {recipe.training.tracker} is not installed. Install it with pip."
+        )
+    return accelerator, precision
+
+
+def _is_uncased(tokenizer: Any) -> bool:
+    return bool(tokenizer.tokenize("Ada") == tokenizer.tokenize("ada"))
+
+
+def build_model(recipe: Recipe, splits: Splits, types: set[str]) -> tuple[CrfForTokenClassification, Any]:
+    section, is_segmentation = recipe.model, recipe.data.task == "segmentation"
+    tag_set = TagSet.for_types(types, section.scheme, outside=not is_segmentation)
+    word_rule = recipe.data.word_rule
+    if word_rule == "auto":
+        word_rule = "characters" if is_segmentation else choose_word_rule(splits.train)
+    settings = TaggingSettings(
+        scheme=tag_set.scheme,
+        window=recipe.windows.size,
+        overlap=recipe.windows.overlap,
+        # A model that never saw two sentences together should not be given them.
+        context=recipe.windows.context
+        if any(len(document.sentence_starts) > 1 for document in splits.train)
+        else "sentence",
+        word_rule=word_rule,
+        constrained=section.constrained,
+    )
+    tokenizer = huggingface.load_tokenizer(section.backbone)
+    torch.manual_seed(recipe.seed)
+    model = CrfForTokenClassification.from_backbone(
+        section.backbone,
+        tag_set.names,
+        head=section.head,
+        case_embedding=_is_uncased(tokenizer) if section.case_embedding == "auto" else section.case_embedding,
+        head_dropout=section.dropout,
+        attention_dropout=section.attention_dropout,
+        bidirectional=section.bidirectional,
+        tagging=asdict(settings),
+    )
+    if settings.window > (longest := huggingface.longest_row(model)):
+        notices.warning("%s has %d positions, so windows.size is lowered to that.", section.backbone, longest)
+        model.config.tagging = asdict(settings) | {"window": longest}
+    model.backbone.get_input_embeddings().requires_grad_(not section.freeze_embeddings)
+    use_cpu_dropout(model)
+    if recipe.training.gradient_checkpointing:
+        model.backbone.gradient_checkpointing_enable({"use_reentrant": False})
+    return model, tokenizer
