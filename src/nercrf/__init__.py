@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from nercrf.corpus.options import ReadOptions as ReadOptions
     from nercrf.corpus.summary import inspect_data as inspect_data
     from nercrf.crf.layer import CRF as CRF
+    from nercrf.deploy.export import export as export
+    from nercrf.deploy.publish import push_to_hub as push_to_hub
     from nercrf.evaluation.audit import audit as audit
     from nercrf.evaluation.compare import compare as compare
     from nercrf.evaluation.evaluate import evaluate as evaluate
@@ -43,12 +45,19 @@ _HOMES = {
     "constraints_for": "core.tags",
     "convert": "corpus.convert",
     "evaluate": "evaluation.evaluate",
+    "export": "deploy.export",
     "inspect_data": "corpus.summary",
+    "push_to_hub": "deploy.publish",
     "read_corpus": "corpus.load",
     "score": "evaluation.score",
     "train": "training.run",
 }
-__all__ = list(_HOMES)
+__all__ = [*_HOMES, "register_with_transformers"]
+
+
+def register_with_transformers() -> None:
+    """Let `AutoConfig` and `AutoModelForTokenClassification` load our checkpoints."""
+    import_module("nercrf.model.network")
 
 
 def __getattr__(name: str) -> Any:

@@ -13,7 +13,18 @@ from nercrf.cli.terminal import NoticeHandler, printable
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.memory import keep_freed_memory
 
-_COMMANDS = ("train", "evaluate", "predict", "inspect", "convert", "score", "compare", "audit")
+_COMMANDS = (
+    "train",
+    "evaluate",
+    "predict",
+    "inspect",
+    "convert",
+    "score",
+    "compare",
+    "audit",
+    "export",
+    "serve",
+)
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )

@@ -3,6 +3,7 @@
 import difflib
 import logging
 from collections.abc import Iterable
+from importlib.util import find_spec
 
 notices = logging.getLogger("nercrf")
 
@@ -12,6 +13,13 @@ class NercrfError(ValueError):
 
     def __init__(self, message: str, source: str = "", line: int = 0) -> None:
         super().__init__(f"{place(source, line)}: {message}" if source else message)
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if missing := [module for module in modules if find_spec(module) is None]:
+        raise NercrfError(
+            f"this needs {', '.join(missing)}. In nercrf's folder, run: pip install '.[{extra}]'"
+        )
 
 
 def place(source: str, line: int) -> str:

@@ -32,7 +32,8 @@ def _read_files(paths: Sequence[Path | str], options: ReadOptions, findings: Fin
 def _read_python(data: Any, name: str, options: ReadOptions, findings: Findings) -> Iterator[Document]:
     if isinstance(data, str | os.PathLike):
         return stream_documents(data, options, findings=findings)
-    if not hasattr(data, "features") and all(isinstance(item, Document) for item in (data := list(data))):
+    data = data if hasattr(data, "features") else list(data)
+    if isinstance(data, list) and all(isinstance(item, Document) for item in data):
         findings.detect("format", "documents")
         return iter(data)
     return hub.read_dataset(data, name, options, findings)

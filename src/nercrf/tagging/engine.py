@@ -1,12 +1,17 @@
 """What the tagger needs of a model, and finding the engine that provides it."""
 
+import json
+from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nercrf.core.errors import NercrfError
 from nercrf.core.settings import TaggingSettings
+from nercrf.tagging.onnx_engine import MODEL_TYPE, OnnxEngine
 from nercrf.text.batches import Batch
 
 
@@ -25,7 +30,29 @@ class Engine(Protocol):
         """Shape: (rows, length, tags)."""
 
 
+def _exported_folder(model: str | Path) -> Path | None:
+    """The model's folder if it is an export. A model that cannot be found or read is for the torch engine to explain."""
+    folder = Path(model)
+    with suppress(OSError, ValueError, AttributeError):
+        if folder.exists():
+            config = folder / "config.json"
+        else:
+            from huggingface_hub import hf_hub_download, snapshot_download
+
+            config = Path(hf_hub_download(str(model), "config.json"))
+        if json.loads(config.read_bytes()).get("model_type") == MODEL_TYPE:
+            return folder if folder.exists() else Path(snapshot_download(str(model)))
+    return None
+
+
 def load_engine(model: str | Path, device: str, precision: str) -> Engine:
+    if folder := _exported_folder(model):
+        return OnnxEngine(folder, device, precision)
+    if find_spec("torch") is None or find_spec("transformers") is None:
+        raise NercrfError(
+            "not an exported model, and any other needs torch and transformers. See `nercrf export`.",
+            str(model),
+        )
     from nercrf.model.engine import TorchEngine
 
     return TorchEngine.load(model, device, precision)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, overload
 
@@ -159,7 +160,7 @@ class Tagger:
         """Some published models list B- tags but learnt IOB1. BIO's constraints would erase their entities."""
         (lattice,) = self._lattices([Document(_SCHEME_PROBE)])
         tags = [Tag.parse(self.engine.labels[index]) for index in lattice.emissions.argmax(1)]
-        opened = {tag.label for before, tag in zip(tags, tags[1:], strict=False) if before == OUTSIDE != tag}
+        opened = {tag.label for before, tag in pairwise(tags) if before == OUTSIDE != tag}
         return (
             len(opened) > 1 and tags.count(OUTSIDE) > len(tags) // 3 and all(tag.role != "B" for tag in tags)
         )

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from nercrf.core.errors import NercrfError, excerpt, notices
+from nercrf.core.errors import NercrfError, notices
 
 MAX_WORD_PIECES = 64
 """The backbone reads this much of one word. The word is tagged, and appears in spans, whole."""
@@ -73,9 +73,8 @@ class PieceEncoder:
         if len(ids) > self._word_limit and not self._has_warned:
             self._has_warned = True
             notices.warning(
-                "The model reads only the first %d pieces of a longer word, such as %s. Such words are still tagged.",
+                "The model reads only the first %d pieces of a longer word, and tags it whole.",
                 self._word_limit,
-                excerpt(word, 30),
             )
         # A word of invisible characters has no pieces, and would shift every later label.
         return (ids or self._unknown)[: self._word_limit], word_shape(word)

@@ -116,7 +116,7 @@ class Loop:
             total += loss.detach()
         return total
 
-    def _take(self, step: Step, signals: list[int]) -> tuple[float, int]:
+    def take_step(self, step: Step, signals: list[int]) -> tuple[float, int]:
         """One update. Returns its loss per word, and the signal that any process has received."""
         training, progress = self.recipe.training, self.progress
         self.objective.train()
@@ -197,7 +197,7 @@ class Loop:
             progress_bar("Training", total, done=progress.step, visible=is_writer) as advance,
         ):
             for step in self._remaining_steps():
-                loss, received = self._take(step, signals)
+                loss, received = self.take_step(step, signals)
                 recent.append(loss)
                 advance(f"loss {np.mean(recent):.4f}")
                 if progress.step % math.ceil(total / _CURVE_POINTS) == 0:

@@ -124,7 +124,7 @@ def _explaining_exhaustion(output: Path) -> Iterator[None]:
         ) from error
 
 
-def _build_loop(
+def build_loop(
     recipe: Recipe, splits: Splits, accelerator: Accelerator, precision: str, output: Path
 ) -> Loop:
     documents, types = splits.train, splits.types
@@ -232,7 +232,7 @@ def train(
     splits = load_splits(resolved, given)
     accelerator, precision = build_accelerator(resolved, str(folder))
     with _explaining_exhaustion(folder):
-        loop = _build_loop(resolved, splits, accelerator, precision, folder)
+        loop = build_loop(resolved, splits, accelerator, precision, folder)
         if resuming := resume and (folder / STATE_FILE).is_file():
             loop.resume()
         elif resume:

@@ -1,0 +1,33 @@
+"""The CRF's share of a training step in `conll2003-cpu`: python benchmarks/crf_share.py CONLL_FOLDER"""
+
+import sys
+import time
+from pathlib import Path
+
+import torch
+
+from nercrf.core.memory import keep_freed_memory
+from nercrf.core.tags import IGNORE
+from nercrf.training.data import load_splits
+from nercrf.training.recipe_file import load_recipe
+from nercrf.training.run import build_loop
+from nercrf.training.setup import build_accelerator
+
+STEPS = 12
+
+keep_freed_memory()
+recipe = load_recipe("conll2003-cpu", {"data.source": sys.argv[1]})
+loop = build_loop(recipe, load_splits(recipe, {}), *build_accelerator(recipe, "."), Path())
+whole, own = [], []
+for step in loop.plan.epoch(0)[: STEPS + 1]:
+    labels = torch.from_numpy(loop.plan.examples.batch(step[0])[1].labels)
+    emissions = torch.randn(*labels.shape, loop.model.crf.num_tags, requires_grad=True)
+    began = time.perf_counter()
+    loop.model.crf(emissions, labels, labels != IGNORE, reduction="sum").backward()
+    own.append(time.perf_counter() - began)
+    loop.model.zero_grad()
+    began = time.perf_counter()
+    loop.take_step(step, [])
+    whole.append(time.perf_counter() - began)
+crf, total = (1000 * sum(times[1:]) / STEPS for times in (own, whole))
+print(f"CRF {crf:.2f} ms of a {total:.0f} ms step: {100 * crf / total:.3f}%")

@@ -1,0 +1,70 @@
+"""Joining concurrent requests into batches, on a thread of their own so that the server stays responsive."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import islice
+
+from nercrf.core.document import Document
+from nercrf.tagging.decoder import DecodeOptions
+from nercrf.tagging.tagger import Tagger
+
+# Enough to fill batches of similar lengths, and little enough that the first request of a round is not kept long.
+_ROUND_CHARACTERS = 16_000
+
+
+class Overloaded(Exception):
+    """The queue is full."""
+
+
+@dataclass(frozen=True)
+class _Job:
+    texts: list[str]
+    options: DecodeOptions
+    answer: "asyncio.Future[list[Document]]"
+
+
+class Batcher:
+    """What arrives while one round runs makes the next, so a lone request never waits for company."""
+
+    def __init__(self, tagger: Tagger, max_queue: int) -> None:
+        self._tagger, self._jobs = tagger, asyncio.Queue[_Job](max_queue)
+        self.rounds = 0
+
+    @property
+    def waiting(self) -> int:
+        return self._jobs.qsize()
+
+    async def tag(self, texts: list[str], options: DecodeOptions) -> list[Document]:
+        if self._jobs.full():
+            raise Overloaded
+        job = _Job(texts, options, asyncio.get_running_loop().create_future())
+        self._jobs.put_nowait(job)
+        return await job.answer
+
+    def _answers(self, jobs: list[_Job]) -> list[list[Document] | Exception]:
+        try:
+            lattices = self._tagger.lattices(text for job in jobs for text in job.texts)
+            return [
+                [self._tagger.decoder.decode(own, job.options) for own in islice(lattices, len(job.texts))]
+                for job in jobs
+            ]
+        except Exception as error:  # One request's failure must reach neither the others nor the loop.
+            return [error] if len(jobs) == 1 else [answer for job in jobs for answer in self._answers([job])]
+
+    async def run(self) -> None:
+        with ThreadPoolExecutor(1, thread_name_prefix="nercrf-tagger") as worker:
+            while True:
+                jobs, size = [], 0
+                while not jobs or (size < _ROUND_CHARACTERS and not self._jobs.empty()):
+                    jobs.append(await self._jobs.get())
+                    size += sum(map(len, jobs[-1].texts))
+                answers = await asyncio.get_running_loop().run_in_executor(worker, self._answers, jobs)
+                self.rounds += 1
+                for job, answer in zip(jobs, answers, strict=True):
+                    if job.answer.cancelled():
+                        continue
+                    if isinstance(answer, Exception):
+                        job.answer.set_exception(answer)
+                    else:
+                        job.answer.set_result(answer)

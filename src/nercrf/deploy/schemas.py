@@ -1,0 +1,89 @@
+"""The requests and replies of the HTTP API."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from nercrf.core.document import Document
+from nercrf.core.tags import tag_names
+from nercrf.tagging.decoder import DecodeOptions
+from nercrf.text.alignment import aligned
+
+Texts = Annotated[list[str], Field(max_length=10_000)]
+
+
+class PredictRequest(BaseModel):
+    """Give `text` (a string, or a list of them) or `texts`. A list is answered with a list."""
+
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"text": "Ada flew to Oslo."}]})
+
+    text: str | Texts | None = None
+    texts: Texts | None = None
+    min_score: Annotated[float, Field(ge=0, le=1)] = 0.0
+    # Narrower than the library's bounds, because here one caller's reply is built at the others' expense.
+    candidates: Annotated[float, Field(ge=1e-3, le=1)] | None = None
+    n_best: Annotated[int, Field(ge=1, le=20)] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_input(self) -> "PredictRequest":
+        if (self.text is None) == (self.texts is None):
+            raise ValueError("give either `text` or `texts`")
+        return self
+
+    @property
+    def options(self) -> DecodeOptions:
+        return DecodeOptions(min_score=self.min_score, candidates=self.candidates, n_best=self.n_best)
+
+
+class Entity(BaseModel):
+    """Offsets count code points, end exclusive. `score` is the probability of exactly this span and type."""
+
+    start: int
+    end: int
+    text: str
+    label: str
+    score: float
+
+
+class Reading(BaseModel):
+    probability: float
+    entities: list[Entity]
+
+
+class Prediction(BaseModel):
+    text: str
+    entities: list[Entity]
+    candidates: list[Entity] | None = None
+    readings: list[Reading] | None = None
+
+
+class HubParameters(BaseModel):
+    aggregation_strategy: Literal["none", "simple", "first", "average", "max"] | None = None
+    ignore_labels: list[str] | None = None
+
+
+class HubRequest(BaseModel):
+    """Hugging Face's token-classification request."""
+
+    inputs: str | Texts
+    parameters: HubParameters | None = None
+
+
+def hub_reply(document: Document, parameters: HubParameters) -> list[dict[str, Any]]:
+    """Every strategy gives whole entities, except `none`, which gives their words with the entity's score."""
+    reply = []
+    for span, words in zip(document.entities, aligned(document).spans, strict=True):
+        parts = [("entity_group", span.label, span.start, span.end)]
+        if parameters.aggregation_strategy == "none":
+            size = words.stop - words.first
+            tags = tag_names([words._replace(first=0, stop=size)], size, "iob2")
+            parts = [
+                ("entity", tag, *word)
+                for tag, word in zip(tags, document.words[words.first : words.stop], strict=True)
+            ]
+        reply += [
+            {key: name, "score": span.score, "word": document.text[start:end], "start": start, "end": end}
+            for key, name, start, end in parts
+            if not {name, span.label} & set(parameters.ignore_labels or ())
+        ]
+    return reply

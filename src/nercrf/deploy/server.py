@@ -1,0 +1,176 @@
+"""The HTTP API. Nothing here logs a request's text."""
+
+import asyncio
+import signal
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse
+from prometheus_client import (
+    CONTENT_TYPE_LATEST,
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    ProcessCollector,
+    generate_latest,
+)
+
+from nercrf import __version__
+from nercrf.core.document import Document
+from nercrf.core.errors import NercrfError, first_line, notices
+from nercrf.core.markup import hue
+from nercrf.corpus.writers import to_json
+from nercrf.deploy.batcher import Batcher, Overloaded
+from nercrf.deploy.gate import Gate
+from nercrf.deploy.schemas import HubParameters, HubRequest, Prediction, PredictRequest, hub_reply
+from nercrf.evaluation.evaluate import as_tagger
+from nercrf.evaluation.report import pages
+from nercrf.tagging.decoder import DecodeOptions
+from nercrf.tagging.tagger import Tagger
+
+MAX_BODY_BYTES = 1_000_000
+MAX_QUEUE = 256
+
+
+def _json(value: Any, status: int = 200) -> Response:
+    """Our own encoder, because the default one fails on a lone surrogate."""
+    return Response(to_json(value), status, media_type="application/json")
+
+
+def create_app(
+    model: str | Path | Tagger,
+    *,
+    token: str | None = None,
+    max_body_bytes: int = MAX_BODY_BYTES,
+    max_queue: int = MAX_QUEUE,
+    **running: Any,
+) -> FastAPI:
+    """The application, to run or to mount. `running` goes to `Tagger.load`."""
+    tagger = as_tagger(model, **running)
+    tagger.predict(
+        "Ada flew to Oslo.", candidates=0.5, n_best=2
+    )  # Loads the kernels before the first request needs them.
+    name = (
+        "model"
+        if isinstance(model, Tagger)
+        else Path(model).resolve().name
+        if Path(model).exists()
+        else str(model)
+    )
+    batcher, registry = Batcher(tagger, max_queue), CollectorRegistry()
+    ProcessCollector(registry=registry)
+    words = Counter("nercrf_words", "Words tagged", registry=registry)
+    Gauge("nercrf_queue", "Requests waiting", registry=registry).set_function(lambda: batcher.waiting)
+    Gauge("nercrf_rounds", "Rounds of requests tagged together", registry=registry).set_function(
+        lambda: batcher.rounds
+    )
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        worker = asyncio.create_task(batcher.run())
+        yield
+        worker.cancel()
+
+    app = FastAPI(
+        title="nercrf", version=__version__, lifespan=lifespan, redoc_url=None, strict_content_type=False
+    )
+    app.add_middleware(Gate, token=token, max_body_bytes=max_body_bytes, registry=registry)
+
+    async def tag(given: str | list[str], options: DecodeOptions) -> list[Document]:
+        try:
+            documents = await batcher.tag([given] if isinstance(given, str) else given, options)
+        except Overloaded:
+            raise HTTPException(
+                503, "too many requests are waiting; try again", {"Retry-After": "1"}
+            ) from None
+        except Exception as error:  # Its message, which a traceback would log, may quote the text.
+            notices.error("Tagging failed with %s.", type(error).__name__)
+            raise HTTPException(500, "tagging failed") from None
+        words.inc(sum(len(document.words) for document in documents))
+        return documents
+
+    @app.exception_handler(RequestValidationError)
+    async def explain(_: Request, error: RequestValidationError) -> Response:
+        return _json(
+            {"detail": [{key: own[key] for key in ("loc", "msg", "type")} for own in error.errors()[:10]]},
+            422,
+        )
+
+    @app.post("/predict", response_model=Prediction | list[Prediction])
+    async def predict(request: PredictRequest) -> Response:
+        """Find the entities in a text, or in each of a list."""
+        given = request.texts or [] if request.text is None else request.text
+        replies = [document.to_dict() for document in await tag(given, request.options)]
+        return _json(replies[0] if isinstance(given, str) else replies)
+
+    @app.post("/")
+    @app.post("/models/{model_id:path}")
+    async def token_classification(request: HubRequest) -> Response:
+        """Hugging Face's token-classification API, for `huggingface_hub.InferenceClient`."""
+        parameters = request.parameters or HubParameters()
+        replies = [hub_reply(document, parameters) for document in await tag(request.inputs, DecodeOptions())]
+        return _json(replies[0] if isinstance(request.inputs, str) else replies)
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.get("/info")
+    async def info() -> dict[str, Any]:
+        """The model's types and settings, and the server's limits."""
+        limits = {"max_body_bytes": max_body_bytes, "max_queue": max_queue}
+        return {
+            "model": name,
+            "version": __version__,
+            "types": tagger.types,
+            "tags": tagger.engine.labels,
+            **asdict(tagger.settings),
+            **limits,
+        }
+
+    @app.get("/metrics")
+    async def metrics() -> Response:
+        """In Prometheus's text format."""
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+    hues = [] if token else [(label, hue(label)) for label in tagger.types]
+    page = (
+        pages()
+        .get_template("playground.html")
+        .render(title="Find entities", needs_token=token is not None, hues=hues)
+    )
+
+    @app.get("/", include_in_schema=False)
+    async def playground() -> HTMLResponse:
+        return HTMLResponse(page)
+
+    return app
+
+
+def serve(model: str | Path | Tagger, *, host: str = "127.0.0.1", port: int = 8000, **options: Any) -> None:
+    """Serve until Ctrl-C or SIGTERM, then finish the requests that were accepted. `options` go to `create_app`."""
+    app = create_app(model, **options)
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except OSError as error:
+        raise NercrfError(
+            f"cannot listen on {host}:{port} ({first_line(error)}). Choose another --host or --port."
+        ) from error
+    # Connections inherit this. Without it, a reply's body waits 40 ms for the acknowledgement of its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    notices.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
+    # uvicorn raises the signal again once it has shut down, which would make a clean stop look like a crash.
+    earlier = signal.signal(signal.SIGTERM, lambda *_: None)
+    try:
+        uvicorn.Server(uvicorn.Config(app, access_log=False, log_level="warning")).run([listener])
+    finally:
+        signal.signal(signal.SIGTERM, earlier)

@@ -1,0 +1,62 @@
+"""Running an exported model, with neither torch nor transformers."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from nercrf.core.errors import NercrfError, first_line, require_extra
+from nercrf.core.settings import TaggingSettings
+from nercrf.text.batches import Batch
+
+MODEL_TYPE = "nercrf-onnx"
+FORMAT_VERSION = 1
+GRAPH_FILE = "model.onnx"
+
+
+class OnnxEngine:
+    batch_pieces = 512
+
+    def __init__(self, folder: Path, device: str = "auto", precision: str = "auto") -> None:
+        require_extra("onnx", "onnxruntime")
+        import onnxruntime
+
+        if device not in ("auto", "cpu") or precision != "auto":
+            raise NercrfError(
+                "an exported model runs on the CPU, in the precision that it was exported in.", str(folder)
+            )
+        options = onnxruntime.SessionOptions()
+        # As torch does, so that several processes on one machine can be told to share its cores.
+        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "0").partition(",")[0] or 0)
+        try:
+            config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+            if config["format_version"] > FORMAT_VERSION:
+                raise NercrfError(
+                    f"the export has format version {config['format_version']}. Upgrade nercrf.", str(folder)
+                )
+            self.labels: list[str] = config["labels"]
+            self.longest_row: int = config["longest_row"]
+            self.settings = TaggingSettings(**config["tagging"])
+            self.transitions = config["transitions"] and [
+                np.array(part, np.float32) for part in config["transitions"]
+            ]
+            self.tokenizer_json: str = Tokenizer.from_file(str(folder / "tokenizer.json")).to_str()
+            self._session = onnxruntime.InferenceSession(
+                folder / GRAPH_FILE, options, ["CPUExecutionProvider"]
+            )
+        except NercrfError:
+            raise
+        except Exception as error:  # onnxruntime and tokenizers raise plain exceptions.
+            raise NercrfError(
+                f"the export is damaged or incomplete ({first_line(error)}). Export it again.", str(folder)
+            ) from error
+        self._inputs = [entry.name for entry in self._session.get_inputs()]
+
+    def emissions(self, batch: Batch) -> NDArray[np.float32]:
+        scores: NDArray[np.float32] = self._session.run(
+            None, {name: getattr(batch, name) for name in self._inputs}
+        )[0]
+        return scores

@@ -1,0 +1,75 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from tiny import FAMILIES, LABELS, keys, save_backbone
+from transformers import AutoModelForTokenClassification, AutoTokenizer
+
+from nercrf import CrfForTokenClassification, NercrfError, Tagger, evaluate, export, read_corpus
+from nercrf.tagging.onnx_engine import OnnxEngine
+
+
+def assert_same_entities(model, exported):
+    words = [word for document in read_corpus("demo").documents for word in document.word_texts]
+    texts = [" ".join(words[:length]) for length in (1, 9, 600)]
+    expected, actual = (
+        Tagger.load(model).predict(texts),
+        [Tagger.load(exported).predict(text) for text in texts],
+    )
+    assert list(map(keys, actual)) == list(map(keys, expected))
+    assert len(expected[-1].entities) > 10
+    assert [span.score for span in actual[-1].entities] == pytest.approx(
+        [span.score for span in expected[-1].entities], abs=1e-4
+    )
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_d11_other_lengths_give_the_entities_of_torch(tmp_path, family):
+    bare = save_backbone(tmp_path / "bare", family)
+    CrfForTokenClassification.from_backbone(bare, LABELS, case_embedding=family == "bert").save_pretrained(
+        tmp_path / "model"
+    )
+    AutoTokenizer.from_pretrained(bare).save_pretrained(tmp_path / "model")
+    assert_same_entities(tmp_path / "model", export(tmp_path / "model", tmp_path / "onnx").output)
+
+
+def test_a_plain_classifier_exports_and_a_wrong_export_is_refused(tmp_path, monkeypatch):
+    model = save_backbone(
+        tmp_path / "model", "bert", AutoModelForTokenClassification, id2label=dict(enumerate(LABELS))
+    )
+    assert_same_entities(model, export(model, tmp_path / "onnx").output)
+    emissions = OnnxEngine.emissions
+    monkeypatch.setattr(OnnxEngine, "emissions", lambda self, batch: emissions(self, batch)[..., ::-1].copy())
+    with pytest.raises(NercrfError, match="differ from torch's"):
+        export(model, tmp_path / "wrong")
+    assert not list((tmp_path / "wrong").iterdir())
+
+
+def test_int8_is_measured_and_independent_of_the_batch(exported):
+    assert (
+        exported.exported_f1
+        == evaluate(exported.output, "demo").f1
+        == pytest.approx(exported.original_f1, abs=0.05)
+    )
+    tagger, texts = (
+        Tagger.load(exported.output),
+        [own.text for own in read_corpus("demo", split="test").documents],
+    )
+    together, alone = (
+        [own.emissions for own in lattices]
+        for lattices in (tagger.lattices(texts), (next(tagger.lattices([text])) for text in texts))
+    )
+    assert np.median([np.abs(one - other).max() for one, other in zip(together, alone, strict=True)]) < 1e-5
+    assert b"site-packages" not in (exported.output / "model.onnx").read_bytes()
+
+
+def test_export_overwrites_nothing_and_damage_is_named(exported, trained, tmp_path, cli):
+    assert "trained model" in cli("export", trained, trained, "--overwrite").err
+    assert "--overwrite" in cli("export", trained, exported.output).err
+    assert "an export already" in cli("export", exported.output, tmp_path / "again").err
+    folder = shutil.copytree(exported.output, tmp_path / "copy")
+    (folder / "model.onnx").write_bytes(b"oops")
+    assert "damaged" in cli("predict", folder, "Ada").err
+    (folder / "config.json").write_text(json.dumps({"model_type": "nercrf-onnx", "format_version": 9}))
+    assert "format version 9" in cli("predict", folder, "Ada").err

@@ -1,0 +1,183 @@
+import json
+import shutil
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from tiny import FAMILIES, LABELS, keys, save_backbone
+from torch.testing import assert_close
+from transformers import AutoConfig, AutoModel, AutoModelForTokenClassification, AutoTokenizer
+
+import nercrf
+from nercrf import CrfForTokenClassification, NercrfError, Tagger
+
+IDS = torch.tensor([[0, 11, 12, 13, 14, 2], [0, 15, 16, 2, 1, 1]])
+MASK = (IDS != 1).long()
+GOLD = torch.tensor([[-100, 1, -100, 2, 0, -100], [-100, 3, -100, -100, -100, -100]])
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_each_family_loads_learns_and_saves(tmp_path, family):
+    folder = save_backbone(tmp_path / "bare", family)
+    model = CrfForTokenClassification.from_backbone(folder, LABELS).eval()
+    assert_close(
+        model.backbone(IDS, MASK).last_hidden_state,
+        AutoModel.from_pretrained(folder)(IDS, MASK).last_hidden_state,
+    )
+    output = model(IDS, MASK, GOLD)
+    assert_close(output.loss, model.crf(output.logits, GOLD, reduction="token_mean"))
+    output.loss.backward()
+    assert [name for name, parameter in model.named_parameters() if parameter.grad is None] == []
+    model.save_pretrained(tmp_path / "saved")
+    loaded = CrfForTokenClassification.from_pretrained(tmp_path / "saved")
+    assert_close(loaded(IDS, MASK, GOLD).loss, output.loss)
+    assert loaded.backbone.config._attn_implementation == model.backbone.config._attn_implementation == "sdpa"
+
+
+@pytest.mark.parametrize("family", ["gemma3_text", "llama", "qwen3"])
+def test_decoders_see_to_the_right_also_after_a_save(tmp_path, family):
+    folder, changed = save_backbone(tmp_path / "bare", family), IDS[:1].index_fill(1, torch.tensor([4]), 20)
+    CrfForTokenClassification.from_backbone(folder, LABELS).save_pretrained(tmp_path / "saved")
+    model, causal = (
+        CrfForTokenClassification.from_pretrained(tmp_path / "saved"),
+        CrfForTokenClassification.from_backbone(folder, LABELS, bidirectional=False).eval(),
+    )
+    assert not torch.allclose(model(IDS[:1]).logits[0, 1], model(changed).logits[0, 1])
+    assert_close(causal(IDS[:1]).logits[0, 1], causal(changed).logits[0, 1])
+    assert_close(
+        model(IDS.roll(2, 1), MASK.roll(2, 1)).logits[1, 2:],
+        model(IDS, MASK).logits[1, :4],
+        atol=1e-4,
+        rtol=1e-4,
+    )
+
+
+def test_c5_bf16_leaves_the_crf_in_float32(backbone):
+    model = CrfForTokenClassification.from_backbone(backbone, LABELS).eval()
+    expected, transitions = model(IDS, MASK, GOLD).loss, model.crf.transitions.clone()
+    with torch.autocast("cpu", torch.bfloat16):
+        assert_close(model(IDS, MASK, GOLD).loss, expected, atol=0.02, rtol=0)
+    assert_close(model.to(torch.bfloat16)(IDS, MASK, GOLD).loss, expected, atol=0.02, rtol=0)
+    assert torch.equal(model.crf.transitions, transitions)
+
+
+def test_c10_a_moved_checkpoint_is_whole_in_a_new_process(backbone, tmp_path, python):
+    model = CrfForTokenClassification.from_backbone(backbone, LABELS)
+    model.crf.transitions.data[1, 2] = 7
+    model.save_pretrained(tmp_path / "here")
+    script = (
+        "import sys, nercrf; nercrf.register_with_transformers(); from transformers import AutoModelForTokenClassification as Auto;"
+        "steps = Auto.from_pretrained(sys.argv[1]).crf.constrained_parameters()[1]; print(steps[1, 2].item(), steps[0, 2].item())"
+    )
+    assert python("-c", script, shutil.move(tmp_path / "here", tmp_path / "there")).split() == ["7.0", "-inf"]
+
+
+def drop_weights(folder, prefix):
+    weights = load_file(folder / "model.safetensors")
+    save_file(
+        {name: own.clone() for name, own in weights.items() if not name.startswith(prefix)},
+        folder / "model.safetensors",
+        {"format": "pt"},
+    )
+
+
+def edit_config(folder, **changes):
+    (folder / "config.json").write_text(
+        json.dumps(json.loads((folder / "config.json").read_text()) | changes)
+    )
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: drop_weights(folder, "crf."), "lacks 3 of its weights"),
+        (lambda folder: drop_weights(folder, "backbone.encoder.layer.1"), "lacks 16 of its weights"),
+        (
+            lambda folder: (folder / "model.safetensors").write_bytes(b"\x10" * 99),
+            "cannot load the model's weights",
+        ),
+        (lambda folder: (folder / "config.json").write_text("{"), "cannot load the model's configuration"),
+        (lambda folder: (folder / "config.json").unlink(), "not a model"),
+        (lambda folder: (folder / "tokenizer.json").write_text("{}"), "tokenizer"),
+        (lambda folder: (folder / "tokenizer.json").unlink(), "tokenizer"),
+        (lambda folder: edit_config(folder, format_version=99), "format version 99"),
+        (
+            lambda folder: edit_config(folder, id2label={0: "O"}, label2id={"O": 0}),
+            "cannot load the model's weights",
+        ),
+        (lambda folder: edit_config(folder, tagging={"colour": 1}), "cannot load"),
+    ],
+)
+def test_c10_damage_is_one_clear_error(trained, tmp_path, cli, damage, message):
+    damage(folder := shutil.copytree(trained, tmp_path / "model"))
+    result = cli("predict", folder, "Ada")
+    assert (result.code, result.out, result.err.count("\n")) == (2, "", 1)
+    assert message in result.err
+    assert str(folder) in result.err
+
+
+def test_c11_a_bare_encoder_gets_seeded_transitions_that_move(backbone):
+    def load():
+        torch.manual_seed(3)
+        return CrfForTokenClassification.from_pretrained(backbone, id2label=dict(enumerate(LABELS)))
+
+    model, start = load(), load().crf.transitions
+    assert torch.equal(model.crf.transitions, start)
+    assert 0 < start.abs().max() <= 0.1
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    for _ in range(3):
+        model(IDS, MASK, GOLD).loss.backward()
+        optimizer.step()
+    assert model.crf.transitions[1, 2] > start[1, 2] + 0.01
+
+
+def test_hugging_face_ways_to_name_the_labels(backbone):
+    config = AutoConfig.from_pretrained(backbone, num_labels=5)
+    load = CrfForTokenClassification.from_pretrained
+    assert [
+        own.crf.num_tags
+        for own in (
+            load(backbone, num_labels=5),
+            load(backbone, config=config),
+            CrfForTokenClassification(config),
+        )
+    ] == [5] * 3
+
+
+def test_a_plain_token_classifier_is_a_model_and_a_starting_point(tmp_path):
+    folder = save_backbone(
+        tmp_path, "roberta", AutoModelForTokenClassification, id2label=dict(enumerate(LABELS))
+    )
+    plain, tagger = AutoModelForTokenClassification.from_pretrained(folder), Tagger.load(folder)
+    (lattice,) = tagger.lattices(["train"])
+    assert_close(
+        torch.tensor(lattice.emissions[0]),
+        plain(**AutoTokenizer.from_pretrained(folder)(" train", return_tensors="pt")).logits[0, 1],
+    )
+    assert len(tagger.predict("word " * 900).words) == 900
+    extended = CrfForTokenClassification.from_backbone(folder, ["B-NEW", "B-LOC", "O"])
+    assert torch.equal(extended.classifier.weight[1:], plain.classifier.weight[[3, 0]])
+
+
+def test_what_is_no_tagger_or_is_pickled_is_refused(backbone, trained, tmp_path, monkeypatch):
+    with pytest.raises(NercrfError, match="not a token-classification model"):
+        Tagger.load(backbone)
+    folder = shutil.copytree(trained, tmp_path / "model")
+    torch.save(load_file(folder / "model.safetensors"), folder / "pytorch_model.bin")
+    (folder / "model.safetensors").unlink()
+    with pytest.raises(NercrfError, match="NERCRF_ALLOW_PICKLE"):
+        Tagger.load(folder)
+    monkeypatch.setenv("NERCRF_ALLOW_PICKLE", "1")
+    assert Tagger.load(folder).types == ("LOC", "MISC", "ORG", "PER")
+
+
+def test_t14_company_in_a_batch_changes_nothing(trained):
+    tagger, texts = (
+        Tagger.load(trained),
+        [document.text for document in nercrf.read_corpus("demo", split="test").documents],
+    )
+    together, alone = tagger.predict([*texts, " ".join(texts)])[:-1], [tagger.predict(text) for text in texts]
+    assert list(map(keys, together)) == list(map(keys, alone))
+    scores = [[span.score for document in own for span in document.entities] for own in (together, alone)]
+    assert len(scores[0]) > 30
+    assert scores[0] == pytest.approx(scores[1], abs=1e-4)

@@ -1,0 +1,174 @@
+"""The HTTP API, on loopback."""
+
+import http.client
+import json
+import re
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+from fastapi.testclient import TestClient
+from huggingface_hub import InferenceClient
+from tiny import lexicon_tagger
+
+from nercrf import Tagger
+from nercrf.deploy.server import create_app
+
+LEXICON = {"Ada": "B-PER", "Lovelace": "I-PER", "Oslo": {"O": 8, "B-LOC": 9}}
+TEXT = "😀 <b>Marie Curie left London and flew to Paris with Tom."
+
+
+@pytest.fixture
+def client():
+    with TestClient(create_app(lexicon_tagger(LEXICON), max_body_bytes=10_000)) as client:
+        yield client
+
+
+def test_one_text_or_a_list(client):
+    one = client.post("/predict", json={"text": "😀 Ada in Oslo"}).json()
+    assert [(own["start"], own["end"], own["text"]) for own in one["entities"]] == [
+        (2, 5, "Ada"),
+        (9, 13, "Oslo"),
+    ]
+    for key in ("text", "texts"):
+        many = client.post("/predict", json={key: ["Oslo", "", "Ada"], "min_score": 0.9}).json()
+        assert [len(own["entities"]) for own in many] == [0, 0, 1]
+    assert client.post("/predict", json={"texts": []}).json() == []
+    assert client.post("/predict", content=b'{"text": "\\ud800"}').json()["text"] == "\ud800"
+    assert 'nercrf_requests_total{route="/predict",status="200"} 5.0' in client.get("/metrics").text
+    assert client.get("/info").json()["types"] == ["PER", "LOC", "ORG"]
+    assert "/predict" in client.get("/openapi.json").json()["paths"]
+
+
+def test_hub_route_can_give_words(client):
+    reply = client.post(
+        "/models/any/name",
+        json={
+            "inputs": "Ada Lovelace Oslo",
+            "parameters": {"aggregation_strategy": "none", "ignore_labels": ["LOC"]},
+        },
+    )
+    assert [(own["entity"], own["word"]) for own in reply.json()] == [("B-PER", "Ada"), ("I-PER", "Lovelace")]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"{",
+        b"",
+        b"\xff\xfe\xfd",
+        b"[" * 9000,
+        b'{"text": 5}',
+        b"{}",
+        b'{"text": "a", "n_best": 0}',
+        b'{"\\ud800": 1}',
+        b'{"text": "a", "min_score": NaN}',
+    ],
+    ids=lambda body: repr(body[:20]),
+)
+def test_bad_json_is_a_client_error(client, body):
+    assert client.post(
+        "/predict", content=body, headers={"Content-Type": "application/json"}
+    ).status_code in (400, 422)
+
+
+def test_a_large_body_is_refused_also_in_chunks(client):
+    assert client.post("/predict", json={"text": "a" * 10_000}).status_code == 413
+    assert client.post("/predict", content=iter([b" " * 6000] * 2)).status_code == 413
+
+
+def test_the_token_guards_all_but_health_and_the_page():
+    with TestClient(create_app(lexicon_tagger(LEXICON), token="secret")) as client:
+        assert [client.get(path).status_code for path in ("/health", "/", "/info", "/metrics")] == [
+            200,
+            200,
+            401,
+            401,
+        ]
+        statuses = [
+            client.post("/", json={"inputs": "a"}, headers={"Authorization": own}).status_code
+            for own in ("", "Bearer no", "Bearer secret")
+        ]
+        assert statuses == [401, 401, 200]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_requests_share_a_batch_and_a_full_queue_refuses():
+    tagger, started, release = lexicon_tagger(LEXICON), threading.Event(), threading.Event()
+    with TestClient(create_app(tagger, max_queue=3)) as client, ThreadPoolExecutor(4) as pool:
+        emissions = tagger.engine.emissions
+        tagger.engine.emissions = lambda batch: (started.set(), release.wait(60), emissions(batch))[-1]
+        replies = [pool.submit(client.post, "/predict", json={"text": "Ada 0"})]
+        started.wait(60)
+        replies += [
+            pool.submit(client.post, "/predict", json={"text": f"Ada {number}"}) for number in (1, 2, 3)
+        ]
+        wait_for(lambda: "nercrf_queue 3.0" in client.get("/metrics").text)
+        assert (
+            client.get("/health").status_code,
+            client.post("/predict", json={"text": "a"}).status_code,
+        ) == (200, 503)
+        release.set()
+        assert [own.result().json()["text"] for own in replies] == [f"Ada {number}" for number in range(4)]
+        assert len(tagger.engine.batches[-1].windows) == 3
+
+
+def test_a_failure_spares_the_server_and_logs_no_text(notices):
+    tagger = lexicon_tagger(LEXICON)
+    with TestClient(create_app(tagger)) as client:
+        emissions, tagger.engine.emissions = tagger.engine.emissions, lambda batch: int("private")
+        assert client.post("/predict", json={"text": "private"}).status_code == 500
+        tagger.engine.emissions = emissions
+        assert client.post("/predict", json={"text": "Ada"}).status_code == 200
+    assert ("ValueError" in notices.text, "private" in notices.text) == (True, False)
+
+
+@contextmanager
+def running(model):
+    with subprocess.Popen(
+        [sys.executable, "-m", "nercrf", "serve", model, "--port", "0"], stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            yield process, re.search(r"127\.0\.0\.1:\d+", process.stderr.readline())[0]
+        finally:
+            process.kill()
+
+
+def test_inference_client_and_the_page(exported, page):
+    expected = Tagger.load(exported.output).predict(TEXT).entities
+    with running(exported.output) as (_, address):
+        reply = InferenceClient(f"http://{address}", token=False).token_classification(TEXT)
+        assert (
+            [(own.start, own.end, own.entity_group) for own in reply] == [span.key for span in expected] != []
+        )
+        page.goto(f"http://{address}")
+        page.fill("#text", TEXT)
+        page.click("button")
+        page.wait_for_selector("#result mark")
+        assert page.locator("#rows th").all_inner_texts() == [span.text for span in expected]
+        page.locator("#threshold").fill("1")
+        assert (page.locator("#result mark").count(), page.inner_text("#result")) == (0, TEXT)
+
+
+def test_sigterm_finishes_accepted_requests(exported):
+    with running(exported.output) as (process, address):
+        busy, watcher = (
+            http.client.HTTPConnection(address, timeout=60),
+            http.client.HTTPConnection(address, timeout=60),
+        )
+        busy.request("POST", "/predict", json.dumps({"text": "Private Ada left. " * 20_000}))
+        watcher.request("GET", "/health")
+        assert watcher.getresponse().status == 200
+        process.terminate()
+        assert len(json.load(busy.getresponse())["text"]) == 360_000
+        assert (process.wait(60), process.stderr.read()) == (0, "")

@@ -1,0 +1,203 @@
+"""Text in, entities out, on each kind of tokenizer."""
+
+import itertools
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from tiny import TOKENIZER_KINDS, keys, lexicon_tagger, tokenizer_json
+
+from nercrf import Document, NercrfError, TagSet
+from nercrf.tagging.decoder import DecodeOptions, Decoder, Lattice
+from nercrf.text.pieces import PieceEncoder, Pieces
+from nercrf.text.segment import segmented
+from nercrf.text.windows import overlapping_windows
+
+each_kind = pytest.mark.parametrize("kind", TOKENIZER_KINDS)
+LEXICON = {
+    **dict.fromkeys(
+        ["Zbigniew", "Ada", "Bo", "Angela", "Zoe\u0308", "Rene\u0301", "सीता", "李", "J."], "B-PER"
+    ),
+    **dict.fromkeys(["Merkel", "Lovelace", "明", "R.", "O'Brien"], "I-PER"),
+    **dict.fromkeys(["Oslo", "Ber\u00adlin", "Paris", "New", "北", "U.S."], "B-LOC"),
+    **{"York": "I-LOC", "京": "I-LOC", "AT&T": "B-ORG"},
+}
+
+
+@each_kind
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        pytest.param("Zbigniew flew home", [(0, 8, "PER")], id="T1"),
+        pytest.param("I met Ada, then Bo.", [(6, 9, "PER"), (16, 18, "PER")], id="T2"),
+        pytest.param("see Oslo", [(4, 8, "LOC")], id="T3"),
+        pytest.param("\u200b\u200cAda in Oslo", [(2, 5, "PER"), (9, 13, "LOC")], id="T5"),
+        pytest.param("Ber\u00adlin", [(0, 7, "LOC")], id="T6-soft-hyphen"),
+        pytest.param("Angela Merkel🎉", [(0, 13, "PER")], id="T6-emoji"),
+        pytest.param("Paris🇫🇷", [(0, 5, "LOC")], id="T6-flag"),
+        pytest.param("in\u00a0New\u00a0York\nAda", [(3, 11, "LOC"), (12, 15, "PER")], id="T7"),
+        pytest.param("Zoe\u0308 met Rene\u0301", [(0, 4, "PER"), (9, 14, "PER")], id="T8-accents"),
+        pytest.param("सीता आई", [(0, 4, "PER")], id="T8-devanagari"),
+        pytest.param("李明住在北京。", [(0, 2, "PER"), (4, 6, "LOC")], id="T9"),
+        pytest.param(
+            "AT&T's chief J. R. O'Brien left the U.S.",
+            [(0, 4, "ORG"), (13, 26, "PER"), (36, 40, "LOC")],
+            id="T10",
+        ),
+        pytest.param("[SEP] [PAD] </s> \ud800 \0 Ada", [(21, 24, "PER")], id="T11"),
+        pytest.param("ok " * 3000 + "Ada Lovelace", [(9000, 9012, "PER")], id="T12"),
+        pytest.param("x" * 100_000 + " Ada", [(100_001, 100_004, "PER")], id="T13-long-word"),
+        pytest.param("", [], id="T13-empty"),
+        pytest.param(" \n\t ", [], id="T13-blank"),
+    ],
+)
+def test_offsets(kind, text, expected):
+    document = lexicon_tagger(LEXICON, kind).predict(text)
+    assert (document.text, keys(document)) == (text, expected)
+
+
+@each_kind
+def test_t2_raw_text_and_given_words_give_the_same_pieces(kind):
+    tagger = lexicon_tagger({}, kind)
+    tagger.predict(["I met Ada, then Bo.", Document.from_words(["I", "met", "Ada", ",", "then", "Bo", "."])])
+    raw, given_words = tagger.engine.batches[0].input_ids.tolist()
+    assert raw == given_words
+
+
+@each_kind
+def test_words_get_the_pieces_that_they_have_in_running_text(kind):
+    from tokenizers import Tokenizer
+
+    running = Tokenizer.from_str(tokenizer_json(kind)).encode("the old train", add_special_tokens=False).ids
+    ours = PieceEncoder(tokenizer_json(kind), 32).encode(["old", "train"]).ids.tolist()
+    assert ours == running[-len(ours) :]
+
+
+@each_kind
+def test_t4_a_word_with_no_pieces_shifts_nothing(kind):
+    document = lexicon_tagger(LEXICON, kind).predict(Document.from_words(["Ada", "\u00ad", "Oslo"]))
+    assert (len(document.words), keys(document)) == (3, [(0, 3, "PER"), (6, 10, "LOC")])
+
+
+@each_kind
+def test_t11_typed_special_tokens_are_text(kind):
+    pieces = PieceEncoder(tokenizer_json(kind), 32).encode(["[SEP]", "[PAD]", "</s>", "<s>", "\ud800", "\0"])
+    assert not {0, 1, 2, 4} & set(pieces.ids.tolist())
+    assert np.diff(pieces.starts).min() > 0
+
+
+@each_kind
+@pytest.mark.parametrize("overlap", [0, 8])
+def test_t12_a_name_slides_over_every_window_edge(kind, overlap):
+    documents = lexicon_tagger(LEXICON, kind, overlap=overlap).predict(
+        "a " * count + "Ada Lovelace" + " a" * 30 for count in range(70)
+    )
+    assert list(map(keys, documents)) == [[(2 * count, 2 * count + 12, "PER")] for count in range(70)]
+
+
+@given(st.lists(st.integers(1, 10), min_size=1, max_size=60), st.integers(10, 25), st.integers(0, 30))
+def test_each_word_is_owned_by_one_window_that_fits(sizes, capacity, overlap):
+    pieces = Pieces(np.empty(0), np.empty(0), np.cumsum([0, *sizes]))
+    windows = overlapping_windows(0, pieces, 0, len(sizes), capacity, overlap)
+    assert [word for window in windows for word in range(window.own_first, window.own_stop)] == list(
+        range(len(sizes))
+    )
+    assert all(
+        own.first <= own.own_first < own.own_stop <= own.stop and own.size <= capacity for own in windows
+    )
+
+
+@given(st.text(), st.sampled_from(["standard", "split-hyphens", "characters"]))
+def test_splitting_loses_no_letter_and_keeps_order(text, rule):
+    document = segmented(Document(text), rule)
+    edges = [edge for word in document.words for edge in word]
+    assert edges == sorted(edges)
+    assert sum(map(str.isalnum, "".join(document.word_texts))) == sum(map(str.isalnum, text))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Don't pay $1,200.50, it's Bob's.", "Do n't pay $ 1,200.50 , it 's Bob 's ."),
+        ("Dr. Li of Acme Inc. left the U.S. He said so.", "Dr. Li of Acme Inc. left the U.S. | He said so ."),
+        (
+            'She said "Go!" Then (in Paris-Nord) e.g. this',
+            'She said " Go ! " | Then ( in Paris-Nord ) e.g. this',
+        ),
+        ("Mail a.b@c.org or see https://c.org/x?y=1.", "Mail a.b@c.org or see https://c.org/x?y=1 ."),
+        ("Title\r\n\r\nwrapped\r\nline", "Title | wrapped line"),
+        ("你好。再见", "你 好 。 | 再 见"),
+    ],
+)
+def test_words_and_sentences_are_split_as_in_corpora(text, expected):
+    document = segmented(Document(text))
+    assert (
+        " | ".join(" ".join(document.word_texts[first:stop]) for first, stop in document.sentences())
+        == expected
+    )
+
+
+def test_c1_decoding_keeps_to_the_scheme():
+    lexicon = {"see": {"O": 5}, "Ada": {"I-PER": 5, "B-PER": 4}}
+    tagger = lexicon_tagger(lexicon, labels=["O", "B-PER", "I-PER"])
+    (lattice,) = tagger.lattices(["see Ada"])
+    assert tagger.decoder.chain.best_path(lattice.emissions) == [0, 1]
+
+
+def test_a_model_that_answers_in_iob1_is_recognised(notices):
+    lexicon = {"Maria": "I-PER", "Schmidt": "I-PER", "Paris": "I-LOC", "London": "I-LOC"}
+    assert keys(lexicon_tagger(lexicon).predict("see Maria Schmidt")) == [(4, 17, "PER")]
+    assert "IOB1" in notices.text
+
+
+def test_stream_is_lazy_and_bad_input_is_named():
+    tagger = lexicon_tagger(LEXICON)
+    assert keys(next(tagger.stream(itertools.repeat("see Oslo")))) == [(4, 8, "LOC")]
+    with pytest.raises(TypeError, match="from_words"):
+        tagger.predict([["Ada", "left"]])
+    with pytest.raises(NercrfError, match="min_score"):
+        tagger.predict("Ada", min_score=2)
+
+
+@pytest.mark.parametrize("scheme", ["iob2", "iob1", "bioes", "io"])
+@pytest.mark.parametrize("constrained", [True, False])
+def test_scores_candidates_and_readings_equal_enumeration(scheme, constrained):
+    generator, tag_set = np.random.default_rng(0), TagSet.for_types("AB", scheme)
+    size, document = len(tag_set), Document.from_words(["a", "b", "c"], ["d"])
+    transitions = [generator.normal(size=shape) for shape in ((size,), (size, size), (size,))]
+    decoder = Decoder.build(tag_set, transitions, constrained=constrained, temperature=1.7)
+    lattice = Lattice(document, generator.normal(size=(4, size)).astype(np.float32))
+    (start, moves, end), weights = decoder.chain, {}
+    for a, b, c, d in itertools.product(range(size), repeat=4):
+        score = (
+            start[a]
+            + moves[a, b]
+            + moves[b, c]
+            + end[c]
+            + start[d]
+            + end[d]
+            + lattice.emissions[range(4), [a, b, c, d]].sum(dtype=float)
+        )
+        spans = [*tag_set.decode([a, b, c]), *((3, 4, own.label) for own in tag_set.decode([d]))]
+        weights[a, b, c, d] = (math.exp(score / 1.7), [document.span_of_words(*span).key for span in spans])
+    total, expected = sum(weight for weight, _ in weights.values()), {}
+    for weight, spans in weights.values():
+        expected.update({key: expected.get(key, 0) + weight / total for key in spans})
+    ranked = sorted(weights.values(), reverse=True)[:6]
+
+    tagged = decoder.decode(lattice, DecodeOptions(candidates=0.01, n_best=6))
+    assert keys(tagged) == ranked[0][1] == keys(replace(decoder, temperature=1).decode(lattice))
+    found = {span.key: span.score for span in [*tagged.entities, *tagged.candidates]}
+    assert found == pytest.approx({key: value for key, value in expected.items() if value >= 0.01})
+    assert [[span.key for span in reading.entities] for reading in tagged.readings] == [
+        spans for _, spans in ranked
+    ]
+    assert [reading.probability for reading in tagged.readings] == pytest.approx(
+        [weight / total for weight, _ in ranked]
+    )
+    assert keys(decoder.decode(lattice, DecodeOptions(min_score=0.4))) == [
+        key for key in ranked[0][1] if expected[key] >= 0.4
+    ]

@@ -1,0 +1,128 @@
+"""Tiny random backbones with tokenizers of each kind, and an engine that favours given tags. Nothing is downloaded."""
+
+from functools import cache
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
+from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
+
+from nercrf import Tagger, read_corpus
+from nercrf.core.settings import TaggingSettings
+from nercrf.text.pieces import PieceEncoder
+
+LABELS = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC", "B-ORG", "I-ORG"]
+TOKENIZER_KINDS = ["wordpiece", "bpe", "sentencepiece"]
+FAMILIES = {
+    "bert": "wordpiece",
+    "distilbert": "wordpiece",
+    "roberta": "bpe",
+    "xlm-roberta": "sentencepiece",
+    "modernbert": "bpe",
+}
+_SPECIALS = ["<s>", "[PAD]", "</s>", "[UNK]", "[SEP]"]
+_RARE_TEXT = "Zbigniew Bo Zoe\u0308 Rene\u0301 सीता आई 李 明 住 在 北 京 。 AT&T O'Brien J. R. < > / [ ] X Q"
+
+
+@cache
+def tokenizer_json(kind):
+    options = {"vocab_size": 500, "special_tokens": _SPECIALS, "show_progress": False}
+    if kind == "wordpiece":
+        tokenizer, trainer = (
+            Tokenizer(models.WordPiece(unk_token="[UNK]")),
+            trainers.WordPieceTrainer(**options),
+        )
+        tokenizer.normalizer = normalizers.BertNormalizer(lowercase=False)
+        tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    elif kind == "bpe":
+        tokenizer = Tokenizer(models.BPE())
+        trainer = trainers.BpeTrainer(initial_alphabet=pre_tokenizers.ByteLevel.alphabet(), **options)
+        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    else:
+        tokenizer, trainer = (
+            Tokenizer(models.Unigram()),
+            trainers.UnigramTrainer(unk_token="[UNK]", **options),
+        )
+        tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    tokenizer.train_from_iterator(
+        [_RARE_TEXT, *(document.text for document in read_corpus("builtin:demo").documents)], trainer
+    )
+    tokenizer.post_processor = processors.TemplateProcessing(
+        "<s> $A </s>", special_tokens=[("<s>", 0), ("</s>", 2)]
+    )
+    tokenizer.enable_truncation(16)  # As some published tokenizers arrive.
+    return tokenizer.to_str()
+
+
+def save_backbone(folder, family, model_class=AutoModel, **options):
+    tokenizer = PreTrainedTokenizerFast(
+        tokenizer_object=Tokenizer.from_str(tokenizer_json(FAMILIES.get(family, "bpe"))),
+        pad_token="[PAD]",
+        unk_token="[UNK]",
+    )
+    sizes = {
+        "hidden_size": 32,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "max_position_embeddings": 130,
+    }
+    sizes |= {"hidden_dim": 64} if family == "distilbert" else {"intermediate_size": 64}
+    if family == "modernbert":
+        sizes |= {"cls_token_id": 0, "sep_token_id": 2, "local_attention": 16}
+    elif family not in FAMILIES:
+        sizes |= {"num_key_value_heads": 1, "head_dim": 16}
+    ids = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2}
+    torch.manual_seed(0)
+    model_class.from_config(
+        AutoConfig.for_model(family, vocab_size=len(tokenizer), **ids, **sizes, **options)
+    ).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+class LexiconEngine:
+    """Favours O, except on the first piece of a listed word. That word's other pieces get scores that must be ignored."""
+
+    transitions, longest_row, batch_pieces = None, 512, 256
+
+    def __init__(self, lexicon, kind="wordpiece", labels=LABELS):
+        self.labels, self.tokenizer_json = labels, tokenizer_json(kind)
+        self.settings = TaggingSettings(window=32, overlap=8, context="document")
+        encoder = PieceEncoder(self.tokenizer_json, 32)
+        entries = [
+            (encoder.encode([word]).ids.tolist(), own if isinstance(own, dict) else {own: 9})
+            for word, own in lexicon.items()
+        ]
+        self._entries = sorted(entries, key=lambda entry: len(entry[0]))
+        self.batches = []
+
+    def emissions(self, batch):
+        self.batches.append(batch)
+        scores = np.zeros((*batch.input_ids.shape, len(self.labels)), np.float32)
+        scores[..., 0] = 9
+        for row, ids in enumerate(batch.input_ids.tolist()):
+            for pieces, favoured in self._entries:
+                for column in (
+                    column for column in range(len(ids)) if ids[column : column + len(pieces)] == pieces
+                ):
+                    scores[row, column : column + len(pieces)] = 0
+                    scores[row, column + 1 : column + len(pieces), -1] = 50
+                    for label, score in favoured.items():
+                        scores[row, column, self.labels.index(label)] = score
+        return scores
+
+
+def lexicon_tagger(lexicon, kind="wordpiece", labels=LABELS, **settings):
+    engine = LexiconEngine(lexicon, kind, labels)
+    tagger = Tagger(engine, **settings)
+    engine.batches.clear()
+    return tagger
+
+
+def keys(document):
+    assert all(document.text[span.start : span.end] == span.text for span in document.entities)
+    return [span.key for span in document.entities]
+
+
+def mentions(documents):
+    return [(span.text, span.label) for document in documents for span in document.entities]
