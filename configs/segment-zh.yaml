@@ -8,6 +8,6 @@ model:
   freeze_embeddings: true
   attention_dropout: 0.0
 training:
-  epochs: 2
-  batch_pieces: 512
+  epochs: 1
+  batch_pieces: 384
   backbone_rate: 1.0e-4

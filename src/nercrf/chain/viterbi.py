@@ -4,7 +4,7 @@ import numpy as np
 
 from nercrf.chain.compiling import kernel, step
 from nercrf.chain.rows import Floats, Integers, Mask, gather, padded_width, row_max
-from nercrf.chain.simd import BLOCK, LANES, load, max_plus_block, splat, store
+from nercrf.chain.simd import BLOCK, LANES, lane_sum, load, max_plus_block, splat, store
 
 MASKED = -100
 """In a path, a position under the mask."""
@@ -47,6 +47,7 @@ def best_paths(
     scores, best = np.full((length, width), -np.inf, dtype), np.empty((length, width), dtype)
     for row in range(first_row, stop_row):
         count = gather(emissions, mask, row, positions, scores)
+        total = splat(best, 0.0)  # A maximum skips NaN, and a sum does not.
         for position in range(count):
             here = position * width
             if position:
@@ -61,8 +62,9 @@ def best_paths(
             highest = splat(best, row_max(best, position))
             for at in range(here, here + width, LANES):
                 store(best, at, load(best, at) - highest)
+                total = total + load(best, at)
         paths[row].fill(MASKED)
-        tag = tags
+        tag = NO_PATH if np.isnan(lane_sum(total)) else tags
         for position in range(count - 1, -1, -1):
             if tag != NO_PATH:
                 tag = _best_source(best, position, arriving, tag)

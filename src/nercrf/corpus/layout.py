@@ -22,7 +22,7 @@ _INDEX = re.compile(r"\d+(?:[-.]\d+)?")
 _CHUNK_TYPES = frozenset(
     ["NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP", "NC", "PC", "VC"]
 )
-_TYPED_TAG = re.compile(r"[BI][-_]..|[SU]-[A-Z]{2}")
+_TYPED_TAG = re.compile(r"[BI][-_].|[SU]-[A-Z]{2}")
 _TITLE_LINES = 10
 _CONLLU_COLUMNS = 10
 
@@ -228,7 +228,7 @@ def _has_tags(layout: Layout, rows: list[list[str]]) -> bool:
     """Words such as I, B or E-mail pass for tags one by one, so a column must show more than those."""
     for column in zip(*rows, strict=True) if layout.width > 1 else ():
         tags = {value for value in column if looks_like_tag(value)}
-        is_telling = any(tag == "O" or _TYPED_TAG.match(tag) for tag in tags) or len(tags) > 1
+        is_telling = any(tag == "O" or _TYPED_TAG.match(tag) for tag in tags) or (len(tags) > 1 and len(rows) > 4)
         if is_telling and (_share(column, looks_like_tag) >= 0.5 or column.count("O") >= len(column) / 5):
             return True
     return False
@@ -290,7 +290,8 @@ def detect_layout(source: Source, layout: Layout, rows: list[list[str]]) -> Layo
         column for column in free if column != tag
     ]
     if sentence is None and len(free) > 1 and _is_sentence_id(columns[free[0]]):
-        sentence = free[0] if all(line.strip() for _, line in source.head[layout.header_line : -1]) else None
+        has_blank_lines = not all(map(str.strip, "".join(line for _, line in source.head).strip().splitlines()))
+        sentence = None if has_blank_lines else free[0]
     if word is None:
         # Ids and offsets can precede the word; a column that is all numbers, or all the same, is not text.
         textual = [

@@ -161,6 +161,7 @@ def best_paths(
             best = scores - tl.max(scores, 0)
             # A maximum on a GPU skips NaN, so it is noted separately.
             broken |= (best != best).to(tl.int32)
+            best = tl.where(best != best, NEVER, best)
             arriving, source = tl.max(best[:, None] + moves, 0, return_indices=True)
             tl.store(sources + here * size + lanes, source.to(sources.dtype.element_ty), lanes < size)
     score, tag = tl.max(best + ending, 0, return_indices=True)
