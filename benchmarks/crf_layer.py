@@ -53,16 +53,12 @@ def median_seconds(task, device):
 
 
 def compare_speed(device):
-    print(
-        "| Batch, length, tags | Loss and backward, ms | Ratio | Decode, ms | Ratio |\n|---|---|---|---|---|"
-    )
+    print("| Batch, length, tags | Loss and backward, ms | Ratio | Decode, ms | Ratio |\n|---|---|---|---|---|")
     for task in tasks("nercrf", SHAPES[0], device):
         task()
     ratios = []
     for shape in SHAPES:
-        ours, *peers = (
-            [median_seconds(task, device) for task in tasks(name, shape, device)] for name in LAYERS
-        )
+        ours, *peers = ([median_seconds(task, device) for task in tasks(name, shape, device)] for name in LAYERS)
         ratios.append([min(theirs) / own for own, *theirs in zip(ours, *peers, strict=True)])
         cells = [f"{1000 * own:.3f} | {ratio:.1f}" for own, ratio in zip(ours, ratios[-1], strict=True)]
         print(f"| {shape} | {' | '.join(cells)} |", flush=True)
@@ -112,9 +108,7 @@ def main():
         print(f"added peak memory of {name} at {MEMORY_SHAPE}: {run_probe('memory', name, arguments.device)}")
     with tempfile.TemporaryDirectory() as cache:
         for state in ("compiling", "cached"):
-            seconds = run_probe(
-                "first-call", "nercrf", arguments.device, NUMBA_CACHE_DIR=cache, TRITON_CACHE_DIR=cache
-            )
+            seconds = run_probe("first-call", "nercrf", arguments.device, NUMBA_CACHE_DIR=cache, TRITON_CACHE_DIR=cache)
             print(f"first loss, backward and decode, {state}: {seconds}")
     compare_speed(arguments.device)
 

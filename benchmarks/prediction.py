@@ -55,9 +55,7 @@ def run_tagger(tagger, texts):
 
 def main():
     keep_freed_memory()
-    sentences = [
-        part for document in read_corpus(sys.argv[1]).documents for part in sentence_documents(document)
-    ]
+    sentences = [part for document in read_corpus(sys.argv[1]).documents for part in sentence_documents(document)]
     sample = random.Random(0).sample(sentences, SENTENCES)
     texts, words = [own.text for own in sample], sum(len(own.words) for own in sample)
     peer = pipeline("ner", PEER_MODEL, aggregation_strategy="simple", device="cpu")
@@ -65,11 +63,10 @@ def main():
     trials = {size: seconds(peer, texts[:96], batch_size=size) for size in (1, 2, 4, 8, 32)}
     best = min(trials, key=trials.get)
     peer_seconds = seconds(peer, texts, batch_size=best)
-    peer_start = cold_start(
-        "-c", f"from transformers import pipeline; pipeline('ner', '{PEER_MODEL}')('Ada left.')"
-    )
+    peer_start = cold_start("-c", f"from transformers import pipeline; pipeline('ner', '{PEER_MODEL}')('Ada left.')")
     print(
-        "| System | Words a second | Ratio | Outside the backbone | One sentence, ms | Cold start, s |\n|---|---|---|---|---|---|"
+        "| System | Words a second | Ratio | Outside the backbone | One sentence, ms | Cold start, s "
+        "|\n|---|---|---|---|---|---|"
     )
     print(
         f"| pipeline, batch size {best} | {words / peer_seconds:.0f} | 1.0 | | {peer_latency:.0f} | {peer_start:.1f} |",

@@ -25,16 +25,12 @@ def ask(port, requests):
 
 
 def spans(record):
-    return record.get("text"), [
-        (own["start"], own["end"], own["label"]) for own in record.get("entities", ())
-    ]
+    return record.get("text"), [(own["start"], own["end"], own["label"]) for own in record.get("entities", ())]
 
 
 def main():
     model, data = sys.argv[1:]
-    sentences = [part for document in read_corpus(data).documents for part in sentence_documents(document)][
-        :SENTENCES
-    ]
+    sentences = [part for document in read_corpus(data).documents for part in sentence_documents(document)][:SENTENCES]
     texts, words, tagger = (
         [own.text for own in sentences],
         sum(len(own.words) for own in sentences),
@@ -69,12 +65,11 @@ def main():
                     for reply, wanted in zip(client.result(), expected[own::CLIENTS], strict=True)
                 )
                 memory = float(
-                    re.search(
-                        r"^process_resident_memory_bytes (\S+)", ask(port, [("/metrics", None)])[0], re.M
-                    )[1]
+                    re.search(r"^process_resident_memory_bytes (\S+)", ask(port, [("/metrics", None)])[0], re.M)[1]
                 )
                 print(
-                    f"server: {words / elapsed:.0f} words a second, {100 * bulk / elapsed:.0f}% of bulk; {right} of {len(texts)} "
+                    f"server: {words / elapsed:.0f} words a second, {100 * bulk / elapsed:.0f}% of bulk; "
+                    f"{right} of {len(texts)} "
                     f"replies equal bulk's; slowest health check {1000 * max(health):.0f} ms; {memory / 1e6:.0f} MB"
                 )
         finally:

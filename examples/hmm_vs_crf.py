@@ -32,9 +32,7 @@ def tensors(sentences, vocabulary):
     """Character ids, with 0 for unseen ones, and tags, with -100 as padding."""
     characters = [torch.tensor([vocabulary.get(own, 0) for own in one.word_texts]) for one in sentences]
     tags = [torch.tensor(TAGS.encode(aligned(one).spans, len(one.words))) for one in sentences]
-    return pad_sequence(characters, batch_first=True), pad_sequence(
-        tags, batch_first=True, padding_value=IGNORE
-    )
+    return pad_sequence(characters, batch_first=True), pad_sequence(tags, batch_first=True, padding_value=IGNORE)
 
 
 def log_frequencies(rows, columns, shape):
@@ -85,9 +83,7 @@ def word_f1(table, chain, sentences, vocabulary):
 
 torch.manual_seed(0)
 training, test = read(sys.argv[1], "train"), read(sys.argv[1], "test")
-vocabulary = {
-    own: index for index, own in enumerate(sorted({own for one in training for own in one.word_texts}), 1)
-}
+vocabulary = {own: index for index, own in enumerate(sorted({own for one in training for own in one.word_texts}), 1)}
 for name, fit in (("hidden Markov model", count_hmm), ("CRF on the same observations", train_crf)):
     fitted = fit(*tensors(training, vocabulary), len(vocabulary) + 1)
     print(f"{name}: word F1 {100 * word_f1(*fitted, test, vocabulary):.2f}")

@@ -23,26 +23,18 @@ def encode(words, tags):
     return {
         **encoded,
         "labels": [
-            -100 if word in (None, before) else tags[word]
-            for word, before in zip(owners, previous, strict=True)
+            -100 if word in (None, before) else tags[word] for word, before in zip(owners, previous, strict=True)
         ],
     }
 
 
 trainer = Trainer(
     CrfForTokenClassification.from_backbone(backbone, labels),
-    TrainingArguments(
-        output, max_steps=40, learning_rate=1e-3, save_strategy="no", use_cpu=True, disable_tqdm=True
-    ),
+    TrainingArguments(output, max_steps=40, learning_rate=1e-3, save_strategy="no", use_cpu=True, disable_tqdm=True),
     data_collator=DataCollatorForTokenClassification(tokenizer),
     train_dataset=[encode(*sentence) for sentence in sentences],
     processing_class=tokenizer,
 )
 trainer.train()
 trainer.save_model()
-print(
-    [
-        (entity.text, entity.label)
-        for entity in Tagger.load(output).predict("Ada Lovelace flew to Oslo").entities
-    ]
-)
+print([(entity.text, entity.label) for entity in Tagger.load(output).predict("Ada Lovelace flew to Oslo").entities])

@@ -15,13 +15,10 @@ for capability, dtype, tags, gold in ((80, "fp32", 9, True), (90, "fp32", 73, Tr
     options = gpu.launch_options(tags)
     for kernel in (triton_kernels.forward, triton_kernels.backward, triton_kernels.best_paths):
         constants = {
-            name: value
-            for name, value in {"WIDTH": options["WIDTH"], "GOLD": gold}.items()
-            if name in kernel.arg_names
+            name: value for name, value in {"WIDTH": options["WIDTH"], "GOLD": gold}.items() if name in kernel.arg_names
         }
         signature = {
-            name: "constexpr" if name in constants else TYPES.get(name, f"*{dtype}")
-            for name in kernel.arg_names
+            name: "constexpr" if name in constants else TYPES.get(name, f"*{dtype}") for name in kernel.arg_names
         }
         compiled = triton.compile(
             ASTSource(kernel, signature, constants),

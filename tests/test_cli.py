@@ -89,9 +89,7 @@ def test_predictions_read_back_as_training_data(cli, trained, write, tmp_path, t
 
 
 def test_a_corpus_keeps_its_words(cli, trained, write):
-    rows = cli(
-        "predict", trained, "--input", write("Ada's O\nU.S.-made. O\n\nNo 7\n"), "--format", "conll"
-    ).out
+    rows = cli("predict", trained, "--input", write("Ada's O\nU.S.-made. O\n\nNo 7\n"), "--format", "conll").out
     assert [row.partition("\t")[0] for row in rows.split("\n")] == ["Ada's", "U.S.-made.", "", "No", "", ""]
 
 

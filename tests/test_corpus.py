@@ -99,8 +99,7 @@ FILES = {
         for name, end, single in (("bioes", "E", "S"), ("bilou", "L", "U"))
     },
     "tokens.json": lines(
-        {"tokens": words, "ner_tags": tags, "pos_tags": IDS[0]}
-        for words, tags in zip(WORDS, TAGS, strict=True)
+        {"tokens": words, "ner_tags": tags, "pos_tags": IDS[0]} for words, tags in zip(WORDS, TAGS, strict=True)
     ),
     "array.json": json.dumps(
         [{"words": words, "labels": tags} for words, tags in zip(WORDS, TAGS, strict=True)], indent=2
@@ -134,9 +133,7 @@ FILES = {
             }
         )
     ),
-    "label-studio.json": json.dumps(
-        [*spanned(label_studio), {"data": {"body": "Not done"}, "annotations": []}]
-    ),
+    "label-studio.json": json.dumps([*spanned(label_studio), {"data": {"body": "Not done"}, "annotations": []}]),
     "spacy.json": json.dumps(spanned(lambda text, spans: [text, {"entities": spans}]), indent=1),
     "spacy.jsonl": lines(spanned(lambda text, spans: [text, {"entities": spans}])),
     "spacy2.json": json.dumps(
@@ -184,9 +181,7 @@ def test_formats_and_their_variations_read_alike(write, name):
 
 
 def test_d7_integer_tags_need_names(write, tmp_path):
-    path = write(
-        lines({"tokens": words, "tags": ids} for words, ids in zip(WORDS, IDS, strict=True)), "data.jsonl"
-    )
+    path = write(lines({"tokens": words, "tags": ids} for words, ids in zip(WORDS, IDS, strict=True)), "data.jsonl")
     with pytest.raises(NercrfError, match=r"line 1: .*--labels"):
         read_corpus(path)
     for labels in (NAMES, ",".join(NAMES), write("\n".join(NAMES), "names")):
@@ -354,9 +349,7 @@ def test_plain_text_is_not_taken_for_columns(write, text):
 
 
 def test_words_without_tags_are_kept(write):
-    assert (
-        sentences(read_corpus(write(columns("{word}")), ReadOptions(ignore_labels=True)).documents) == WORDS
-    )
+    assert sentences(read_corpus(write(columns("{word}")), ReadOptions(ignore_labels=True)).documents) == WORDS
 
 
 def test_document_marks_and_unknown_words(write):

@@ -47,9 +47,7 @@ def test_replaces_pyt_crf(inputs):
 
 
 def test_compat_replaces_pytorch_crf(inputs):
-    assert_same_as_peer(
-        compat.CRF(4), pytest.importorskip("torchcrf").CRF(4), [own.transpose(0, 1) for own in inputs]
-    )
+    assert_same_as_peer(compat.CRF(4), pytest.importorskip("torchcrf").CRF(4), [own.transpose(0, 1) for own in inputs])
 
 
 def test_published_gold_scores_time_first(corpora):
@@ -62,9 +60,7 @@ def test_published_gold_scores_time_first(corpora):
             "end_transitions": zeros,
         }
     )
-    emissions, tags, mask = (
-        torch.tensor(example[key]).transpose(0, 1) for key in ("emissions", "tags", "mask")
-    )
+    emissions, tags, mask = (torch.tensor(example[key]).transpose(0, 1) for key in ("emissions", "tags", "mask"))
     moved = crf.path_score(0 * emissions, tags, mask)
     assert moved.tolist() == pytest.approx(example["gold_transition_score"], abs=1e-3)
     assert (crf.path_score(emissions, tags, mask) - moved).tolist() == pytest.approx(
@@ -103,14 +99,10 @@ def test_opcheck(inputs):
     chain = CRF(4).constrained_parameters()
     for gold in (tags, None):
         assert set(
-            torch.library.opcheck(
-                torch.ops.nercrf.expectations, (emissions, gold, mask, *chain, "auto")
-            ).values()
+            torch.library.opcheck(torch.ops.nercrf.expectations, (emissions, gold, mask, *chain, "auto")).values()
         ) == {"SUCCESS"}
     detached = [own.detach() for own in (emissions, mask, *chain)]
-    assert set(torch.library.opcheck(torch.ops.nercrf.best_paths, (*detached, "auto")).values()) == {
-        "SUCCESS"
-    }
+    assert set(torch.library.opcheck(torch.ops.nercrf.best_paths, (*detached, "auto")).values()) == {"SUCCESS"}
 
 
 def test_first_and_second_derivatives(inputs):
@@ -132,9 +124,9 @@ def test_compiles_as_one_graph(inputs):
 
     def model(emissions):
         allowed = torch.arange(4) <= tags[..., None]
-        return crf(2 * emissions, tags, mask) + crf.marginal_loss(
-            emissions, allowed, mask
-        ), crf.decode_tensor(emissions, mask)
+        return crf(2 * emissions, tags, mask) + crf.marginal_loss(emissions, allowed, mask), crf.decode_tensor(
+            emissions, mask
+        )
 
     results = [own(emissions) for own in (model, torch.compile(model, fullgraph=True))]
     assert_close(*results)
@@ -160,7 +152,9 @@ def test_threads_give_the_same_answer_and_survive_a_fork():
 
 def test_stands_alone_and_works_with_nowhere_to_cache(python):
     """Limiting numba to a locator that never applies is what a read-only install with no home looks like."""
-    script = "import sys, torch, nercrf; print(nercrf.CRF(2).decode(torch.eye(2)[None] * 9), 'transformers' in sys.modules)"
+    script = (
+        "import sys, torch, nercrf; print(nercrf.CRF(2).decode(torch.eye(2)[None] * 9), 'transformers' in sys.modules)"
+    )
     environment = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
     assert python("-c", script, env=environment).strip() == "[[0, 1]] False"
 

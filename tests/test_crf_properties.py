@@ -53,9 +53,7 @@ def random_case(seed, backend):
     )
     legal = [torch.rand(shape) > 0.4 * is_constrained for shape in ((size,), (size, size), (size,))]
     legal[0][0] = legal[1][0, 0] = legal[2][0] = True
-    crf = CRF(size, not is_time_first, constraints=legal if is_constrained else None, backend=backend).to(
-        dtype
-    )
+    crf = CRF(size, not is_time_first, constraints=legal if is_constrained else None, backend=backend).to(dtype)
     crf.load_state_dict({name: torch.randn_like(own) for name, own in crf.state_dict().items()})
     allowed = (torch.rand(batch, length, size) > 0.4) | (torch.arange(size) == 0)
     return SimpleNamespace(
@@ -143,9 +141,7 @@ def test_partition_marginals_entropy_and_partial_labels(backend, seed):
         held.append(scores.logsumexp(0))
         entropies.append(-(scores.softmax(0) * scores.log_softmax(0)).sum())
         indicators = torch.zeros(len(paths), *case.emissions.shape[1:], dtype=torch.float64)
-        indicators[:, active] = torch.eye(crf.num_tags, dtype=torch.float64)[
-            torch.tensor(paths, dtype=torch.long)
-        ]
+        indicators[:, active] = torch.eye(crf.num_tags, dtype=torch.float64)[torch.tensor(paths, dtype=torch.long)]
         marginals.append((scores.softmax(0)[:, None, None] * indicators).sum(0))
     assert_same_with_gradients(case, crf.log_partition(emissions, mask), torch.stack(free))
     assert_same_with_gradients(
@@ -171,9 +167,7 @@ def test_best_paths(backend, seed):
         order = scores.argsort(descending=True)[:5].tolist()
         assert decoded[row] == padded[row, case.mask[row]].tolist() == list(paths[order[0]])
         assert [path for path, _ in ranked] == [list(paths[index]) for index in order]
-        assert [probability for _, probability in ranked] == pytest.approx(
-            scores.softmax(0)[order].tolist(), abs=1e-6
-        )
+        assert [probability for _, probability in ranked] == pytest.approx(scores.softmax(0)[order].tolist(), abs=1e-6)
 
 
 @seeded
@@ -185,9 +179,7 @@ def test_span_probability(backend, seed):
     for row in range(len(case.mask)):
         paths, scores = enumerate_paths(case, row)
         holds = [
-            list(path[start:stop]) == tags
-            and path[:start][-1:] != (before,)
-            and path[stop : stop + 1] != (after,)
+            list(path[start:stop]) == tags and path[:start][-1:] != (before,) and path[stop : stop + 1] != (after,)
             for path in paths
         ]
         expected.append((scores.softmax(0) * torch.tensor(holds)).sum())
@@ -220,9 +212,7 @@ def test_samples_follow_the_distribution(seed):
 def loss_and_gradients(crf, emissions, tags, mask=None):
     emissions = emissions.detach().requires_grad_()
     loss = crf(emissions, tags, mask, reduction="none")
-    return [
-        own.cpu() for own in (loss.detach(), *torch.autograd.grad(loss.sum(), [emissions, *crf.parameters()]))
-    ]
+    return [own.cpu() for own in (loss.detach(), *torch.autograd.grad(loss.sum(), [emissions, *crf.parameters()]))]
 
 
 def assert_as_float64(crf, emissions, tags, mask=None, tolerance=1e-3):
@@ -262,21 +252,17 @@ def test_c3_holes_empty_rows_and_left_padding(backend):
     labels = torch.tensor([[-100, 1, -100, 0, -100], [-100] * 5])
     compact = crf(emissions[:1, [1, 3]], torch.tensor([[1, 0]])).item()
     for mask in (None, labels != -100, (labels != -100).long(), (labels != -100).float()):
-        assert crf(emissions, labels, mask, reduction="none").tolist() == pytest.approx(
-            [compact, 0], abs=1e-6
-        )
+        assert crf(emissions, labels, mask, reduction="none").tolist() == pytest.approx([compact, 0], abs=1e-6)
     assert crf.decode(emissions, labels != -100) == [crf.decode(emissions[:1, [1, 3]])[0], []]
-    left, right = (
-        crf(emissions[:1, order], labels[:1, order]).item() for order in ([0, 2, 4, 1, 3], [1, 3, 0, 2, 4])
-    )
+    left, right = (crf(emissions[:1, order], labels[:1, order]).item() for order in ([0, 2, 4, 1, 3], [1, 3, 0, 2, 4]))
     assert left == pytest.approx(right, abs=1e-6)
 
 
 def test_c4_one_transition_bridges_a_hole(backend):
     crf = layer(backend, 2, transitions=[[0.0, 0], [5, 0]], end_transitions=[0.0, 5])
-    assert crf(
-        torch.zeros(1, 3, 2), torch.tensor([[0, 1, 0]]), torch.tensor([[1, 0, 1]])
-    ).item() == pytest.approx(6.10, abs=0.005)
+    assert crf(torch.zeros(1, 3, 2), torch.tensor([[0, 1, 0]]), torch.tensor([[1, 0, 1]])).item() == pytest.approx(
+        6.10, abs=0.005
+    )
 
 
 @pytest.mark.parametrize("how", ["emissions", "autocast", "to"])

@@ -39,9 +39,7 @@ def test_training_example(example, backbone, tmp_path):
 
 
 def test_trainer_example(example, backbone, tmp_path):
-    assert "[('Ada Lovelace', 'PER'), ('Oslo', 'LOC')]" in example(
-        "huggingface_trainer.py", tmp_path, backbone
-    )
+    assert "[('Ada Lovelace', 'PER'), ('Oslo', 'LOC')]" in example("huggingface_trainer.py", tmp_path, backbone)
 
 
 def test_hmm_example(example, write):
@@ -54,11 +52,11 @@ def test_spacy_component_by_entry_point(exported, python):
     pytest.importorskip("spacy")
     script = (
         "import json, sys, spacy; nlp = spacy.blank('en'); nlp.add_pipe('nercrf', config={'model': sys.argv[1]});"
-        "print(json.dumps([[(e.start_char, e.end_char, e.label_, e._.score) for e in doc.ents] for doc in nlp.pipe(sys.argv[2:])]))"
+        "print(json.dumps([[(e.start_char, e.end_char, e.label_, e._.score) for e in doc.ents] for doc in "
+        "nlp.pipe(sys.argv[2:])]))"
     )
     expected = [
-        [*span.key, pytest.approx(span.score, abs=1e-4)]
-        for span in Tagger.load(exported.output).predict(TEXT).entities
+        [*span.key, pytest.approx(span.score, abs=1e-4)] for span in Tagger.load(exported.output).predict(TEXT).entities
     ]
     assert json.loads(python("-c", script, exported.output, TEXT, "")) == [expected, []]
     assert expected
@@ -76,9 +74,7 @@ def test_push_to_hub_sends_a_loadable_folder(trained, tmp_path):
                     ]
                 }
             elif "/commit/" in self.path:
-                for item in (
-                    own["value"] for own in map(json.loads, body.splitlines()) if own["key"] == "file"
-                ):
+                for item in (own["value"] for own in map(json.loads, body.splitlines()) if own["key"] == "file"):
                     (tmp_path / item["path"]).write_bytes(base64.b64decode(item["content"]))
                 reply = {"commitUrl": f"{endpoint}/me/ner/commit/1", "commitOid": "1"}
             self.send_response(200)
@@ -143,13 +139,8 @@ def test_an_export_runs_in_the_light_install(wheel, exported, trained, tmp_path,
     python(*install, "--no-deps", wheel)
 
     def run(*arguments):
-        return subprocess.run(
-            [tmp_path / "bin/nercrf", *arguments], capture_output=True, text=True, cwd=tmp_path
-        )
+        return subprocess.run([tmp_path / "bin/nercrf", *arguments], capture_output=True, text=True, cwd=tmp_path)
 
     assert json.loads(run("evaluate", exported.output, "demo", "--json").stdout)["f1"] == exported.exported_f1
     assert "needs torch" in run("predict", trained, TEXT).stderr
-    assert (
-        subprocess.run([tmp_path / "bin/python", "-c", "import nercrf.deploy.server"], check=False).returncode
-        == 0
-    )
+    assert subprocess.run([tmp_path / "bin/python", "-c", "import nercrf.deploy.server"], check=False).returncode == 0

@@ -18,23 +18,17 @@ from nercrf.tagging.decoder import Decoder, Lattice
 
 
 def rows(*sentences):
-    return "\n".join(
-        "".join(f"w{index} {tag}\n" for index, tag in enumerate(tags.split())) for tags in sentences
-    )
+    return "\n".join("".join(f"w{index} {tag}\n" for index, tag in enumerate(tags.split())) for tags in sentences)
 
 
 def test_d4_far_entities_count(write):
-    result = evaluate(
-        lexicon_tagger({"Ada": "B-PER"}), write("a O\nAda B-PER\n" + "a O\n" * 598 + "Bo B-PER\n")
-    )
+    result = evaluate(lexicon_tagger({"Ada": "B-PER"}), write("a O\nAda B-PER\n" + "a O\n" * 598 + "Bo B-PER\n"))
     assert (result.support, result.recall, result.precision) == (2, 0.5, 1.0)
 
 
 def test_d5_the_mode_decides_and_is_named(write, cli):
     gold, predicted = write(rows("B-PER I-PER"), "gold"), write(rows("I-PER I-PER"), "predicted")
-    results = [
-        json.loads(cli("score", gold, predicted, "--json", *flags).out) for flags in ([], ["--strict"])
-    ]
+    results = [json.loads(cli("score", gold, predicted, "--json", *flags).out) for flags in ([], ["--strict"])]
     assert [(own["mode"], own["f1"]) for own in results] == [("conlleval", 1.0), ("strict", 0.0)]
     assert "Mode: strict" in cli("score", gold, predicted, "--strict").out
 
@@ -71,10 +65,7 @@ def test_nested_and_word_cutting_spans_stay_in_the_support():
 
 def test_unknown_words_judge_no_prediction(write):
     assert (
-        evaluate(
-            lexicon_tagger({"Ada": "B-PER", "Oslo": "B-LOC"}), write("Ada B-PER\nin O\nOslo ?\n")
-        ).precision
-        == 1
+        evaluate(lexicon_tagger({"Ada": "B-PER", "Oslo": "B-LOC"}), write("Ada B-PER\nin O\nOslo ?\n")).precision == 1
     )
 
 
@@ -92,21 +83,15 @@ def test_figures_and_counts_agree_with_seqeval(write, sentences, strict):
     result = score(path, strict=strict, reading=ReadOptions(scheme="iob2"))
     options = {"mode": "strict", "scheme": IOB2} if strict else {}
     expected = pytest.approx(
-        [
-            measure(gold, predicted, zero_division=0, **options)
-            for measure in (precision_score, recall_score, f1_score)
-        ]
+        [measure(gold, predicted, zero_division=0, **options) for measure in (precision_score, recall_score, f1_score)]
     )
     assert [result.precision, result.recall, result.f1] == expected
     sides = [
-        read_corpus(path, ReadOptions(tag_column=column, scheme="iob2", strict=strict)).documents
-        for column in (2, 3)
+        read_corpus(path, ReadOptions(tag_column=column, scheme="iob2", strict=strict)).documents for column in (2, 3)
     ]
     assert (
         rates(
-            unit_counts([paired(one, other.entities) for one, other in zip(*sides, strict=True)], "XY").sum(
-                (0, 1)
-            )
+            unit_counts([paired(one, other.entities) for one, other in zip(*sides, strict=True)], "XY").sum((0, 1))
         ).tolist()
         == expected
     )
@@ -161,9 +146,9 @@ def test_temperature_undoes_overconfidence():
         is_entity = generator.random() < 1 / (1 + np.exp(-logit))
         document = replace(Document.from_words(["w"]), entities=[Span(0, 1, "A")] * int(is_entity))
         lattices.append(Lattice(document, np.array([[0, 3 * logit]], np.float32)))
-    assert fit_temperature(
-        Decoder.build(tag_set, None, constrained=True, temperature=1), lattices
-    ) == pytest.approx(3, rel=0.15)
+    assert fit_temperature(Decoder.build(tag_set, None, constrained=True, temperature=1), lattices) == pytest.approx(
+        3, rel=0.15
+    )
 
 
 def test_calibration_error_by_hand():
@@ -226,7 +211,5 @@ def test_audit_by_folds_covers_each_sentence_once(trained, cli, tmp_path):
         tmp_path / "a.html",
     )
     numbers = sorted(own["sentence"] for own in json.loads(result.out)["suspects"])
-    assert numbers == list(
-        range(json.loads(cli("inspect", "demo", "--json").out)["splits"]["train"]["sentences"])
-    )
+    assert numbers == list(range(json.loads(cli("inspect", "demo", "--json").out)["splits"]["train"]["sentences"]))
     assert "suggested" in (tmp_path / "a.html").read_text()

@@ -35,9 +35,7 @@ def test_d11_other_lengths_give_the_entities_of_torch(tmp_path, family):
 
 
 def test_a_plain_classifier_exports_and_a_wrong_export_is_refused(tmp_path, monkeypatch):
-    model = save_backbone(
-        tmp_path / "model", "bert", AutoModelForTokenClassification, id2label=dict(enumerate(LABELS))
-    )
+    model = save_backbone(tmp_path / "model", "bert", AutoModelForTokenClassification, id2label=dict(enumerate(LABELS)))
     assert_same_entities(model, export(model, tmp_path / "onnx").output)
     emissions = OnnxEngine.emissions
     monkeypatch.setattr(OnnxEngine, "emissions", lambda self, batch: emissions(self, batch)[..., ::-1].copy())
@@ -47,11 +45,7 @@ def test_a_plain_classifier_exports_and_a_wrong_export_is_refused(tmp_path, monk
 
 
 def test_int8_is_measured_and_independent_of_the_batch(exported):
-    assert (
-        exported.exported_f1
-        == evaluate(exported.output, "demo").f1
-        == pytest.approx(exported.original_f1, abs=0.05)
-    )
+    assert exported.exported_f1 == evaluate(exported.output, "demo").f1 == pytest.approx(exported.original_f1, abs=0.05)
     tagger, texts = (
         Tagger.load(exported.output),
         [own.text for own in read_corpus("demo", split="test").documents],

@@ -55,5 +55,5 @@ def test_d7_each_copy_of_conll2003_gives_the_same_entities(hub, notices, failing
 def test_a_failed_download_says_how_to_pass_files(hub, cli, tmp_path):
     result = cli("train", "conll2003", "--output", tmp_path / "run")
     assert (result.code, "--data DIR" in result.err, (tmp_path / "run").exists()) == (2, True, False)
-    with pytest.raises(NercrfError, match="no such file or folder. Check the path"):
+    with pytest.raises(NercrfError, match="Check the path"):
         read_corpus("data/missing.txt")

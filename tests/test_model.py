@@ -66,8 +66,10 @@ def test_c10_a_moved_checkpoint_is_whole_in_a_new_process(backbone, tmp_path, py
     model.crf.transitions.data[1, 2] = 7
     model.save_pretrained(tmp_path / "here")
     script = (
-        "import sys, nercrf; nercrf.register_with_transformers(); from transformers import AutoModelForTokenClassification as Auto;"
-        "steps = Auto.from_pretrained(sys.argv[1]).crf.constrained_parameters()[1]; print(steps[1, 2].item(), steps[0, 2].item())"
+        "import sys, nercrf; nercrf.register_with_transformers(); from transformers import "
+        "AutoModelForTokenClassification as Auto;"
+        "steps = Auto.from_pretrained(sys.argv[1]).crf.constrained_parameters()[1]; print(steps[1, "
+        "2].item(), steps[0, 2].item())"
     )
     assert python("-c", script, shutil.move(tmp_path / "here", tmp_path / "there")).split() == ["7.0", "-inf"]
 
@@ -82,9 +84,7 @@ def drop_weights(folder, prefix):
 
 
 def edit_config(folder, **changes):
-    (folder / "config.json").write_text(
-        json.dumps(json.loads((folder / "config.json").read_text()) | changes)
-    )
+    (folder / "config.json").write_text(json.dumps(json.loads((folder / "config.json").read_text()) | changes))
 
 
 @pytest.mark.parametrize(
@@ -145,9 +145,7 @@ def test_hugging_face_ways_to_name_the_labels(backbone):
 
 
 def test_a_plain_token_classifier_is_a_model_and_a_starting_point(tmp_path):
-    folder = save_backbone(
-        tmp_path, "roberta", AutoModelForTokenClassification, id2label=dict(enumerate(LABELS))
-    )
+    folder = save_backbone(tmp_path, "roberta", AutoModelForTokenClassification, id2label=dict(enumerate(LABELS)))
     plain, tagger = AutoModelForTokenClassification.from_pretrained(folder), Tagger.load(folder)
     (lattice,) = tagger.lattices(["train"])
     assert_close(

@@ -22,9 +22,7 @@ def assert_stayed_text(page):
 
 def test_errors_filter_and_stay_text(page, tmp_path, write):
     data = write(f"{HOSTILE}\tB-{HOSTILE}\n\nin\tO\nOslo\tB-PER\n\nשלום\tO\nדנה\tB-PER\n")
-    write_evaluation_report(
-        evaluate(lexicon_tagger({"Oslo": "B-LOC"}), data), tmp_path / "report.html", HOSTILE
-    )
+    write_evaluation_report(evaluate(lexicon_tagger({"Oslo": "B-LOC"}), data), tmp_path / "report.html", HOSTILE)
     open_offline(page, tmp_path / "report.html")
     assert_stayed_text(page)
     assert (page.locator("article").count(), page.locator("svg").count()) == (3, 2)
@@ -42,9 +40,7 @@ def test_errors_filter_and_stay_text(page, tmp_path, write):
 
 
 def test_ten_thousand_errors_are_shown_a_page_at_a_time(page, tmp_path, write):
-    write_evaluation_report(
-        score(write("-DOCSTART- O O\n\n" + "Ada B-PER O\n\n" * 10_000)), tmp_path / "report.html"
-    )
+    write_evaluation_report(score(write("-DOCSTART- O O\n\n" + "Ada B-PER O\n\n" * 10_000)), tmp_path / "report.html")
     open_offline(page, tmp_path / "report.html")
     page.click("#more")
     assert (page.inner_text("#count"), page.locator("article").count()) == ("200 of 10000 shown", 200)

@@ -43,8 +43,6 @@ def test_a_nested_layer_can_be_chosen(corpora):
     assert inspect_data(corpora / "germeval2014", reading=ReadOptions(tag_column=4))["entities"] == 212
 
 
-@pytest.mark.parametrize(
-    ("name", "f1"), [("uh_ritual", 41.86), ("spinningbytes.txt", 40.78), ("arcada", 39.98)]
-)
+@pytest.mark.parametrize(("name", "f1"), [("uh_ritual", 41.86), ("spinningbytes.txt", 40.78), ("arcada", 39.98)])
 def test_wnut17_submissions_score_as_published(corpora, name, f1):
     assert round(100 * score(corpora / "wnut17", corpora / "wnut17-submissions" / name).f1, 2) == f1

@@ -71,9 +71,7 @@ def test_hub_route_can_give_words(client):
     ids=lambda body: repr(body[:20]),
 )
 def test_bad_json_is_a_client_error(client, body):
-    assert client.post(
-        "/predict", content=body, headers={"Content-Type": "application/json"}
-    ).status_code in (400, 422)
+    assert client.post("/predict", content=body, headers={"Content-Type": "application/json"}).status_code in (400, 422)
 
 
 def test_a_large_body_is_refused_also_in_chunks(client):
@@ -110,9 +108,7 @@ def test_requests_share_a_batch_and_a_full_queue_refuses():
         tagger.engine.emissions = lambda batch: (started.set(), release.wait(60), emissions(batch))[-1]
         replies = [pool.submit(client.post, "/predict", json={"text": "Ada 0"})]
         started.wait(60)
-        replies += [
-            pool.submit(client.post, "/predict", json={"text": f"Ada {number}"}) for number in (1, 2, 3)
-        ]
+        replies += [pool.submit(client.post, "/predict", json={"text": f"Ada {number}"}) for number in (1, 2, 3)]
         wait_for(lambda: "nercrf_queue 3.0" in client.get("/metrics").text)
         assert (
             client.get("/health").status_code,
@@ -147,10 +143,8 @@ def running(model):
 def test_inference_client_and_the_page(exported, page):
     expected = Tagger.load(exported.output).predict(TEXT).entities
     with running(exported.output) as (_, address):
-        reply = InferenceClient(f"http://{address}", token=False).token_classification(TEXT)
-        assert (
-            [(own.start, own.end, own.entity_group) for own in reply] == [span.key for span in expected] != []
-        )
+        reply = InferenceClient(f"http://{address}", token="unused").token_classification(TEXT)
+        assert [(own.start, own.end, own.entity_group) for own in reply] == [span.key for span in expected] != []
         page.goto(f"http://{address}")
         page.fill("#text", TEXT)
         page.click("button")

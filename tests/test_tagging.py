@@ -18,12 +18,10 @@ from nercrf.text.windows import overlapping_windows
 
 each_kind = pytest.mark.parametrize("kind", TOKENIZER_KINDS)
 LEXICON = {
-    **dict.fromkeys(
-        ["Zbigniew", "Ada", "Bo", "Angela", "Zoe\u0308", "Rene\u0301", "सीता", "李", "J."], "B-PER"
-    ),
+    **dict.fromkeys(["Zbigniew", "Ada", "Bo", "Angela", "Zoe\u0308", "Rene\u0301", "सीता", "李", "J."], "B-PER"),
     **dict.fromkeys(["Merkel", "Lovelace", "明", "R.", "O'Brien"], "I-PER"),
     **dict.fromkeys(["Oslo", "Ber\u00adlin", "Paris", "New", "北", "U.S."], "B-LOC"),
-    **{"York": "I-LOC", "京": "I-LOC", "AT&T": "B-ORG"},
+    "York": "I-LOC", "京": "I-LOC", "AT&T": "B-ORG",
 }
 
 
@@ -102,12 +100,8 @@ def test_t12_a_name_slides_over_every_window_edge(kind, overlap):
 def test_each_word_is_owned_by_one_window_that_fits(sizes, capacity, overlap):
     pieces = Pieces(np.empty(0), np.empty(0), np.cumsum([0, *sizes]))
     windows = overlapping_windows(0, pieces, 0, len(sizes), capacity, overlap)
-    assert [word for window in windows for word in range(window.own_first, window.own_stop)] == list(
-        range(len(sizes))
-    )
-    assert all(
-        own.first <= own.own_first < own.own_stop <= own.stop and own.size <= capacity for own in windows
-    )
+    assert [word for window in windows for word in range(window.own_first, window.own_stop)] == list(range(len(sizes)))
+    assert all(own.first <= own.own_first < own.own_stop <= own.stop and own.size <= capacity for own in windows)
 
 
 @given(st.text(), st.sampled_from(["standard", "split-hyphens", "characters"]))
@@ -129,15 +123,17 @@ def test_splitting_loses_no_letter_and_keeps_order(text, rule):
         ),
         ("Mail a.b@c.org or see https://c.org/x?y=1.", "Mail a.b@c.org or see https://c.org/x?y=1 ."),
         ("Title\r\n\r\nwrapped\r\nline", "Title | wrapped line"),
+        (
+            "A line that was wrapped at Ada\nLovelace and then goes on\nThanks\nBo",
+            "A line that was wrapped at Ada Lovelace and then goes on Thanks | Bo",
+        ),
+        ("1. I. Austin 's ST. LOUIS *** so do I. Yes", "1. I. Austin 's ST. LOUIS *** so do I . | Yes"),
         ("你好。再见", "你 好 。 | 再 见"),
     ],
 )
 def test_words_and_sentences_are_split_as_in_corpora(text, expected):
     document = segmented(Document(text))
-    assert (
-        " | ".join(" ".join(document.word_texts[first:stop]) for first, stop in document.sentences())
-        == expected
-    )
+    assert " | ".join(" ".join(document.word_texts[first:stop]) for first, stop in document.sentences()) == expected
 
 
 def test_c1_decoding_keeps_to_the_scheme():
@@ -192,9 +188,7 @@ def test_scores_candidates_and_readings_equal_enumeration(scheme, constrained):
     assert keys(tagged) == ranked[0][1] == keys(replace(decoder, temperature=1).decode(lattice))
     found = {span.key: span.score for span in [*tagged.entities, *tagged.candidates]}
     assert found == pytest.approx({key: value for key, value in expected.items() if value >= 0.01})
-    assert [[span.key for span in reading.entities] for reading in tagged.readings] == [
-        spans for _, spans in ranked
-    ]
+    assert [[span.key for span in reading.entities] for reading in tagged.readings] == [spans for _, spans in ranked]
     assert [reading.probability for reading in tagged.readings] == pytest.approx(
         [weight / total for weight, _ in ranked]
     )

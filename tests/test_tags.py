@@ -18,18 +18,14 @@ def test_legal_paths_are_exactly_the_encodings_of_spans(scheme):
     tag_set = TagSet.for_types(["A", "B-side"], scheme)
     start, transitions, end = tag_set.constraints
     for path in itertools.product(range(len(tag_set)), repeat=3):
-        is_legal = (
-            start[path[0]] and end[path[-1]] and all(transitions[step] for step in itertools.pairwise(path))
-        )
+        is_legal = start[path[0]] and end[path[-1]] and all(transitions[step] for step in itertools.pairwise(path))
         assert is_legal == (tag_set.encode(tag_set.decode(path), 3) == list(path))
 
 
 @pytest.mark.parametrize("scheme", ["iob2", "bioes", "bilou", "bmes", "io"])
 def test_constraints_follow_from_the_labels_alone(scheme):
     tag_set = TagSet.for_types(["PER", "LOC"], scheme)
-    assert [part.tolist() for part in constraints_for(tag_set.names)] == [
-        part.tolist() for part in tag_set.constraints
-    ]
+    assert [part.tolist() for part in constraints_for(tag_set.names)] == [part.tolist() for part in tag_set.constraints]
 
 
 def test_iob1_and_special_labels():
@@ -48,10 +44,6 @@ def test_strict_reading_drops_broken_entities():
     assert read("B-A I-A O B-A E-A", strict_scheme="bioes") == [(3, 5, "A")]
 
 
-@given(
-    st.lists(
-        st.sampled_from(["O", *(f"{letter}-{label}" for letter in "BIES" for label in "XY")]), min_size=1
-    )
-)
+@given(st.lists(st.sampled_from(["O", *(f"{letter}-{label}" for letter in "BIES" for label in "XY")]), min_size=1))
 def test_any_sequence_reads_as_in_seqeval(names):
     assert read(" ".join(names)) == [(first, last + 1, label) for label, first, last in get_entities(names)]

@@ -63,9 +63,7 @@ def test_bf16_can_be_forced_and_keeps_float32_weights(tiny_recipe, tmp_path, not
     monkeypatch.setattr(
         Objective,
         "forward",
-        lambda self, *given: (
-            seen.add(torch.is_autocast_enabled(self.model.device.type)) or forward(self, *given)
-        ),
+        lambda self, *given: seen.add(torch.is_autocast_enabled(self.model.device.type)) or forward(self, *given),
     )
     train(
         "demo",
@@ -96,7 +94,7 @@ def test_failures_say_what_to_do(tiny_recipe, tmp_path, monkeypatch, failure, me
         train("demo", output=tmp_path, overrides=tiny_recipe | {"training.backbone_rate": 1e30})
 
 
-def test_early_stopping_and_the_softmax_head(tiny_recipe, tmp_path):
+def test_early_stopping_and_the_softmax_head(trained, tmp_path):
     frozen = {
         "training.backbone_rate": 0,
         "training.head_rate": 0,
@@ -104,7 +102,7 @@ def test_early_stopping_and_the_softmax_head(tiny_recipe, tmp_path):
         "training.patience": 2,
         "model.head": "softmax",
     }
-    train("demo", output=tmp_path, overrides=tiny_recipe | frozen)
+    train("demo", output=tmp_path, overrides=frozen | {"model.backbone": str(trained)})
     assert len((tmp_path / "metrics.jsonl").read_text().splitlines()) == 3
     assert not weights(tmp_path)["crf.transitions"].any()
 
@@ -232,10 +230,7 @@ def corpus(*tags):
 
 
 def found(result):
-    return [
-        (span.text, span.label)
-        for span in Tagger.load(result.output).predict("Ada saw the old Oslo.").entities
-    ]
+    return [(span.text, span.label) for span in Tagger.load(result.output).predict("Ada saw the old Oslo.").entities]
 
 
 BOTH, PEOPLE, PLACES = "B-PER O O O B-LOC O", "B-PER O O O O O", "O O O O B-LOC O"
@@ -245,9 +240,7 @@ BOTH, PEOPLE, PLACES = "B-PER O O O B-LOC O", "B-PER O O O O O", "O O O O B-LOC 
 def learn(tiny_recipe, tmp_path):
     def learn(name, data, validation=BOTH, **overrides):
         overrides = tiny_recipe | {"training.min_steps": 60} | overrides
-        return train(
-            "default", train=data, validation=corpus(validation), output=tmp_path / name, overrides=overrides
-        )
+        return train("default", train=data, validation=corpus(validation), output=tmp_path / name, overrides=overrides)
 
     return learn
 
@@ -258,9 +251,7 @@ def test_corpora_that_each_annotate_some_types(learn, write):
         for index, tags in enumerate([PEOPLE, PLACES, PLACES])
     ]
     assert found(learn("plain", files)) == [("Oslo", "LOC")]
-    assert {("Ada", "PER"), ("Oslo", "LOC")} <= set(
-        found(learn("partial", files, **{"partial.types": "per-file"}))
-    )
+    assert {("Ada", "PER"), ("Oslo", "LOC")} <= set(found(learn("partial", files, **{"partial.types": "per-file"})))
 
 
 def test_only_some_mentions_marked(learn):
@@ -274,9 +265,7 @@ def test_only_some_mentions_marked(learn):
 
 def test_a_new_type_keeps_the_old_ones(learn):
     old = learn("old", corpus(PEOPLE) * 5, PEOPLE)
-    new = learn(
-        "new", corpus(PLACES) * 5, PLACES, **{"model.backbone": str(old.output), "partial.types": "new"}
-    )
+    new = learn("new", corpus(PLACES) * 5, PLACES, **{"model.backbone": str(old.output), "partial.types": "new"})
     assert (found(new), new.validation["f1"]) == ([("Ada", "PER"), ("Oslo", "LOC")], 1)
 
 
@@ -304,10 +293,7 @@ def test_segmentation_returns_the_words_of_raw_text(tiny_recipe, tmp_path, write
 def test_raw_text_is_split_as_the_training_data_is():
     assert choose_word_rule([Document.from_words(["a", "well-known", "gene"])]) == "standard"
     assert choose_word_rule([Document.from_words(["a", "well", "-", "known", "gene"])]) == "split-hyphens"
-    assert (
-        choose_word_rule(read_corpus([Document("pro-Ada rally", [Span(4, 7, "PER")])]).documents)
-        == "split-hyphens"
-    )
+    assert choose_word_rule(read_corpus([Document("pro-Ada rally", [Span(4, 7, "PER")])]).documents) == "split-hyphens"
 
 
 def test_cpu_dropout_has_the_rate_and_keeps_the_mean():

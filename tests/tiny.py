@@ -47,9 +47,7 @@ def tokenizer_json(kind):
     tokenizer.train_from_iterator(
         [_RARE_TEXT, *(document.text for document in read_corpus("builtin:demo").documents)], trainer
     )
-    tokenizer.post_processor = processors.TemplateProcessing(
-        "<s> $A </s>", special_tokens=[("<s>", 0), ("</s>", 2)]
-    )
+    tokenizer.post_processor = processors.TemplateProcessing("<s> $A </s>", special_tokens=[("<s>", 0), ("</s>", 2)])
     tokenizer.enable_truncation(16)  # As some published tokenizers arrive.
     return tokenizer.to_str()
 
@@ -81,7 +79,10 @@ def save_backbone(folder, family, model_class=AutoModel, **options):
 
 
 class LexiconEngine:
-    """Favours O, except on the first piece of a listed word. That word's other pieces get scores that must be ignored."""
+    """Favours O, except on the first piece of a listed word.
+
+    That word's other pieces get scores that must be ignored.
+    """
 
     transitions, longest_row, batch_pieces = None, 512, 256
 
@@ -102,9 +103,7 @@ class LexiconEngine:
         scores[..., 0] = 9
         for row, ids in enumerate(batch.input_ids.tolist()):
             for pieces, favoured in self._entries:
-                for column in (
-                    column for column in range(len(ids)) if ids[column : column + len(pieces)] == pieces
-                ):
+                for column in (column for column in range(len(ids)) if ids[column : column + len(pieces)] == pieces):
                     scores[row, column : column + len(pieces)] = 0
                     scores[row, column + 1 : column + len(pieces), -1] = 50
                     for label, score in favoured.items():

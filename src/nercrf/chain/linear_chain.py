@@ -55,9 +55,7 @@ class Chain(NamedTuple):
         """(batch, length) tags, with `viterbi.MASKED` and `viterbi.NO_PATH` where there is none."""
         batch, length, size = emissions.shape
         paths = np.empty((batch, length), np.int64)
-        over_rows(
-            viterbi.best_paths, (emissions, mask, *self, paths), batch, emissions.size * (size + 30), threads
-        )
+        over_rows(viterbi.best_paths, (emissions, mask, *self, paths), batch, emissions.size * (size + 30), threads)
         return paths
 
     def best_path(self, emissions: Floats) -> list[int]:
@@ -104,17 +102,11 @@ class Posterior:
             if score > -np.inf
         ]
 
-    def segment_probabilities(
-        self, groups: Integers, joins: Mask, wanted: list[tuple[int, int, int]]
-    ) -> list[float]:
+    def segment_probabilities(self, groups: Integers, joins: Mask, wanted: list[tuple[int, int, int]]) -> list[float]:
         """The probability of each (first, stop, group). `segments` defines groups and joins."""
-        return [
-            found[3] for found in self._search(groups, joins, np.array(wanted, np.int64).reshape(-1, 3), 1.0)
-        ]
+        return [found[3] for found in self._search(groups, joins, np.array(wanted, np.int64).reshape(-1, 3), 1.0)]
 
-    def segments_above(
-        self, groups: Integers, joins: Mask, threshold: float
-    ) -> list[tuple[int, int, int, float]]:
+    def segments_above(self, groups: Integers, joins: Mask, threshold: float) -> list[tuple[int, int, int, float]]:
         """Every (first, stop, group, probability) whose probability reaches `threshold`."""
         membership = groups[:, None] == np.arange(groups.max() + 1)
         firsts, likely_groups = (self.marginals() @ membership >= threshold).nonzero()

@@ -37,9 +37,7 @@ def forward_backward(
         betas[length - 1, tag] = end[tag]
     for position in range(1, length):
         for tag in range(tags):
-            alphas[position, tag] = (
-                log_dot(alphas[position - 1], transitions[:, tag]) + emissions[position, tag]
-            )
+            alphas[position, tag] = log_dot(alphas[position - 1], transitions[:, tag]) + emissions[position, tag]
     for position in range(length - 2, -1, -1):
         for tag in range(tags):
             ahead[tag] = emissions[position + 1, tag] + betas[position + 1, tag]
@@ -49,9 +47,7 @@ def forward_backward(
 
 
 @kernel
-def pair_counts(
-    emissions: Floats, transitions: Floats, alphas: Floats, betas: Floats, log_partition: float
-) -> Floats:
+def pair_counts(emissions: Floats, transitions: Floats, alphas: Floats, betas: Floats, log_partition: float) -> Floats:
     """How often each transition is expected to occur."""
     length, tags = emissions.shape
     counts = np.zeros((tags, tags))
@@ -59,7 +55,5 @@ def pair_counts(
         for target in range(tags):
             rest = emissions[position, target] + betas[position, target] - log_partition
             for source in range(tags):
-                counts[source, target] += math.exp(
-                    alphas[position - 1, source] + transitions[source, target] + rest
-                )
+                counts[source, target] += math.exp(alphas[position - 1, source] + transitions[source, target] + rest)
     return counts

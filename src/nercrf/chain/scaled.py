@@ -33,17 +33,13 @@ def _exponentiate(scores: Floats, row: int, shift: float, log_floor: float, out:
 
 
 @step
-def _times_matrix(
-    out: Floats, out_at: int, vector: Floats, at: int, stride: int, count: int, matrix: Floats
-) -> None:
+def _times_matrix(out: Floats, out_at: int, vector: Floats, at: int, stride: int, count: int, matrix: Floats) -> None:
     for column in range(0, matrix.shape[1], BLOCK):
         sum_product_block(out, out_at + column, vector, at, stride, count, matrix, column)
 
 
 @step
-def _forward(
-    factors: Floats, count: int, lower: Floats, floor: float, alphas: Floats, scales: Floats
-) -> float:
+def _forward(factors: Floats, count: int, lower: Floats, floor: float, alphas: Floats, scales: Floats) -> float:
     """Fill `alphas`, whose rows sum to one, and `scales`, which made them so. Returns the weight of ending."""
     tags, width = lower.shape[0] - 2, lower.shape[1]
     for lane in range(0, width, LANES):

@@ -13,9 +13,7 @@ from nercrf.chain.rows import Floats, Integers, Mask
 
 
 @step
-def _opening(
-    alphas: Floats, emissions: Floats, transitions: Floats, joins: Mask, position: int, tag: int
-) -> float:
+def _opening(alphas: Floats, emissions: Floats, transitions: Floats, joins: Mask, position: int, tag: int) -> float:
     """Given `tag` at `position`, the probability that it opens a segment."""
     if position == 0:
         return 1.0
@@ -50,9 +48,7 @@ def likely_segments(
     for search in range(len(searches)):
         first, wanted_stop, group = searches[search, 0], searches[search, 1], searches[search, 2]
         for tag in range(tags):
-            running[tag] = math.exp(alphas[first, tag] + betas[first, tag] - log_partition) * (
-                groups[tag] == group
-            )
+            running[tag] = math.exp(alphas[first, tag] + betas[first, tag] - log_partition) * (groups[tag] == group)
             if running[tag] > 0:
                 running[tag] *= _opening(alphas, emissions, transitions, joins, first, tag)
         for stop in range(first + 1, length + 1):

@@ -40,9 +40,7 @@ def _constant(element: Any, value: float) -> Any:
 
 def _splat(builder: Any, scalar: Any) -> Any:
     empty = ir.Constant(ir.VectorType(scalar.type, LANES), ir.Undefined)
-    return builder.shuffle_vector(
-        builder.insert_element(empty, scalar, _INT32(0)), empty, _constant(_INT32, 0)
-    )
+    return builder.shuffle_vector(builder.insert_element(empty, scalar, _INT32(0)), empty, _constant(_INT32, 0))
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
@@ -73,9 +71,7 @@ def _larger(builder: Any, left: Any, right: Any) -> Any:
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return _load(
-            builder, _address(context, builder, array, *arguments), context.get_value_type(array.dtype)
-        )
+        return _load(builder, _address(context, builder, array, *arguments), context.get_value_type(array.dtype))
 
     return Vector(array.dtype)(array, types.intp), generate
 
@@ -112,9 +108,7 @@ def _across_lanes(operation: Callable[..., Any]) -> Any:
         def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
             value = arguments[0]
             for distance in (4, 2, 1):
-                partners = ir.Constant(
-                    ir.VectorType(_INT32, LANES), [lane ^ distance for lane in range(LANES)]
-                )
+                partners = ir.Constant(ir.VectorType(_INT32, LANES), [lane ^ distance for lane in range(LANES)])
                 value = operation(builder, value, builder.shuffle_vector(value, value, partners))
             return builder.extract_element(value, _INT32(0))
 
@@ -166,11 +160,7 @@ def _exp_float32(builder: Any, exponent: Any) -> Any:
 def _exp_at_least(builder: Any, exponent: Any, lowest: Any) -> Any:
     element = exponent.type.element
     clamped = _larger(builder, lowest, exponent)
-    value = (
-        _exp_float32(builder, clamped)
-        if isinstance(element, ir.FloatType)
-        else _call(builder, "exp", clamped)
-    )
+    value = _exp_float32(builder, clamped) if isinstance(element, ir.FloatType) else _call(builder, "exp", clamped)
     impossible = builder.fcmp_ordered("==", exponent, _constant(element, -math.inf))
     return builder.select(impossible, _constant(element, 0), value)
 
@@ -214,9 +204,7 @@ def _block_product(identity: float, accumulate: Callable[..., Any]) -> Any:
                     for lane in range(0, size, LANES)
                 }
                 with cgutils.for_range(builder, rows) as loop:
-                    factor = _splat(
-                        builder, builder.load(builder.gep(source, [builder.mul(loop.index, step)]))
-                    )
+                    factor = _splat(builder, builder.load(builder.gep(source, [builder.mul(loop.index, step)])))
                     row = builder.gep(corner, [builder.mul(loop.index, width)])
                     for lane, total in totals.items():
                         entries = _load(builder, builder.gep(row, [index(lane)]), element)

@@ -23,9 +23,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def over_rows(
-    kernel: Callable[..., None], arguments: tuple[Any, ...], rows: int, work: int, threads: int
-) -> None:
+def over_rows(kernel: Callable[..., None], arguments: tuple[Any, ...], rows: int, work: int, threads: int) -> None:
     """Call `kernel(*arguments, first_row, stop_row)` on as many of `threads` as the work keeps busy."""
     threads = min(threads, rows, work // _WORK_PER_THREAD)
     if threads < 2:

@@ -25,9 +25,7 @@ _COMMANDS = (
     "export",
     "serve",
 )
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-)
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _name in _COMMANDS:
     app.command(_name)(import_module(f"nercrf.cli.{_name}").command)
 
@@ -40,9 +38,7 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """Train, evaluate and run named-entity recognisers: a transformer with a CRF head."""
 
@@ -68,7 +64,8 @@ def main(arguments: list[str] | None = None) -> None:
         _report(str(error))
     except OSError as error:
         _report(
-            f"{error.filename or 'cannot read or write'}: {error.strerror or error}. Check the path, its permissions and the free space."
+            f"{error.filename or 'cannot read or write'}: {error.strerror or error}. Check the path, its "
+            "permissions and the free space."
         )
     finally:
         notices.removeHandler(handler)

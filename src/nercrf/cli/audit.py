@@ -22,9 +22,7 @@ def command(
         int | None, typer.Option(help="Train this many models, each judging a part it has not seen.")
     ] = None,
     assignments: options.Assignments = None,
-    split: Annotated[
-        str | None, typer.Option(help="The split to audit.  [default: test; with --folds, train]")
-    ] = None,
+    split: Annotated[str | None, typer.Option(help="The split to audit.  [default: test; with --folds, train]")] = None,
     as_json: options.AsJson = False,
     report: options.Report = None,
     reading: dict[str, Any],
@@ -38,9 +36,7 @@ def command(
     if folds is None:
         if assignments:
             raise typer.BadParameter("--set changes the recipe that --folds trains, so it needs --folds.")
-        suspects = audit(
-            model, data, top=top, split=split or "test", reading=ReadOptions(**reading), **running
-        )
+        suspects = audit(model, data, top=top, split=split or "test", reading=ReadOptions(**reading), **running)
     else:
         from nercrf.training.folds import audit_by_folds
         from nercrf.training.recipe_file import parse_overrides
@@ -65,7 +61,8 @@ def command(
         for change in suspect.changes:
             print(
                 printable(
-                    f"  line {change['line']}: labelled {_described(change['gold'])}; suggested {_described(change['suggested'])}"
+                    f"  line {change['line']}: labelled {_described(change['gold'])}; suggested "
+                    f"{_described(change['suggested'])}"
                 )
             )
         print("" if suspect.changes else "  the model is unsure, but suggests no change\n")

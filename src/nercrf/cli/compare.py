@@ -56,14 +56,14 @@ def command(
         else "this data cannot tell them apart"
     )
     print(
-        f"\n95% paired bootstrap interval: {100 * result.interval[0]:+.2f} to {100 * result.interval[1]:+.2f}; {verdict}."
+        f"\n95% paired bootstrap interval: {100 * result.interval[0]:+.2f} to "
+        f"{100 * result.interval[1]:+.2f}; {verdict}."
     )
     print(f"They differ on {len(result.examples)} sentences.")
     for example in result.examples[:top]:
         print(printable(f"\n{example['file']}:{example['line']}  {example['text']}"))
         for side in ("first", "second"):
             spans = [
-                f"{span['text']} {span['label']} ({'right' if span['correct'] else 'wrong'})"
-                for span in example[side]
+                f"{span['text']} {span['label']} ({'right' if span['correct'] else 'wrong'})" for span in example[side]
             ]
             print(printable(f"  only {side}: {', '.join(spans) or 'nothing'}"))

@@ -18,9 +18,7 @@ def command(
     scheme: Annotated[
         str, typer.Option(help="The tags of conll output: io, iob1, iob2, bioes, bilou or bmes.")
     ] = "iob2",
-    split: Annotated[
-        str | None, typer.Option(help="One split of a folder or dataset.  [default: all]")
-    ] = None,
+    split: Annotated[str | None, typer.Option(help="One split of a folder or dataset.  [default: all]")] = None,
     reading: dict[str, Any],
 ) -> None:
     """Write data in another format or tag scheme."""

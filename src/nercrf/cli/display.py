@@ -28,18 +28,14 @@ def _figures_row(name: str, figures: "Figures") -> list[object]:
 
 
 def _print_calibration(calibration: "Calibration") -> None:
-    print(
-        f"Calibration error: {calibration.ece:.3f} (mean token softmax: {calibration.token_softmax_ece:.3f})"
-    )
+    print(f"Calibration error: {calibration.ece:.3f} (mean token softmax: {calibration.token_softmax_ece:.3f})")
     print(f"Recall with all candidates: {percent(calibration.candidate_recall)}")
     for name, point in calibration.wanted.items():
         if point is None:
             print(f"No threshold gives {name}.")
         else:
             flags = f"--min-score {point.threshold:.6f} --candidates {point.threshold:.6f}"
-            print(
-                f"For {name}: predict {flags} (precision {percent(point.precision)}, recall {percent(point.recall)})"
-            )
+            print(f"For {name}: predict {flags} (precision {percent(point.precision)}, recall {percent(point.recall)})")
 
 
 def _print_evaluation(evaluation: "Evaluation") -> None:
@@ -57,9 +53,7 @@ def _print_evaluation(evaluation: "Evaluation") -> None:
             [[gold, *row.values()] for gold, row in evaluation.confusion.items()],
         )
     print(f"\nMode: {evaluation.mode}")
-    print(
-        "Errors:", ", ".join(f"{count} {kind.replace('_', ' ')}" for kind, count in evaluation.errors.items())
-    )
+    print("Errors:", ", ".join(f"{count} {kind.replace('_', ' ')}" for kind, count in evaluation.errors.items()))
     for group, own in (evaluation.novelty or {}).items():
         print(f"Recall on entities {group} in training: {percent(own['recall'])} of {own['support']}")
     if evaluation.calibration:
@@ -85,9 +79,7 @@ def _style(label: str) -> str:
 
 
 def _listed(spans: list["Span"]) -> str:
-    return printable(
-        ", ".join(f"{span.text} {span.label} {span.score:.2f}" for span in spans) or "no entities"
-    )
+    return printable(", ".join(f"{span.text} {span.label} {span.score:.2f}" for span in spans) or "no entities")
 
 
 def pretty(document: "Document") -> Text:

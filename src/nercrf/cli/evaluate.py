@@ -20,9 +20,7 @@ def command(
     want_recall: Annotated[
         float | None, typer.Option(help="Find the threshold that gives this recall, 0 to 1.")
     ] = None,
-    want_precision: Annotated[
-        float | None, typer.Option(help="Find the threshold that gives this precision.")
-    ] = None,
+    want_precision: Annotated[float | None, typer.Option(help="Find the threshold that gives this precision.")] = None,
     reading: dict[str, Any],
     running: dict[str, Any],
 ) -> None:

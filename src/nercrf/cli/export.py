@@ -13,9 +13,7 @@ def command(
     model: Annotated[str, typer.Argument(help="A trained folder, or a Hugging Face NER model.")],
     out: Annotated[Path, typer.Argument(help="The folder to write.")],
     *,
-    int8: Annotated[
-        bool, typer.Option("--int8", help="Quantise the backbone: smaller, and faster on a CPU.")
-    ] = False,
+    int8: Annotated[bool, typer.Option("--int8", help="Quantise the backbone: smaller, and faster on a CPU.")] = False,
     data: Annotated[
         str | None, typer.Option(help="Labelled data on which to compare the export with the original.")
     ] = None,

@@ -14,9 +14,7 @@ def command(
     data: options.Data,
     *,
     as_json: options.AsJson = False,
-    top: Annotated[
-        int, typer.Option(min=0, help="How many problems of each kind to list; --json has all.")
-    ] = 10,
+    top: Annotated[int, typer.Option(min=0, help="How many problems of each kind to list; --json has all.")] = 10,
     reading: dict[str, Any],
 ) -> None:
     """Show how data is read, what it holds, and what is wrong with it."""
@@ -31,14 +29,8 @@ def command(
         if summary[key]:
             print(printable(f"{key.capitalize()}: {summary[key]}"))
     parts = {**summary["splits"], "all": summary}
-    rows = [
-        [key, *(part[key] for part in parts.values())]
-        for key in ("documents", "sentences", "words", "entities")
-    ]
-    rows += [
-        [f"  {label}", *(part["types"].get(label, 0) for part in parts.values())]
-        for label in summary["types"]
-    ]
+    rows = [[key, *(part[key] for part in parts.values())] for key in ("documents", "sentences", "words", "entities")]
+    rows += [[f"  {label}", *(part["types"].get(label, 0) for part in parts.values())] for label in summary["types"]]
     print()
     print_table(["", *parts], rows)
     print()

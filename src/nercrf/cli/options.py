@@ -14,12 +14,8 @@ Model = Annotated[str, typer.Argument(help="A trained or exported folder, or a H
 Data = Annotated[str, typer.Argument(help="A file, a folder, a Hub dataset, `conll2003` or `demo`.")]
 Split = Annotated[str, typer.Option(help="The split, if the data is a folder or dataset that has several.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
-Report = Annotated[
-    Path | None, typer.Option(metavar="FILE.html", help="Also write a self-contained HTML report.")
-]
-Assignments = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a recipe key.")
-]
+Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a self-contained HTML report.")]
+Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a recipe key.")]
 Train = Annotated[str | None, typer.Option(help="The training data, for recall on seen and unseen entities.")]
 TypeMap = Annotated[
     list[str] | None, typer.Option("--map", metavar="OLD=NEW", help="Rename types; to O to leave one out.")
@@ -81,9 +77,7 @@ def _option_group(name: str, options: dict[str, tuple[str, type, str]]) -> Calla
             )
             for key, (flag, kind, text) in options.items()
         ]
-        parameters = [
-            own for own in inspect.signature(command).parameters.values() if own.name != name
-        ] + flags
+        parameters = [own for own in inspect.signature(command).parameters.values() if own.name != name] + flags
         gathering.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         gathering.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return gathering

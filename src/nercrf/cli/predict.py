@@ -47,9 +47,7 @@ def command(
         str | None,
         typer.Option(help="A file, a folder, or - for standard input: text, JSON Lines or a corpus."),
     ] = None,
-    output: Annotated[
-        Path | None, typer.Option(help="The file to write.  [default: standard output]")
-    ] = None,
+    output: Annotated[Path | None, typer.Option(help="The file to write.  [default: standard output]")] = None,
     format: Annotated[
         Literal["pretty", "jsonl", "conll", "html"] | None,
         typer.Option(help="[default: pretty; for --output, by its name, or jsonl]"),

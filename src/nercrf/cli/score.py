@@ -11,9 +11,7 @@ def command(
     gold: Annotated[str, typer.Argument(help="The labels; or alone, conlleval's file with both columns.")],
     predicted: Annotated[str | None, typer.Argument(help="Any system's output, in any format.")] = None,
     *,
-    strict: Annotated[
-        bool, typer.Option("--strict", help="Do not count entities whose tags are ill-formed.")
-    ] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Do not count entities whose tags are ill-formed.")] = False,
     split: options.Split = "test",
     as_json: options.AsJson = False,
     report: options.Report = None,
@@ -29,6 +27,4 @@ def command(
         gold, predicted, strict=strict, split=split, reading=ReadOptions(**reading), train=train,
         type_map=options.parse_type_map(type_map),
     )  # fmt: skip
-    show_evaluation(
-        result, f"{predicted} against {gold}" if predicted else gold, as_json=as_json, report=report
-    )
+    show_evaluation(result, f"{predicted} against {gold}" if predicted else gold, as_json=as_json, report=report)

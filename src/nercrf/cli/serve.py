@@ -12,13 +12,9 @@ def command(
     *,
     host: Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 for every one.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 picks a free one.")] = 8000,
-    token: Annotated[
-        str | None, typer.Option(envvar="NERCRF_TOKEN", help="Require this bearer token.")
-    ] = None,
+    token: Annotated[str | None, typer.Option(envvar="NERCRF_TOKEN", help="Require this bearer token.")] = None,
     max_body_bytes: Annotated[int, typer.Option(min=1, help="A larger request gets 413.")] = 1_000_000,
-    max_queue: Annotated[
-        int, typer.Option(min=1, help="With this many requests waiting, another gets 503.")
-    ] = 256,
+    max_queue: Annotated[int, typer.Option(min=1, help="With this many requests waiting, another gets 503.")] = 256,
     running: dict[str, Any],
 ) -> None:
     """Serve a model over HTTP, with a page to try it on."""

@@ -26,9 +26,7 @@ def console() -> Console:
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, text_columns: int = 1) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, name in enumerate(header):
-        table.add_column(
-            Text(printable(name)), justify="left" if index < text_columns else "right", overflow="fold"
-        )
+        table.add_column(Text(printable(name)), justify="left" if index < text_columns else "right", overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable(str(cell))) for cell in row))
     console().print(table)

@@ -17,9 +17,7 @@ class NercrfError(ValueError):
 
 def require_extra(extra: str, *modules: str) -> None:
     if missing := [module for module in modules if find_spec(module) is None]:
-        raise NercrfError(
-            f"this needs {', '.join(missing)}. In nercrf's folder, run: pip install '.[{extra}]'"
-        )
+        raise NercrfError(f"this needs {', '.join(missing)}. In nercrf's folder, run: pip install '.[{extra}]'")
 
 
 def place(source: str, line: int) -> str:

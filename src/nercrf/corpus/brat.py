@@ -16,9 +16,7 @@ def read_brat(given: Source) -> Document:
         Source(given.path.with_suffix(suffix), given.options, given.findings) for suffix in (".ann", ".txt")
     )
     if not text_file.path.is_file():
-        raise annotations.error(
-            f"brat keeps the text in {text_file.path.name}, which is not beside this file."
-        )
+        raise annotations.error(f"brat keeps the text in {text_file.path.name}, which is not beside this file.")
     written = []
     for number, line in annotations.lines():
         if match := _SPAN.fullmatch(line.strip()):

@@ -49,10 +49,7 @@ def _look_alike(left: str, right: str) -> bool:
         len(short) > 3 and any(long[:index] + long[index + 1 :] == short for index in range(len(long)))
     ):
         return True
-    swaps = (
-        short[:index] + short[index + 1] + short[index] + short[index + 2 :]
-        for index in range(len(short) - 1)
-    )
+    swaps = (short[:index] + short[index + 1] + short[index] + short[index + 2 :] for index in range(len(short) - 1))
     return long in swaps or (short, long) in (
         ("per", "person"),
         ("loc", "location"),
@@ -76,9 +73,7 @@ def _type_problems(corpora: Mapping[str, Corpus]) -> Iterator[Problem]:
     for name, found in by_split.items():
         for label in sorted(mentions.keys() - found.keys()):
             document, span = mentions[label]
-            effect = (
-                "so the model cannot learn it" if name == "train" else "which therefore says nothing about it"
-            )
+            effect = "so the model cannot learn it" if name == "train" else "which therefore says nothing about it"
             yield _problem(
                 "types missing from a split",
                 document,
@@ -115,9 +110,6 @@ def check_splits(corpora: Mapping[str, Corpus]) -> list[Problem]:
     problems = [problem for corpus in corpora.values() for problem in corpus.findings.problems]
     for corpus in corpora.values():
         problems += [
-            problem
-            for document in corpus.documents
-            if document.entities
-            for problem in alignment_problems(document)
+            problem for document in corpus.documents if document.entities for problem in alignment_problems(document)
         ]
     return [*problems, *_type_problems(corpora), *_shared_sentences(corpora)]

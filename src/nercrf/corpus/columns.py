@@ -54,9 +54,7 @@ class _Rows:
             if len(rest) == layout.width - 1 and looks_like_tag(rest[-1]):
                 return [layout.separator, *rest]
         needed = max(column or 0 for column in (layout.word, layout.tag, layout.sentence, layout.document))
-        if (
-            layout.separator != " " and needed < len(cells) < layout.width
-        ):  # Empty cells at the end were left off.
+        if layout.separator != " " and needed < len(cells) < layout.width:  # Empty cells at the end were left off.
             return cells + [""] * (layout.width - len(cells))
         raise self._source.error(
             f"the row {excerpt(line.strip())} has {len(cells)} column(s) where the others have {layout.width}. "
@@ -122,9 +120,7 @@ def read_columns(source: Source, layout: Layout, sample: list[list[str]]) -> Ite
     source.findings.detect("format", "conllu" if layout.is_conllu else "csv" if is_table else "conll")
     source.findings.detect("columns", layout.describe())
     titles = [
-        (number, line)
-        for number, line in source.head[: max(layout.header_line - 1, 0)]
-        if any(layout.split(line))
+        (number, line) for number, line in source.head[: max(layout.header_line - 1, 0)] if any(layout.split(line))
     ]
     for number, line in titles:
         source.report(
@@ -134,9 +130,7 @@ def read_columns(source: Source, layout: Layout, sample: list[list[str]]) -> Ite
         )
     tag_reader = TagReader(
         source,
-        []
-        if layout.tag is None or source.options.ignore_labels
-        else [_tag_of(cells, layout) for cells in sample],
+        [] if layout.tag is None or source.options.ignore_labels else [_tag_of(cells, layout) for cells in sample],
     )
     # Some files put the mark after each document, so the first one is known only from looking ahead.
     has_documents = any(DOCUMENT_MARK in line or _NEW_DOCUMENT.match(line) for _, line in source.head)

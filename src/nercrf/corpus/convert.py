@@ -30,9 +30,7 @@ def _warn_of_losses(corpus: Corpus, format: str, scheme: str) -> None:
             for left, right in zip(document.entities, document.entities[1:], strict=False)
         )
         if merged:
-            notices.warning(
-                "IO tags cannot keep %d entities apart from the one before them; they are merged.", merged
-            )
+            notices.warning("IO tags cannot keep %d entities apart from the one before them; they are merged.", merged)
 
 
 def convert(
@@ -60,7 +58,5 @@ def convert(
         elif format == "label-studio":
             file.writelines(writers.write_label_studio(corpus.documents))
         else:
-            file.writelines(
-                map(writers.json_line if format == "jsonl" else writers.doccano_line, corpus.documents)
-            )
+            file.writelines(map(writers.json_line if format == "jsonl" else writers.doccano_line, corpus.documents))
     return corpus

@@ -37,9 +37,7 @@ def _is_word_list(source: Source, sample: Sample) -> bool:
 def column_layout(source: Source, sample: Sample) -> Layout | None:
     """The columns, or `None` if the file is running text."""
     options = source.options
-    is_declared = (
-        options.format or options.separator or options.tag_column or source.suffix in _COLUMN_SUFFIXES
-    )
+    is_declared = options.format or options.separator or options.tag_column or source.suffix in _COLUMN_SUFFIXES
     if is_declared or sample.layout.header or _is_word_list(source, sample):
         return detect_layout(source, sample.layout, sample.rows)
     # When tagging, a line or two of text must not be taken for rows, which would lose their other words.
@@ -61,11 +59,7 @@ def _kind_by_name(source: Source) -> str | None:
         return "parquet"
     has_annotations = source.suffix == ".txt" and source.path.with_suffix(".ann").is_file()
     return (
-        "brat"
-        if source.suffix == ".ann" or has_annotations
-        else "text"
-        if source.options.text_unit != "line"
-        else None
+        "brat" if source.suffix == ".ann" or has_annotations else "text" if source.options.text_unit != "line" else None
     )
 
 
@@ -77,9 +71,7 @@ def read_source(source: Source) -> Iterator[Document]:
     if kind in (None, "csv") and (separator := tables.text_table_separator(source)):
         kind, documents = "csv", read_records(source, tables.table_rows(source, separator))
     elif kind in ("json", "jsonl"):
-        documents = read_records(
-            source, (json_files.json_lines if kind == "jsonl" else json_files.json_values)(source)
-        )
+        documents = read_records(source, (json_files.json_lines if kind == "jsonl" else json_files.json_values)(source))
     elif kind == "parquet":
         documents = read_records(source, *tables.arrow_rows(source))
     elif kind == "brat":

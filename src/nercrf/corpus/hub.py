@@ -74,13 +74,12 @@ def load_hub_dataset(name: str, options: ReadOptions) -> HubDataset:
             failures.append(str(error))
             continue
         if failures:
-            notices.warning(
-                "Using %s, which has no document boundaries, because of %s.", copy, "; ".join(failures)
-            )
+            notices.warning("Using %s, which has no document boundaries, because of %s.", copy, "; ".join(failures))
         return HubDataset(copy, splits, _with_labels(copy, options))
     raise NercrfError(
         f"there is no such file or folder, and downloading it from the Hub failed ({'; '.join(failures)}). To use "
-        "local files, pass their folder (for train: --data DIR, with files named like eng.train, eng.testa, eng.testb).",
+        "local files, pass their folder (for train: --data DIR, with files named like eng.train, eng.testa, "
+        "eng.testb).",
         name,
     )
 

@@ -24,23 +24,15 @@ def looks_like_json(source: Source) -> bool:
 
 def has_record_per_line(source: Source) -> bool:
     lines = [line for _, line in source.head[:200] if line.strip()]
-    whole = [
-        line for line in lines if line[0] in '{["' and line.rstrip()[-1] in '}]"' and len(line.strip()) > 1
-    ]
+    whole = [line for line in lines if line[0] in '{["' and line.rstrip()[-1] in '}]"' and len(line.strip()) > 1]
     opens_container = bool(lines) and lines[0].strip() in ("[", "{")
-    return not opens_container and (
-        source.suffix in (".jsonl", ".ndjson") or len(whole) > max(len(lines) / 2, 1)
-    )
+    return not opens_container and (source.suffix in (".jsonl", ".ndjson") or len(whole) > max(len(lines) / 2, 1))
 
 
 def _error(source: Source, error: Exception, first_line: int) -> NercrfError:
     if isinstance(error, json.JSONDecodeError):
-        return source.error(
-            f"not valid JSON: {error.msg} (column {error.colno}).", first_line + error.lineno - 1
-        )
-    return source.error(
-        _TOO_DEEP if isinstance(error, RecursionError) else f"not valid JSON: {error}.", first_line
-    )
+        return source.error(f"not valid JSON: {error.msg} (column {error.colno}).", first_line + error.lineno - 1)
+    return source.error(_TOO_DEEP if isinstance(error, RecursionError) else f"not valid JSON: {error}.", first_line)
 
 
 def _shallow(value: Any, written: str) -> Any:
@@ -74,14 +66,8 @@ def _records_in(value: Any) -> Iterator[Any]:
         return
     lists = {key: column for key, column in value.items() if isinstance(column, list) and column}
     words = field_names.find(lists, field_names.WORD_LISTS)
-    wrapped = [
-        column for key, column in lists.items() if isinstance(column[0], dict | list) and key != "paragraphs"
-    ]
-    if (
-        words
-        and (isinstance(lists[words][0], list) or words == "text")
-        and len({*map(len, lists.values())}) == 1
-    ):
+    wrapped = [column for key, column in lists.items() if isinstance(column[0], dict | list) and key != "paragraphs"]
+    if words and (isinstance(lists[words][0], list) or words == "text") and len({*map(len, lists.values())}) == 1:
         yield from (dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True))
     elif not words and len(wrapped) == 1 and not isinstance(value.get("data"), dict):
         yield from wrapped[0]
@@ -99,9 +85,7 @@ def json_lines(source: Source) -> Iterator[tuple[int, Any]]:
             value = error
         except (ValueError, RecursionError) as error:
             value = _error(source, error, number)
-        yield from (
-            (number, record) for record in (_records_in(value) if isinstance(value, list) else [value])
-        )
+        yield from ((number, record) for record in (_records_in(value) if isinstance(value, list) else [value]))
 
 
 def json_values(source: Source) -> Iterator[tuple[int, Any]]:

@@ -39,9 +39,7 @@ def _from_file(path: Path) -> dict[str, str]:
     try:
         return _from_json(json.loads(text))
     except (ValueError, TypeError, KeyError, RecursionError) as error:
-        raise source.error(
-            "a label file holds a list of tag names, or an object that maps names to ids."
-        ) from error
+        raise source.error("a label file holds a list of tag names, or an object that maps names to ids.") from error
 
 
 def label_names(source: Source) -> dict[str, str] | None:

@@ -70,10 +70,7 @@ class Layout:
 
 def misc_fields(cell: str) -> dict[str, str]:
     """The MISC column of CoNLL-U. A tag that stands there without a key is found under `tag`."""
-    return {
-        key or "tag": value
-        for key, _, value in (part.rpartition("=") for part in cell.split("|") if part != "_")
-    }
+    return {key or "tag": value for key, _, value in (part.rpartition("=") for part in cell.split("|") if part != "_")}
 
 
 def _share(values: Sequence[str], test: Callable[[str], object]) -> float:
@@ -87,9 +84,7 @@ def _split_sample(source: Source, separator: str) -> tuple[Layout, list[list[str
     quoted = len(separator) == 1 and not any(
         '"' in line.rstrip("\r\n").split(separator) for _, line in lines if line.count('"') % 2
     )
-    layout = Layout(
-        separator=separator, quoted=quoted and (separator != "\t" or source.suffix in (".tsv", ".csv"))
-    )
+    layout = Layout(separator=separator, quoted=quoted and (separator != "\t" or source.suffix in (".tsv", ".csv")))
     for number, line in lines[:_TITLE_LINES]:
         cells = layout.split(line)
         word = (
@@ -97,17 +92,9 @@ def _split_sample(source: Source, separator: str) -> tuple[Layout, list[list[str
             if source.options.word_column in cells
             else field_names.find(cells, field_names.WORD)
         )
-        named = source.options.tag_column in cells or field_names.find(
-            cells, field_names.TAG + field_names.SENTENCE
-        )
+        named = source.options.tag_column in cells or field_names.find(cells, field_names.TAG + field_names.SENTENCE)
         is_row = any(looks_like_tag(cell) for cell in cells)
-        if (
-            word
-            and named
-            and not is_row
-            and not line.startswith("# ")
-            and (separator != " " or number == lines[0][0])
-        ):
+        if word and named and not is_row and not line.startswith("# ") and (separator != " " or number == lines[0][0]):
             layout = replace(layout, header_line=number, header=cells, width=len(cells), quoted=quoted)
             break
     body = [line for number, line in lines if number > layout.header_line]
@@ -131,18 +118,10 @@ def tag_columns(columns: Sequence[Sequence[str]], unknown_tag: str) -> list[int]
     shares = {index: _share(column, is_tag) for index, column in enumerate(columns)}
     found = [index for index, share in shares.items() if share >= max(0.5, 0.9 * max(shares.values()))]
     for index, column in enumerate(columns):
-        if (
-            index not in found
-            and Counter(column).most_common(1)[0][0] == "O"
-            and column.count("O") > len(column) / 5
-        ):
+        if index not in found and Counter(column).most_common(1)[0][0] == "O" and column.count("O") > len(column) / 5:
             found.append(index)
     entities = [index for index in found if not _is_chunks(columns[index])]
-    return (
-        sorted(entities)
-        or [index for index, column in enumerate(columns) if index and "O" in column][-1:]
-        or found
-    )
+    return sorted(entities) or [index for index, column in enumerate(columns) if index and "O" in column][-1:] or found
 
 
 def _is_chunks(column: Sequence[str]) -> bool:
@@ -163,9 +142,7 @@ def _is_index(column: Sequence[str]) -> bool:
 def _is_sentence_id(column: Sequence[str]) -> bool:
     runs = [value for before, value in pairwise(["", *column]) if value and value != before]
     return (
-        0 < len(runs) <= len(column) / 2
-        and len(set(runs)) == len(runs)
-        and all(value[-1].isdigit() for value in runs)
+        0 < len(runs) <= len(column) / 2 and len(set(runs)) == len(runs) and all(value[-1].isdigit() for value in runs)
     )
 
 
@@ -179,7 +156,9 @@ def _choose_tag_column(source: Source, columns: Sequence[Sequence[str]], found: 
             numbers = " and ".join(str(index + 1) for index in used)
             raise source.error(f"columns {numbers} hold different tags. Choose one with --tag-column.")
         if columns[other] != columns[outer]:
-            message = f"column {other + 1} holds entities nested in column {outer + 1}; to read it: --tag-column {other + 1}."
+            message = (
+                f"column {other + 1} holds entities nested in column {outer + 1}; to read it: --tag-column {other + 1}."
+            )
             source.report("a nested layer", 0, message)
     return outer
 
@@ -211,9 +190,7 @@ def _conllu(source: Source, layout: Layout, misc: Sequence[str]) -> Layout:
     key = source.options.tag_column or field_names.find(keys, field_names.TAG) or next(iter(keys), None)
     key = key or field_names.find(values, ("ner", "ne", "namedentity"))
     if key and key not in values:
-        raise source.error(
-            f"--tag-column {excerpt(key)} is no key of the MISC column, which has: {', '.join(values)}."
-        )
+        raise source.error(f"--tag-column {excerpt(key)} is no key of the MISC column, which has: {', '.join(values)}.")
     return replace(
         layout,
         is_conllu=True,
@@ -264,13 +241,7 @@ def detect_layout(source: Source, layout: Layout, rows: list[list[str]]) -> Layo
     index = next((column for column in free[:2] if layout.width > 1 and _is_index(columns[column])), None)
     found = tag_columns(columns, source.options.unknown_tag) if layout.width > 1 else []
     wants_number = str(source.options.tag_column).lstrip("-").isdecimal()
-    if (
-        layout.width == _CONLLU_COLUMNS
-        and index == 0
-        and not layout.header
-        and not wants_number
-        and set(found) <= {9}
-    ):
+    if layout.width == _CONLLU_COLUMNS and index == 0 and not layout.header and not wants_number and set(found) <= {9}:
         return _conllu(source, layout, columns[-1])
 
     word, tag, sentence, document = (
@@ -294,14 +265,11 @@ def detect_layout(source: Source, layout: Layout, rows: list[list[str]]) -> Layo
         sentence = None if has_blank_lines else free[0]
     if word is None:
         # Ids and offsets can precede the word; a column that is all numbers, or all the same, is not text.
-        textual = [
-            column for column in free if column != sentence and _share(columns[column], _INDEX.fullmatch) < 1
-        ]
+        textual = [column for column in free if column != sentence and _share(columns[column], _INDEX.fullmatch) < 1]
         varied = [
             column
             for column in textual
-            if len(rows) < 20
-            or len(set(columns[column])) > len(set(columns[textual[min(1, len(textual) - 1)]])) / 10
+            if len(rows) < 20 or len(set(columns[column])) > len(set(columns[textual[min(1, len(textual) - 1)]])) / 10
         ]
         word = (varied or free or [0])[0]
     return replace(

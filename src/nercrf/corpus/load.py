@@ -48,8 +48,7 @@ def _readers(data: Data, options: ReadOptions, *, by_split: bool) -> dict[str | 
     name = name_of(data)
     if isinstance(data, Mapping):
         return {
-            split_named(key): partial(_read_python, part, f"the {key} split", options)
-            for key, part in data.items()
+            split_named(key): partial(_read_python, part, f"the {key} split", options) for key, part in data.items()
         }
     if not isinstance(data, str | os.PathLike):
         return {None: partial(_read_python, data, name, options)}
@@ -110,9 +109,7 @@ def read_corpus(data: Data, options: ReadOptions | None = None, split: str | Non
     return _collect(name_of(data), lambda findings: stream_documents(data, options, split, findings=findings))
 
 
-def read_splits(
-    data: Data, options: ReadOptions | None = None, *, unnamed: str = "train"
-) -> dict[str, Corpus]:
+def read_splits(data: Data, options: ReadOptions | None = None, *, unnamed: str = "train") -> dict[str, Corpus]:
     """Each split by its name. Data that has no splits is returned under `unnamed`."""
     readers = _readers(data, options or ReadOptions(), by_split=True)
     order = {"train": 0, "validation": 1, "test": 2}

@@ -22,9 +22,7 @@ def _as_mapping(record: Any) -> Any:
         return {"text": record}
     if not isinstance(record, list | tuple) or not record:
         return record
-    if (
-        len(record) == 2 and isinstance(record[0], str) and isinstance(record[1], dict)
-    ):  # spaCy's (text, annotations)
+    if len(record) == 2 and isinstance(record[0], str) and isinstance(record[1], dict):  # spaCy's (text, annotations)
         return {"text": record[0], **record[1]}
     if all(isinstance(pair, list | tuple) and len(pair) > 1 and isinstance(pair[0], str) for pair in record):
         return {"tokens": [pair[0] for pair in record], "tags": [pair[-1] for pair in record]}
@@ -37,9 +35,7 @@ def _unfolded(records: NumberedRecords) -> Iterator[tuple[int, Any]]:
             yield line, _as_mapping(record)
             continue
         try:  # The training format of spaCy 2.
-            sentences = [
-                one["tokens"] for paragraph in record["paragraphs"] for one in paragraph["sentences"]
-            ]
+            sentences = [one["tokens"] for paragraph in record["paragraphs"] for one in paragraph["sentences"]]
             unfolded = [
                 {
                     "document_id": (line, record.get("id")),
@@ -72,11 +68,7 @@ class _RecordReader:
         )
         for option in ("word_column", "tag_column"):
             wanted = getattr(source.options, option)
-            if (
-                wanted
-                and sample
-                and not any(wanted in record or is_label_studio_task(record) for record in sample)
-            ):
+            if wanted and sample and not any(wanted in record or is_label_studio_task(record) for record in sample):
                 flag = option.replace("_", "-")
                 raise source.error(
                     f"--{flag} {excerpt(wanted)} is not among the fields: {', '.join(map(str, sample[0]))}."
@@ -100,11 +92,7 @@ class _RecordReader:
     def _tags(self, record: Record) -> list[str]:
         tags = record.get(self._tags_key(record) or "", [])
         unknown = self._options.unknown_tag
-        return (
-            tags.split()
-            if isinstance(tags, str)
-            else [unknown if tag is None else str(tag).strip() for tag in tags]
-        )
+        return tags.split() if isinstance(tags, str) else [unknown if tag is None else str(tag).strip() for tag in tags]
 
     def read(self, record: Any, line: int) -> Document | Sentence | None:
         if isinstance(record, NercrfError):
@@ -125,9 +113,7 @@ class _RecordReader:
         prefers_spans = "word_offsets" in record or (spans_key(record) and not tags)
         if text_key and (prefers_spans or not (words_key or tags)):
             fields = {key: value for key, value in record.items() if holder is not record or key != text_key}
-            return self._spans.document(
-                record, holder[text_key], fields, line, is_labelled_file=self._is_labelled
-            )
+            return self._spans.document(record, holder[text_key], fields, line, is_labelled_file=self._is_labelled)
         if not (words_key or text_key):
             raise self._source.error(
                 f"the record has neither a text nor a list of words; its fields are {excerpt(list(record), 100)}. "
@@ -136,14 +122,8 @@ class _RecordReader:
             )
         words = record[words_key] if words_key else holder[text_key].split()
         if not self._options.ignore_labels and (tags or self._is_labelled) and len(tags) != len(words):
-            cause = (
-                "spans but no text for them to count in"
-                if spans_key(record) and not tags
-                else f"{len(tags)} tags"
-            )
-            raise self._source.error(
-                f"the record has {len(words)} words and {cause}. Each word needs one tag.", line
-            )
+            cause = "spans but no text for them to count in" if spans_key(record) and not tags else f"{len(tags)} tags"
+            raise self._source.error(f"the record has {len(words)} words and {cause}. Each word needs one tag.", line)
         if odd := [word for word in words if not isinstance(word, str | int | float)]:
             raise self._source.error(f"a word must be a string, not {excerpt(odd[0])}.", line)
         return Sentence(list(map(str, words)), tags, [line] * len(words), holder.get(text_key or ""))

@@ -53,11 +53,7 @@ class Source:
         try:
             is_stdin = str(self.path) == STDIN
             with open(sys.stdin.fileno() if is_stdin else self.path, "rb", closefd=not is_stdin) as file:
-                yield (
-                    io.BufferedReader(gzip.GzipFile(fileobj=file))
-                    if file.peek(2)[:2] == b"\x1f\x8b"
-                    else file
-                )
+                yield (io.BufferedReader(gzip.GzipFile(fileobj=file)) if file.peek(2)[:2] == b"\x1f\x8b" else file)
         except (OSError, EOFError, zlib.error) as error:
             raise self.error(f"cannot read the file ({first_line(error)}).") from error
 
@@ -66,9 +62,7 @@ class Source:
             try:
                 return codecs.lookup(self.options.encoding).name
             except LookupError:
-                raise self.error(
-                    f"there is no encoding {self.options.encoding!r}. Try utf-8 or cp1252."
-                ) from None
+                raise self.error(f"there is no encoding {self.options.encoding!r}. Try utf-8 or cp1252.") from None
         start = file.peek(2048)[:2048]
         for mark, encoding in _MARKS:
             if start.startswith(mark):
@@ -103,9 +97,7 @@ class Source:
         try:
             for number, line in enumerate(iter(lambda: text.readline(MAX_RECORD_CHARACTERS + 1), ""), 1):
                 if len(line) > MAX_RECORD_CHARACTERS:
-                    raise self.error(
-                        f"the line has more than {MAX_RECORD_CHARACTERS:,} characters. Split it.", number
-                    )
+                    raise self.error(f"the line has more than {MAX_RECORD_CHARACTERS:,} characters. Split it.", number)
                 # Files joined with `cat` have byte-order marks in the middle too.
                 yield number, line.removeprefix("\ufeff")
         except UnicodeError as error:
@@ -137,9 +129,7 @@ class Source:
 
     def decoded(self, line: str, number: int) -> str:
         if not line.isascii() and _UNDECODED.search(line):
-            raise self.error(
-                f"these bytes are not {self._encoding}. Name the encoding with --encoding.", number
-            )
+            raise self.error(f"these bytes are not {self._encoding}. Name the encoding with --encoding.", number)
         return line
 
     def unchecked_lines(self) -> Iterator[tuple[int, str]]:

@@ -54,9 +54,7 @@ def spans_key(record: Record) -> str | None:
     lists = [key for key, value in record.items() if holds_spans(value)]
     marked = (key for key in lists if key != "tokens" and record[key] and isinstance(record[key][0], dict))
     labelled = (
-        key
-        for key in marked
-        if all(_first(record[key][0], keys) is not None for keys in (_STARTS, _ENDS, _LABELS))
+        key for key in marked if all(_first(record[key][0], keys) is not None for keys in (_STARTS, _ENDS, _LABELS))
     )
     return field_names.find(lists, field_names.SPANS) or next(labelled, None)
 
@@ -82,12 +80,8 @@ class SpanRecords:
                 item.get("score"),
             )
             if start is None and "token_start" in item:  # Prodigy, whose token_end is inclusive.
-                tokens = dict(
-                    enumerate(token for token in record.get("tokens") or () if isinstance(token, dict))
-                )
-                start, end = (
-                    tokens.get(item.get(f"token_{edge}", -1), {}).get(edge) for edge in ("start", "end")
-                )
+                tokens = dict(enumerate(token for token in record.get("tokens") or () if isinstance(token, dict)))
+                start, end = (tokens.get(item.get(f"token_{edge}", -1), {}).get(edge) for edge in ("start", "end"))
         elif isinstance(item, list | tuple) and len(item) >= 3:
             start, end, labels = item[:3]
         start, end, labels = _whole(start), _whole(end), labels if isinstance(labels, list) else [labels]
@@ -97,9 +91,7 @@ class SpanRecords:
             or not labels
             or not all(isinstance(label, str | int) and str(label).strip() for label in labels)
         ):
-            raise self._source.error(
-                f"the span {excerpt(item, 100)} needs a start, an end and a label.", line
-            )
+            raise self._source.error(f"the span {excerpt(item, 100)} needs a start, an end and a label.", line)
         if unnamed := [label for label in labels if isinstance(label, int) and str(label) not in self._names]:
             raise self._source.error(
                 f"the label {unnamed[0]} is a number with no name. Pass --labels with a file that maps ids to names.",
@@ -120,15 +112,9 @@ class SpanRecords:
 
     def _label_studio_spans(self, task: Record, line: int) -> list[Any] | None:
         given = task.get("annotations") or task.get("completions") or []
-        done = [
-            one
-            for one in given
-            if isinstance(one, dict) and not (one.get("was_cancelled") or one.get("skipped"))
-        ]
+        done = [one for one in given if isinstance(one, dict) and not (one.get("was_cancelled") or one.get("skipped"))]
         if not given and (done := [one for one in task.get("predictions") or () if isinstance(one, dict)]):
-            self._source.report(
-                "pre-annotations", line, "the task has no annotation, so its prediction is read."
-            )
+            self._source.report("pre-annotations", line, "the task has no annotation, so its prediction is read.")
         if not done:
             return None
         if len(done) > 1:
@@ -181,18 +167,14 @@ class SpanRecords:
         if source.options.ignore_labels:
             return Document(text, source=source.name, line=line, fields=fields, **own)
         if (answer := record.get("answer")) in ("reject", "ignore"):
-            source.report(
-                "rejected or ignored records", line, f"the record's answer is '{answer}', so it is left out."
-            )
+            source.report("rejected or ignored records", line, f"the record's answer is '{answer}', so it is left out.")
             return None
         key = str(source.options.tag_column) if source.options.tag_column else spans_key(record)
         items = record.get(key or "")
         if is_label_studio_task(record):
             items = self._label_studio_spans(record, line)
             if items is None and is_labelled_file:
-                source.report(
-                    "tasks with no annotation", line, "the task has no annotation, so it is left out."
-                )
+                source.report("tasks with no annotation", line, "the task has no annotation, so it is left out.")
                 return None
         elif (
             key is None
@@ -203,9 +185,7 @@ class SpanRecords:
         if items is not None and not isinstance(items, list):
             raise source.error(f"'{key}' should be a list of spans, not {excerpt(items)}.", line)
         accepted = [
-            item
-            for item in items or ()
-            if not (isinstance(item, dict) and item.get("answer") in ("reject", "ignore"))
+            item for item in items or () if not (isinstance(item, dict) and item.get("answer") in ("reject", "ignore"))
         ]
         if len(accepted) < len(items or ()):
             source.report("rejected spans", line, "a span that was rejected is left out.")
@@ -218,6 +198,4 @@ class SpanRecords:
             for name, value in fields.items()
             if name not in (key, "annotations", "completions", "predictions")
         }
-        return Document(
-            text, self._offsets.spans(text, written), source=source.name, line=line, fields=fields, **own
-        )
+        return Document(text, self._offsets.spans(text, written), source=source.name, line=line, fields=fields, **own)

@@ -41,9 +41,7 @@ def _split_of(relative: Path) -> str | None:
         words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", part).lower())
         named = [split_named(word) for word in words if split_named(word) in SPLIT_NAMES]
         # As in restauranttest.bio, but not in latest.txt or contest.txt.
-        joined = [
-            name for word in words for name in ("train", "test") if word.endswith(name) and len(word) > 9
-        ]
+        joined = [name for word in words for name in ("train", "test") if word.endswith(name) and len(word) > 9]
         if named or joined:
             return (named or joined)[-1]
     return None

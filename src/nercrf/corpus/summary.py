@@ -20,9 +20,7 @@ def _spread(lengths: Sequence[int]) -> dict[str, int]:
 
 def _describe(corpora: Sequence[Corpus]) -> dict[str, Any]:
     documents, findings = [document for corpus in corpora for document in corpus.documents], Findings()
-    for key, value in (
-        (k, v) for corpus in corpora for k, values in corpus.findings.detected.items() for v in values
-    ):
+    for key, value in ((k, v) for corpus in corpora for k, values in corpus.findings.detected.items() for v in values):
         findings.detect(key, value)
     types = Counter(span.label for document in documents for span in document.entities)
     sentences = [stop - first for document in documents for first, stop in document.sentences()]

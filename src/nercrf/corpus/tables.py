@@ -21,19 +21,13 @@ def text_table_separator(source: Source) -> str | None:
             header, *rows = csv.reader(lines, delimiter=separator)
             names = (*field_names.WORD, *field_names.TEXT)
             name = (
-                source.options.word_column
-                if source.options.word_column in header
-                else field_names.find(header, names)
+                source.options.word_column if source.options.word_column in header else field_names.find(header, names)
             )
-            if name is not None and (
-                len(header) > 1 or (is_table and not any(mark in header[0] for mark in "\t;"))
-            ):
+            if name is not None and (len(header) > 1 or (is_table and not any(mark in header[0] for mark in "\t;"))):
                 cells = [row[header.index(name)].strip() for row in rows if len(row) == len(header)]
                 if (
                     len(header) == 1
-                    or sum(
-                        " " in cell or (len(cell) > 2 and cell[0] == "[") or len(cell) > 20 for cell in cells
-                    )
+                    or sum(" " in cell or (len(cell) > 2 and cell[0] == "[") or len(cell) > 20 for cell in cells)
                     > len(cells) / 3
                 ):
                     return separator
@@ -42,9 +36,7 @@ def text_table_separator(source: Source) -> str | None:
 
 def _cell_value(name: str, cell: str) -> Any:
     """Lists are written as JSON, or as Python prints them."""
-    if cell.startswith("[") and field_names.find(
-        [name], ("tokens", "words", *field_names.TAG, *field_names.SPANS)
-    ):
+    if cell.startswith("[") and field_names.find([name], ("tokens", "words", *field_names.TAG, *field_names.SPANS)):
         # NumPy prints no commas, and Python would join its neighbouring strings into one.
         for parse in (
             json.loads,
@@ -70,7 +62,8 @@ def table_rows(source: Source, separator: str) -> Iterator[tuple[int, Any]]:
                 yield (
                     line,
                     source.error(
-                        f"the row has {len(row)} cells and the header {len(header)}. Quote cells that hold {separator!r}.",
+                        f"the row has {len(row)} cells and the header {len(header)}. Quote cells that hold "
+                        f"{separator!r}.",
                         line,
                     ),
                 )

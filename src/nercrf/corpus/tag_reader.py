@@ -26,9 +26,7 @@ def _spelling(sample: Mapping[str, int]) -> str:
     """How most of the entity tags are spelt. `bare` tags, such as PER, have no prefix."""
     votes: Counter[str] = Counter()
     for name, count in sample.items():
-        votes[
-            next((kind for kind, (pattern, _) in _RESPELLINGS.items() if pattern.fullmatch(name)), "bare")
-        ] += count
+        votes[next((kind for kind, (pattern, _) in _RESPELLINGS.items() if pattern.fullmatch(name)), "bare")] += count
     prefixed = {name[0] for name in sample if has_prefix(name)}
     # A type such as E-mail can pass for a prefixed tag, but B- and I- settle it.
     return "prefixed" if prefixed & {"B", "I"} else max(votes, key=lambda kind: (votes[kind], kind != "bare"))
@@ -40,17 +38,11 @@ class TagReader:
         self._source, self._options = source, source.options
         counts = Counter(sample)
         self._names = names
-        if (
-            any(map(_INTEGER.fullmatch, counts))
-            and "O" not in counts
-            and (names is None or self._options.labels)
-        ):
+        if any(map(_INTEGER.fullmatch, counts)) and "O" not in counts and (names is None or self._options.labels):
             self._names = label_names(source)
         if self._names:
             counts = Counter(self._names.values())
-        spelt = {
-            name: count for name, count in counts.items() if name not in ("O", "o", self._options.unknown_tag)
-        }
+        spelt = {name: count for name, count in counts.items() if name not in ("O", "o", self._options.unknown_tag)}
         self._spelling = _spelling(spelt) if spelt else None
         self._tags: dict[str, Tag | None] = {"O": OUTSIDE, self._options.unknown_tag: None}
         self._canonical = {OUTSIDE: "O"}
@@ -62,9 +54,7 @@ class TagReader:
             if value in ("-1", "-100") and value not in self._names:
                 return None
             if value not in self._names:
-                raise self._source.error(
-                    f"the tag id {value} is not among the {len(self._names)} label names.", line
-                )
+                raise self._source.error(f"the tag id {value} is not among the {len(self._names)} label names.", line)
             name = self._names[value]
         elif _INTEGER.fullmatch(value):
             letter = " If this is the letter O mistyped, correct it." if value == "0" else ""

@@ -16,9 +16,7 @@ _ACTIVE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 def to_json(value: Any) -> str:
-    return _ACTIVE.sub(
-        lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False, default=str)
-    )
+    return _ACTIVE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False, default=str))
 
 
 def conll_rows(document: Document, scheme: str = "iob2", unknown_tag: str = "?") -> str:
@@ -34,9 +32,7 @@ def conll_rows(document: Document, scheme: str = "iob2", unknown_tag: str = "?")
 
 
 def write_conll(documents: list[Document], scheme: str) -> Iterator[str]:
-    mark = (
-        f"{DOCUMENT_MARK}\tO\n\n" if any(len(document.sentence_starts) > 1 for document in documents) else ""
-    )
+    mark = f"{DOCUMENT_MARK}\tO\n\n" if any(len(document.sentence_starts) > 1 for document in documents) else ""
     return (mark + conll_rows(document, scheme) for document in documents)
 
 

@@ -72,12 +72,8 @@ def checked_triton(device: torch.device, dtype: torch.dtype, size: int) -> Backe
         kernels = _triton(device, size)
         for gold in (tags, None):
             expected = reference.expectations(emissions, gold, *inputs)
-            torch.testing.assert_close(
-                kernels.expectations(emissions, gold, *inputs), expected, atol=1e-3, rtol=1e-3
-            )
-        torch.testing.assert_close(
-            kernels.best_paths(emissions, *inputs), reference.best_paths(emissions, *inputs)
-        )
+            torch.testing.assert_close(kernels.expectations(emissions, gold, *inputs), expected, atol=1e-3, rtol=1e-3)
+        torch.testing.assert_close(kernels.best_paths(emissions, *inputs), reference.best_paths(emissions, *inputs))
     except Exception as error:  # A missing package, a compiler error and a wrong result all have one remedy.
         warnings.warn(
             f"nercrf's Triton kernels failed their check on {device}, so the CRF uses its slower torch "

@@ -58,14 +58,10 @@ class ChainModule(nn.Module):
         if constraints is None:
             self.allowed_steps = None
             return
-        parts = [
-            torch.as_tensor(part, dtype=torch.bool, device=self.transitions.device) for part in constraints
-        ]
+        parts = [torch.as_tensor(part, dtype=torch.bool, device=self.transitions.device) for part in constraints]
         shapes, size = [tuple(part.shape) for part in parts], self.num_tags
         if shapes != [(size,), (size, size), (size,)]:
-            raise ValueError(
-                f"constraints must be (start, transitions, end) for {size} tags, got shapes {shapes}"
-            )
+            raise ValueError(f"constraints must be (start, transitions, end) for {size} tags, got shapes {shapes}")
         self.allowed_steps = torch.cat([parts[1], parts[0][None], parts[2][None]])
 
     def constrained_parameters(self) -> tuple[Tensor, Tensor, Tensor]:
@@ -88,11 +84,7 @@ class ChainModule(nn.Module):
 
         def keeping_precision(tensor: Tensor) -> Tensor:
             converted = fn(tensor)
-            return (
-                tensor.to(converted.device, torch.float32)
-                if converted.dtype in _HALF_PRECISION
-                else converted
-            )
+            return tensor.to(converted.device, torch.float32) if converted.dtype in _HALF_PRECISION else converted
 
         super()._apply(keeping_precision, recurse)
         return self
@@ -127,9 +119,7 @@ class ChainModule(nn.Module):
             raise ValueError(f"emissions are on {emissions.device}, but the CRF is on {chain[0].device}")
         double = emissions.dtype == torch.float64 or (wide and emissions.device.type != "mps")
         dtype = torch.float64 if double else torch.float32
-        scores, *parameters = [
-            part if part.dtype == dtype else part.to(dtype) for part in (emissions, *chain)
-        ]
+        scores, *parameters = [part if part.dtype == dtype else part.to(dtype) for part in (emissions, *chain)]
         if allowed is not None:
             if allowed.shape != emissions.shape:
                 raise ValueError(

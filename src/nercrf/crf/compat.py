@@ -21,7 +21,5 @@ class CRF(layer.CRF):
     ) -> None:
         super().__init__(num_tags, batch_first, constraints=constraints, backend=backend)
 
-    def forward(
-        self, emissions: Tensor, tags: Tensor, mask: Tensor | None = None, reduction: str = "sum"
-    ) -> Tensor:
+    def forward(self, emissions: Tensor, tags: Tensor, mask: Tensor | None = None, reduction: str = "sum") -> Tensor:
         return -super().forward(emissions, tags, mask, reduction)

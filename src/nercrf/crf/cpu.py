@@ -18,9 +18,7 @@ def expectations(
 ) -> tuple[Tensor, Tensor, Tensor]:
     chain = Chain(_array(start), _array(transitions), _array(end))
     gold = None if tags is None else _array(tags)
-    values, marginals, counts = chain.expectations(
-        _array(emissions), _array(mask), gold, torch.get_num_threads()
-    )
+    values, marginals, counts = chain.expectations(_array(emissions), _array(mask), gold, torch.get_num_threads())
     return (
         torch.from_numpy(values.astype(counts.dtype)),
         torch.from_numpy(marginals),

@@ -45,9 +45,7 @@ class CRF(ChainModule):
     Results are float32 whatever the input or autocast say, and float64 for float64 emissions.
     """
 
-    def forward(
-        self, emissions: Tensor, tags: Tensor, mask: Tensor | None = None, reduction: str = "mean"
-    ) -> Tensor:
+    def forward(self, emissions: Tensor, tags: Tensor, mask: Tensor | None = None, reduction: str = "mean") -> Tensor:
         """The negative log-likelihood of `tags`, reduced by `none`, `sum`, `mean` or `token_mean`."""
         inputs, tags = self._gold_inputs(emissions, tags, mask)
         losses = ops.expectations(inputs.emissions, tags, *inputs[1:], self.backend)[0]
@@ -78,9 +76,7 @@ class CRF(ChainModule):
             paths.append(path)
         return paths
 
-    def decode_tensor(
-        self, emissions: Tensor, mask: Tensor | None = None, *, allowed: Tensor | None = None
-    ) -> Tensor:
+    def decode_tensor(self, emissions: Tensor, mask: Tensor | None = None, *, allowed: Tensor | None = None) -> Tensor:
         """The best paths as (batch, length), with no host sync: -100 under the mask, -1 where no path exists."""
         return self._layout(self._best_paths(emissions, mask, allowed))
 
@@ -95,9 +91,7 @@ class CRF(ChainModule):
         """`forward` and `decode`, each under its own mask."""
         return self(emissions, tags, loss_mask, reduction), self.decode(emissions, decode_mask)
 
-    def log_partition(
-        self, emissions: Tensor, mask: Tensor | None = None, *, allowed: Tensor | None = None
-    ) -> Tensor:
+    def log_partition(self, emissions: Tensor, mask: Tensor | None = None, *, allowed: Tensor | None = None) -> Tensor:
         """The log of the sum of all paths' exponentiated scores. Shape: (batch,)."""
         return self._expectations(self._inputs(emissions, mask, allowed))[0]
 
@@ -109,15 +103,11 @@ class CRF(ChainModule):
             ops.explain_bad_path(tags, *inputs[1:])
         return scores
 
-    def marginals(
-        self, emissions: Tensor, mask: Tensor | None = None, *, allowed: Tensor | None = None
-    ) -> Tensor:
+    def marginals(self, emissions: Tensor, mask: Tensor | None = None, *, allowed: Tensor | None = None) -> Tensor:
         """The probability of each tag at each position, zero under the mask. Shape: (batch, length, tags)."""
         return self._layout(self._expectations(self._inputs(emissions, mask, allowed))[1])
 
-    def entropy(
-        self, emissions: Tensor, mask: Tensor | None = None, *, allowed: Tensor | None = None
-    ) -> Tensor:
+    def entropy(self, emissions: Tensor, mask: Tensor | None = None, *, allowed: Tensor | None = None) -> Tensor:
         """The entropy of each sequence's distribution over paths, in nats. Shape: (batch,)."""
         inputs = self._inputs(emissions, mask, allowed, wide=True)
         log_partition, marginals, counts = self._expectations(inputs)
@@ -125,11 +115,7 @@ class CRF(ChainModule):
         emitted = inputs.emissions.where(inputs.mask[..., None] & (inputs.emissions != -math.inf), 0)
         moved = reference.stacked(*inputs[2:]).nan_to_num(math.nan, math.inf, 0)
         expected_score = (marginals * emitted).sum((1, 2)) + (counts * moved).sum((1, 2))
-        return (
-            (log_partition - expected_score)
-            .clamp(min=0)
-            .to(torch.promote_types(emissions.dtype, torch.float32))
-        )
+        return (log_partition - expected_score).clamp(min=0).to(torch.promote_types(emissions.dtype, torch.float32))
 
     def span_probability(
         self,
@@ -169,9 +155,7 @@ class CRF(ChainModule):
         """For each sequence, its `n` most likely (path, probability) pairs, or all if there are fewer."""
         if n < 1:
             raise ValueError(f"n must be positive, got {n}")
-        scores, active, *parameters = [
-            part.numpy(force=True) for part in self._inputs(emissions, mask, allowed)
-        ]
+        scores, active, *parameters = [part.numpy(force=True) for part in self._inputs(emissions, mask, allowed)]
         chain, results = Chain(*parameters), []
         for row, sequence in enumerate(scores):
             ranked = chain.posterior(sequence[active[row]]).n_best(n) if active[row].any() else [([], 0.0)]

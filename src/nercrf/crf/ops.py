@@ -37,11 +37,7 @@ def explain_bad_path(tags: Tensor, mask: Tensor, start: Tensor, transitions: Ten
                 hint = f"; to skip it, pass mask & (tags != {MASKED})" if tag == MASKED else ""
                 raise ValueError(f"{where}: tag {tag} is out of range for {size} tags{hint}")
             if forbidden[previous][tag]:
-                step = (
-                    f"starting with tag {tag}"
-                    if previous == size
-                    else f"going from tag {previous} to tag {tag}"
-                )
+                step = f"starting with tag {tag}" if previous == size else f"going from tag {previous} to tag {tag}"
                 raise ValueError(f"{where}: the constraints forbid {step}")
             previous = tag
         if where and forbidden[size + 1][previous]:
@@ -110,9 +106,7 @@ def _backward(
                 torch.zeros_like(counts) if by_counts is None else by_counts,
             )
         )
-        gradients = [
-            more if some is None else some + more for some, more in zip(gradients, second, strict=True)
-        ]
+        gradients = [more if some is None else some + more for some, more in zip(gradients, second, strict=True)]
     return gradients[0], None, None, *gradients[1:], None
 
 

@@ -31,9 +31,7 @@ def forward_scores(
     alpha, alphas = emissions.new_zeros(batch, size), []
     normalisers = [emissions.new_zeros(batch)]
     emissions = emissions.masked_fill(~mask[..., None], 0)
-    for emission, active, first in zip(
-        emissions.unbind(1), mask.unbind(1), _is_first(mask).unbind(1), strict=True
-    ):
+    for emission, active, first in zip(emissions.unbind(1), mask.unbind(1), _is_first(mask).unbind(1), strict=True):
         arriving = torch.where(first[:, None], start, _log_sum_exp(alpha[:, :, None] + transitions, 1))
         normaliser = _log_sum_exp(arriving + emission, 1)
         shift = normaliser.masked_fill(normaliser == -math.inf, 0)
@@ -113,9 +111,7 @@ def best_paths(emissions: Tensor, mask: Tensor, start: Tensor, transitions: Tens
     batch, length, size = emissions.shape
     best, sources = emissions.new_zeros(batch, size), []
     unmoved = torch.arange(size, device=emissions.device)
-    for emission, active, first in zip(
-        emissions.unbind(1), mask.unbind(1), _is_first(mask).unbind(1), strict=True
-    ):
+    for emission, active, first in zip(emissions.unbind(1), mask.unbind(1), _is_first(mask).unbind(1), strict=True):
         arriving, source = (best[:, :, None] + transitions).max(1)
         scores = torch.where(first[:, None], start, arriving) + emission
         best = torch.where(active[:, None], scores - scores.amax(1, keepdim=True), best)

@@ -16,13 +16,9 @@ NO_PATH = tl.constexpr(viterbi.NO_PATH)
 
 
 @triton.jit
-def _parameters(
-    start: tl.tensor, transitions: tl.tensor, end: tl.tensor, size: int, lanes: tl.tensor
-) -> tl.tuple:
+def _parameters(start: tl.tensor, transitions: tl.tensor, end: tl.tensor, size: int, lanes: tl.tensor) -> tl.tuple:
     real = lanes < size
-    moves = tl.load(
-        transitions + lanes[:, None] * size + lanes[None, :], real[:, None] & real[None, :], NEVER
-    )
+    moves = tl.load(transitions + lanes[:, None] * size + lanes[None, :], real[:, None] & real[None, :], NEVER)
     return tl.load(start + lanes, real, NEVER), moves, tl.load(end + lanes, real, NEVER)
 
 

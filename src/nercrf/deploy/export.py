@@ -56,9 +56,7 @@ def _probe_batches(tagger: Tagger) -> Iterator[Batch]:
     pieces = encoder.encode(_PROBE.split() * encoder.capacity)
     longest = stop_that_fits(pieces, 0, encoder.capacity)
     for lengths in ([4, 2], [1], [9], [longest, 23, 3]):
-        yield collate(
-            [whole_window(0, pieces, 0, min(length, longest)) for length in lengths], [pieces], encoder
-        )
+        yield collate([whole_window(0, pieces, 0, min(length, longest)) for length in lengths], [pieces], encoder)
 
 
 def _write_graph(model: Any, example: Batch, path: Path) -> None:
@@ -108,17 +106,14 @@ def _check(original: Tagger, folder: Path, *, int8: bool) -> None:
     differences = []
     for batch in _probe_batches(original):
         try:
-            emitted = [
-                torch.from_numpy(engine.emissions(batch)).softmax(2) for engine in (original.engine, exported)
-            ]
+            emitted = [torch.from_numpy(engine.emissions(batch)).softmax(2) for engine in (original.engine, exported)]
         except Exception as error:  # onnxruntime raises plain exceptions.
             raise NercrfError(
-                f"the export fails on rows of {batch.input_ids.shape[1]} pieces ({first_line(error)}). Nothing was written."
+                f"the export fails on rows of {batch.input_ids.shape[1]} pieces ({first_line(error)}). "
+                "Nothing was written."
             ) from error
         differences += (emitted[0] - emitted[1]).abs().amax(2).numpy()[batch.attention_mask == 1].tolist()
-    difference, tolerance = (
-        (np.mean(differences), _INT8_TOLERANCE) if int8 else (np.max(differences), _FLOAT_TOLERANCE)
-    )
+    difference, tolerance = (np.mean(differences), _INT8_TOLERANCE) if int8 else (np.max(differences), _FLOAT_TOLERANCE)
     if not difference <= tolerance:
         remedy = " Export without --int8." if int8 else ""
         raise NercrfError(
@@ -146,9 +141,7 @@ def export(
     if folder.is_file() or (folder / "model.safetensors").exists():
         raise NercrfError("the output is a file or a trained model. Export to a new folder.", str(folder))
     if (folder / "config.json").exists() and not overwrite:
-        raise NercrfError(
-            "the folder already holds a model. Choose another, or pass --overwrite.", str(folder)
-        )
+        raise NercrfError("the folder already holds a model. Choose another, or pass --overwrite.", str(folder))
     corpus = None if data is None else read_gold(data, reading, split)
     original = Tagger.load(model, **settings | {"device": "cpu", "precision": "auto"})
     engine = original.engine
@@ -177,7 +170,5 @@ def export(
         for tagger in (original, Tagger.load(folder))
     )
     if before - after > _ACCEPTABLE_F1_LOSS:
-        notices.warning(
-            "The export loses %.2f F1 on this data. One without --int8 loses none.", 100 * (before - after)
-        )
+        notices.warning("The export loses %.2f F1 on this data. One without --int8 loses none.", 100 * (before - after))
     return replace(result, original_f1=before, exported_f1=after)

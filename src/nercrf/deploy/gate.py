@@ -14,22 +14,16 @@ _OPEN_PAGES = ("/", "/health", "/docs", "/openapi.json")
 
 
 class Gate:
-    def __init__(
-        self, app: ASGIApp, *, token: str | None, max_body_bytes: int, registry: CollectorRegistry
-    ) -> None:
+    def __init__(self, app: ASGIApp, *, token: str | None, max_body_bytes: int, registry: CollectorRegistry) -> None:
         self._app, self._token, self._max_body_bytes = app, token, max_body_bytes
-        self._requests = Counter(
-            "nercrf_requests", "Requests answered", ["route", "status"], registry=registry
-        )
+        self._requests = Counter("nercrf_requests", "Requests answered", ["route", "status"], registry=registry)
         self._seconds = Histogram("nercrf_request_seconds", "Time to answer", ["route"], registry=registry)
 
     def _is_allowed(self, scope: Scope) -> bool:
         if self._token is None or (scope["method"] == "GET" and scope["path"] in _OPEN_PAGES):
             return True
         scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
-        return scheme.lower() == "bearer" and secrets.compare_digest(
-            given.encode("latin-1"), self._token.encode()
-        )
+        return scheme.lower() == "bearer" and secrets.compare_digest(given.encode("latin-1"), self._token.encode())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -45,18 +39,14 @@ class Gate:
                 received += len(message.get("body", b""))
                 if received <= self._max_body_bytes:
                     return message
-            raise HTTPException(
-                413, f"the body is larger than {self._max_body_bytes} bytes; send less at a time"
-            )
+            raise HTTPException(413, f"the body is larger than {self._max_body_bytes} bytes; send less at a time")
 
         async def noting_send(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
             await send(message)
 
-        refusal = JSONResponse(
-            {"detail": "a valid bearer token is needed"}, 401, {"WWW-Authenticate": "Bearer"}
-        )
+        refusal = JSONResponse({"detail": "a valid bearer token is needed"}, 401, {"WWW-Authenticate": "Bearer"})
         try:
             await (self._app if self._is_allowed(scope) else refusal)(scope, bounded_receive, noting_send)
         finally:

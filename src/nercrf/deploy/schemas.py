@@ -78,8 +78,7 @@ def hub_reply(document: Document, parameters: HubParameters) -> list[dict[str, A
             size = words.stop - words.first
             tags = tag_names([words._replace(first=0, stop=size)], size, "iob2")
             parts = [
-                ("entity", tag, *word)
-                for tag, word in zip(tags, document.words[words.first : words.stop], strict=True)
+                ("entity", tag, *word) for tag, word in zip(tags, document.words[words.first : words.stop], strict=True)
             ]
         reply += [
             {key: name, "score": span.score, "word": document.text[start:end], "start": start, "end": end}

@@ -57,20 +57,12 @@ def create_app(
     tagger.predict(
         "Ada flew to Oslo.", candidates=0.5, n_best=2
     )  # Loads the kernels before the first request needs them.
-    name = (
-        "model"
-        if isinstance(model, Tagger)
-        else Path(model).resolve().name
-        if Path(model).exists()
-        else str(model)
-    )
+    name = "model" if isinstance(model, Tagger) else Path(model).resolve().name if Path(model).exists() else str(model)
     batcher, registry = Batcher(tagger, max_queue), CollectorRegistry()
     ProcessCollector(registry=registry)
     words = Counter("nercrf_words", "Words tagged", registry=registry)
     Gauge("nercrf_queue", "Requests waiting", registry=registry).set_function(lambda: batcher.waiting)
-    Gauge("nercrf_rounds", "Rounds of requests tagged together", registry=registry).set_function(
-        lambda: batcher.rounds
-    )
+    Gauge("nercrf_rounds", "Rounds of requests tagged together", registry=registry).set_function(lambda: batcher.rounds)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -78,18 +70,14 @@ def create_app(
         yield
         worker.cancel()
 
-    app = FastAPI(
-        title="nercrf", version=__version__, lifespan=lifespan, redoc_url=None, strict_content_type=False
-    )
+    app = FastAPI(title="nercrf", version=__version__, lifespan=lifespan, redoc_url=None, strict_content_type=False)
     app.add_middleware(Gate, token=token, max_body_bytes=max_body_bytes, registry=registry)
 
     async def tag(given: str | list[str], options: DecodeOptions) -> list[Document]:
         try:
             documents = await batcher.tag([given] if isinstance(given, str) else given, options)
         except Overloaded:
-            raise HTTPException(
-                503, "too many requests are waiting; try again", {"Retry-After": "1"}
-            ) from None
+            raise HTTPException(503, "too many requests are waiting; try again", {"Retry-After": "1"}) from None
         except Exception as error:  # Its message, which a traceback would log, may quote the text.
             notices.error("Tagging failed with %s.", type(error).__name__)
             raise HTTPException(500, "tagging failed") from None
@@ -142,9 +130,7 @@ def create_app(
 
     hues = [] if token else [(label, hue(label)) for label in tagger.types]
     page = (
-        pages()
-        .get_template("playground.html")
-        .render(title="Find entities", needs_token=token is not None, hues=hues)
+        pages().get_template("playground.html").render(title="Find entities", needs_token=token is not None, hues=hues)
     )
 
     @app.get("/", include_in_schema=False)

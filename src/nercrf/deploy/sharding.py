@@ -47,9 +47,7 @@ def _next_shares(documents: Iterator[Document], processes: int) -> list[list[Doc
     return shares
 
 
-def sharded(
-    tag: Callable[[list[Document]], list[Document]], documents: Iterable[Document]
-) -> Iterator[Document]:
+def sharded(tag: Callable[[list[Document]], list[Document]], documents: Iterable[Document]) -> Iterator[Document]:
     """The first process reads, deals out consecutive shares, and yields all results in order; the others yield none.
 
     Only the first needs the input and the output, so the machines need no shared disk.

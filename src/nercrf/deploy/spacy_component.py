@@ -32,18 +32,13 @@ class NercrfComponent:
             docs, self._tagger.stream((doc.text for doc in texts), min_score=self._min_score), strict=True
         ):
             # spaCy's entities are whole tokens, so one that ends inside a token grows to include it.
-            spans = [
-                doc.char_span(own.start, own.end, own.label, alignment_mode="expand")
-                for own in tagged.entities
-            ]
+            spans = [doc.char_span(own.start, own.end, own.label, alignment_mode="expand") for own in tagged.entities]
             for span, entity in zip(spans, tagged.entities, strict=True):
                 span._.score = entity.score
             doc.ents = filter_spans(spans)
             yield doc
 
 
-@Language.factory(
-    "nercrf", default_config={"min_score": 0.0}, assigns=["doc.ents", "token.ent_iob", "token.ent_type"]
-)
+@Language.factory("nercrf", default_config={"min_score": 0.0}, assigns=["doc.ents", "token.ent_iob", "token.ent_type"])
 def make_component(nlp: Language, name: str, model: str, min_score: float) -> NercrfComponent:
     return NercrfComponent(model, min_score)

@@ -3,9 +3,7 @@
 from nercrf.evaluation.mistakes import NOTHING
 from nercrf.evaluation.result import Evaluation
 
-_BOUNDARY = (
-    "wrong boundaries. Check that the labels treat titles, articles and punctuation the same way throughout."
-)
+_BOUNDARY = "wrong boundaries. Check that the labels treat titles, articles and punctuation the same way throughout."
 _BY_KIND = {
     "wrong_boundary": _BOUNDARY,
     "wrong_both": _BOUNDARY,

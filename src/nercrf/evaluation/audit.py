@@ -71,9 +71,7 @@ def _change(mistake: Mistake) -> dict[str, Any]:
     return {"line": mistake.pair.gold.line_at(mistake.span.start), **described}
 
 
-def suspects_in(
-    tagger: Tagger, documents: Sequence[Document], first_sentences: Iterable[int]
-) -> Iterator[Suspect]:
+def suspects_in(tagger: Tagger, documents: Sequence[Document], first_sentences: Iterable[int]) -> Iterator[Suspect]:
     """Every sentence in order. `first_sentences` holds the number of each document's first one."""
     decoder = tagger.decoder
     fitted = [aligned(segmented(document, tagger.settings.word_rule)) for document in documents]
@@ -124,7 +122,10 @@ def audit(
     reading: ReadOptions | None = None,
     **running: Any,
 ) -> list[Suspect]:
-    """The `top` sentences whose labels are least likely. A model believes what it was trained on: see `audit_by_folds`."""
+    """The `top` sentences whose labels are least likely.
+
+    A model believes what it was trained on: see `audit_by_folds`.
+    """
     corpus, tagger = read_gold(data, reading, split), as_tagger(model, **running)
     documents = gold_for(tagger, corpus)
     return most_suspect(suspects_in(tagger, documents, first_sentences(documents)), top)

@@ -25,13 +25,9 @@ def unit_counts(pairs: Sequence[Pair], types: Sequence[str]) -> Counts:
     counts, origin = np.zeros((sum(sizes), len(types), 3)), 0
     for (gold, predicted), size in zip(pairs, sizes, strict=True):
         wanted = {span.key for span in gold.entities}
-        for kind, spans in enumerate(
-            ([span for span in predicted if span.key in wanted], predicted, gold.entities)
-        ):
+        for kind, spans in enumerate(([span for span in predicted if span.key in wanted], predicted, gold.entities)):
             for span in spans:
-                counts[
-                    origin + (gold.sentence_at(span.start) if by_sentence else 0), columns[span.label], kind
-                ] += 1
+                counts[origin + (gold.sentence_at(span.start) if by_sentence else 0), columns[span.label], kind] += 1
         origin += size
     return counts
 
@@ -39,18 +35,14 @@ def unit_counts(pairs: Sequence[Pair], types: Sequence[str]) -> Counts:
 def rates(counts: Counts) -> NDArray[np.float64]:
     """Precision, recall and F1 on the last axis; zero where there is nothing to count."""
     right, predicted, gold = np.moveaxis(counts, -1, 0)
-    return np.stack(
-        [right / predicted.clip(1), right / gold.clip(1), 2 * right / (predicted + gold).clip(1)], -1
-    )
+    return np.stack([right / predicted.clip(1), right / gold.clip(1), 2 * right / (predicted + gold).clip(1)], -1)
 
 
 def resampled(counts: Counts) -> Counts:
     """Totals of units drawn with replacement. The draws are the same in each call, which is what pairs two systems."""
     generator, units = np.random.default_rng(0), len(counts)
     flat = counts.reshape(units, -1)
-    totals = [
-        np.bincount(generator.integers(units, size=units), minlength=units) @ flat for _ in range(RESAMPLES)
-    ]
+    totals = [np.bincount(generator.integers(units, size=units), minlength=units) @ flat for _ in range(RESAMPLES)]
     return np.reshape(totals, (RESAMPLES, *counts.shape[1:]))
 
 
@@ -61,9 +53,7 @@ def interval(samples: NDArray[np.float64]) -> tuple[float, float]:
 
 def with_intervals(scores: Scores, pairs: Sequence[Pair]) -> Scores:
     def bounded(figures: AnyFigures, samples: NDArray[np.float64]) -> AnyFigures:
-        return replace(
-            figures, intervals={name: interval(samples[:, index]) for index, name in enumerate(_NAMES)}
-        )
+        return replace(figures, intervals={name: interval(samples[:, index]) for index, name in enumerate(_NAMES)})
 
     if not scores.per_type:
         return scores

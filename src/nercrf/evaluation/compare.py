@@ -42,11 +42,7 @@ class Comparison:
 def _pairs(
     system: System, gold: Corpus, split: str, type_map: Mapping[str, str] | None, running: Mapping[str, Any]
 ) -> list[Pair]:
-    if (
-        not isinstance(system, Tagger)
-        and Path(system).exists()
-        and not (Path(system) / "config.json").is_file()
-    ):
+    if not isinstance(system, Tagger) and Path(system).exists() and not (Path(system) / "config.json").is_file():
         return pairs_from(gold, read_gold(system, None, split), type_map)
     tagger = as_tagger(system, **running)
     documents = gold_for(tagger, gold, type_map)

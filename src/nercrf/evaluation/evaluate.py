@@ -37,12 +37,11 @@ def gold_for(tagger: Tagger, corpus: Corpus, type_map: Mapping[str, str] | None 
     corpus.require_labels()
     renamed = type_map or {}
     known = {"O", *(renamed.get(label, label) for label in tagger.types)}
-    labels = (
-        renamed.get(span.label, span.label) for document in corpus.documents for span in document.entities
-    )
+    labels = (renamed.get(span.label, span.label) for document in corpus.documents for span in document.entities)
     if unknown := Counter(label for label in labels if label not in known):
         notices.warning(
-            "The model does not know the types %s; those %d entities count as missed. It knows %s; --map renames types.",
+            "The model does not know the types %s; those %d entities count as missed. It knows %s; --map "
+            "renames types.",
             ", ".join(sorted(unknown)), unknown.total(), ", ".join(tagger.types),
         )  # fmt: skip
     return corpus.documents

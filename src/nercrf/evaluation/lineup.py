@@ -70,9 +70,7 @@ def _first_slip(gold: _Units, predicted: _Units, differing: Sequence[int], *, by
     if not by_word:
         return differing[0] if differing else shorter if shorter < longer else None
     run = min(_SLIP, max(shorter, 2))
-    slips = [
-        first for first, last in zip(differing, differing[run - 1 :], strict=False) if last - first == run - 1
-    ]
+    slips = [first for first, last in zip(differing, differing[run - 1 :], strict=False) if last - first == run - 1]
     if shorter == longer:
         return slips[0] if slips else None
     breaks = sorted(set(gold.sentence_starts()) ^ set(predicted.sentence_starts()))
@@ -92,15 +90,14 @@ def lined_up(gold: Corpus, predicted: Corpus) -> list[list[Span]]:
     by_word = all(own.tokenized for corpus in (gold, predicted) for own in corpus.documents)
     ours, theirs = _Units.of(gold, by_word=by_word), _Units.of(predicted, by_word=by_word)
     differing = [
-        index
-        for index, (one, other) in enumerate(zip(ours.texts, theirs.texts, strict=False))
-        if one != other
+        index for index, (one, other) in enumerate(zip(ours.texts, theirs.texts, strict=False)) if one != other
     ]
     if (slip := _first_slip(ours, theirs, differing, by_word=by_word)) is not None:
         unit = "words" if by_word else "characters"
         raise NercrfError(
             f"the files do not line up: the gold data has {ours.describe(slip)} where the predictions have "
-            f"{theirs.describe(slip)}. They hold {ours.origins[-1]} and {theirs.origins[-1]} {unit}, and must hold the same in the same order."
+            f"{theirs.describe(slip)}. They hold {ours.origins[-1]} and {theirs.origins[-1]} {unit}, and "
+            "must hold the same in the same order."
         )
     if differing:
         notices.warning(
@@ -115,7 +112,8 @@ def lined_up(gold: Corpus, predicted: Corpus) -> list[list[Span]]:
             target = ours.documents[number]
             if begin + stop - first > len(target.words):
                 raise NercrfError(
-                    f"the predicted {span.label} at {theirs.describe(origin + first)} runs past the end of a gold sentence or record."
+                    f"the predicted {span.label} at {theirs.describe(origin + first)} runs past the end of a "
+                    "gold sentence or record."
                 )
             placed[number].append(target.span_of_words(begin, begin + stop - first, span.label, span.score))
     return placed

@@ -65,9 +65,7 @@ def mistakes_in(pair: Pair) -> list[Mistake]:
     return sorted(found, key=lambda mistake: mistake.span.start)
 
 
-def confusion(
-    pairs: Iterable[Pair], mistakes: Iterable[Mistake], types: Sequence[str]
-) -> dict[str, dict[str, int]]:
+def confusion(pairs: Iterable[Pair], mistakes: Iterable[Mistake], types: Sequence[str]) -> dict[str, dict[str, int]]:
     """Gold type to predicted type to count. O is no span; the diagonal includes wrong boundaries."""
     counts = Counter(
         (label, label)
@@ -75,8 +73,7 @@ def confusion(
         for _, _, label in {s.key for s in gold.entities} & {s.key for s in predicted}
     )
     counts.update(
-        (own.gold.label if own.gold else NOTHING, own.predicted.label if own.predicted else NOTHING)
-        for own in mistakes
+        (own.gold.label if own.gold else NOTHING, own.predicted.label if own.predicted else NOTHING) for own in mistakes
     )
     return {row: {column: counts[row, column] for column in (*types, NOTHING)} for row in (*types, NOTHING)}
 
@@ -92,13 +89,8 @@ def recall_by_novelty(pairs: Iterable[Pair], training: Iterable[Document]) -> di
     def outcomes() -> Iterator[tuple[str, bool]]:
         for gold, predicted in pairs:
             found = {span.key for span in predicted}
-            yield from (
-                ("seen" if _mention(span) in known else "unseen", span.key in found) for span in gold.entities
-            )
+            yield from (("seen" if _mention(span) in known else "unseen", span.key in found) for span in gold.entities)
 
     counts = Counter(outcomes())
     support = {group: counts[group, True] + counts[group, False] for group in ("seen", "unseen")}
-    return {
-        group: {"recall": counts[group, True] / max(size, 1), "support": size}
-        for group, size in support.items()
-    }
+    return {group: {"recall": counts[group, True] / max(size, 1), "support": size} for group, size in support.items()}

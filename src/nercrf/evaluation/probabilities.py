@@ -115,9 +115,7 @@ def calibration_of(
     (ece, bins), (softmax_ece, softmax_bins) = reliability(best), reliability(by_softmax)
     points, wanted = operating_points(with_candidates), {}
     if want_recall is not None:
-        wanted[f"recall {want_recall}"] = next(
-            (point for point in points if point.recall >= want_recall), None
-        )
+        wanted[f"recall {want_recall}"] = next((point for point in points if point.recall >= want_recall), None)
     if want_precision is not None:
         precise = (point for point in points if point.precision >= want_precision)
         wanted[f"precision {want_precision}"] = max(precise, key=lambda point: point.recall, default=None)

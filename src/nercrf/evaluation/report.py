@@ -130,9 +130,7 @@ def write_training_report(
     start, transitions, end = decoder.chain
     scores = np.vstack([np.append(start, -np.inf), np.column_stack([transitions, end])])
     largest = max(float(np.abs(scores[np.isfinite(scores)]).max()), 1e-9)
-    cells = [
-        [(score, score / largest) if np.isfinite(score) else None for score in row] for row in scores.tolist()
-    ]
+    cells = [[(score, score / largest) if np.isfinite(score) else None for score in row] for row in scores.tolist()]
     values = _evaluation_values(test) if test else {"result": None}
     _write(
         path,

@@ -29,9 +29,7 @@ def _require_two_tag_columns(data: Data, reading: ReadOptions) -> None:
     if source.path.is_file():
         sample = sample_rows(source)
         width = sample.layout.width
-        if {width - 2, width - 1} <= set(
-            tag_columns(list(zip(*sample.rows, strict=True)), reading.unknown_tag)
-        ):
+        if {width - 2, width - 1} <= set(tag_columns(list(zip(*sample.rows, strict=True)), reading.unknown_tag)):
             return
     raise NercrfError(
         "given alone, this must be a file in conlleval's layout, with the gold and the predicted tag as its last "
@@ -76,9 +74,7 @@ def score(
             _read_strictly(predicted, their_reading, split, theirs, ours),
         )
     training = None if train is None else read_corpus(train, common, "train").documents
-    return analyse(
-        pairs_from(ours, theirs, type_map), mode="strict" if strict else "conlleval", training=training
-    )
+    return analyse(pairs_from(ours, theirs, type_map), mode="strict" if strict else "conlleval", training=training)
 
 
 def _read_strictly(data: Data, reading: ReadOptions, split: str, lenient: Corpus, gold: Corpus) -> Corpus:

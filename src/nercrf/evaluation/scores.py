@@ -40,13 +40,9 @@ def _renamed(spans: Iterable[Span], type_map: Mapping[str, str]) -> list[Span]:
 def paired(gold: Document, predicted: Iterable[Span], type_map: Mapping[str, str] | None = None) -> Pair:
     """Rename types on both sides (to O, to drop one), and keep the predictions that the labels can judge."""
     type_map = type_map or {}
-    annotated = gold.annotated_types and frozenset(
-        type_map.get(label, label) for label in gold.annotated_types
-    )
+    annotated = gold.annotated_types and frozenset(type_map.get(label, label) for label in gold.annotated_types)
     gold = replace(gold, entities=_renamed(gold.entities, type_map), annotated_types=annotated)
-    return Pair(
-        gold, sorted(filter(gold.can_judge, _renamed(predicted, type_map)), key=lambda span: span.key)
-    )
+    return Pair(gold, sorted(filter(gold.can_judge, _renamed(predicted, type_map)), key=lambda span: span.key))
 
 
 def span_scores(pairs: Iterable[Pair]) -> Scores:
@@ -57,19 +53,13 @@ def span_scores(pairs: Iterable[Pair]) -> Scores:
     """
     from seqeval.metrics import classification_report  # It imports scikit-learn, which is slow.
 
-    keys = [
-        ({span.key for span in gold.entities}, {span.key for span in predicted}) for gold, predicted in pairs
-    ]
+    keys = [({span.key for span in gold.entities}, {span.key for span in predicted}) for gold, predicted in pairs]
     types = sorted({key[2] for sides in keys for side in sides for key in side})
     if not types:
         return Scores()
     # Numbers stand in for the types, so that no name can clash with seqeval's prefixes or its own rows.
     tags = {label: f"B-{index}" for index, label in enumerate(types)}
-    rows = [
-        [[tags[key[2]] if key in side else "O"] for side in sides]
-        for sides in keys
-        for key in sides[0] | sides[1]
-    ]
+    rows = [[[tags[key[2]] if key in side else "O"] for side in sides] for sides in keys for key in sides[0] | sides[1]]
     report = classification_report(
         [row[0] for row in rows], [row[1] for row in rows], output_dict=True, zero_division=0
     )

@@ -52,9 +52,7 @@ class TorchEngine:
         else:
             model, _ = huggingface.load_weights(AutoModelForTokenClassification.from_pretrained, name)
         # bf16 on a CPU would make an entity's score depend on what shares its batch, so there it must be asked for.
-        precision = (
-            "fp32" if precision == "auto" and target.type == "cpu" else choose_precision(precision, target)
-        )
+        precision = "fp32" if precision == "auto" and target.type == "cpu" else choose_precision(precision, target)
         return cls(model.to(target).eval(), huggingface.load_tokenizer(name), precision)
 
     @property
@@ -62,15 +60,10 @@ class TorchEngine:
         if not isinstance(self.model, CrfForTokenClassification):
             return None
         crf = self.model.crf
-        return [
-            part.numpy(force=True).copy()
-            for part in (crf.start_transitions, crf.transitions, crf.end_transitions)
-        ]
+        return [part.numpy(force=True).copy() for part in (crf.start_transitions, crf.transitions, crf.end_transitions)]
 
     def emissions(self, batch: Batch) -> NDArray[np.float32]:
-        autocast = torch.autocast(
-            self.model.device.type, DTYPES[self.precision], enabled=self.precision != "fp32"
-        )
+        autocast = torch.autocast(self.model.device.type, DTYPES[self.precision], enabled=self.precision != "fp32")
         with torch.inference_mode(), autocast:
             logits: Tensor = self.model(**model_inputs(self.model, batch)).logits
         return logits.float().numpy(force=True)

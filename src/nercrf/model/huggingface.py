@@ -45,16 +45,10 @@ def _loading(name: str | Path, part: str) -> Iterator[None]:
         if Path(name).is_dir():
             remedy = "The folder is damaged or incomplete: copy it again, or train again."
         else:
-            remedy = (
-                "There is no such folder, so it was taken as a Hub id: check the spelling and the connection."
-            )
+            remedy = "There is no such folder, so it was taken as a Hub id: check the spelling and the connection."
         if part == "weights" and "safetensors" in str(error) and isinstance(error, OSError):
-            remedy += (
-                " If the model has only pickled weights (.bin) that you trust, set NERCRF_ALLOW_PICKLE=1."
-            )
-        raise NercrfError(
-            f"cannot load the model's {part} ({first_line(error)}). {remedy}", str(name)
-        ) from error
+            remedy += " If the model has only pickled weights (.bin) that you trust, set NERCRF_ALLOW_PICKLE=1."
+        raise NercrfError(f"cannot load the model's {part} ({first_line(error)}). {remedy}", str(name)) from error
 
 
 def load_config(name: str | Path, **options: Any) -> PreTrainedConfig:

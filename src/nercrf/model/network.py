@@ -22,7 +22,10 @@ _LABEL_OPTIONS = ("num_labels", "id2label", "label2id")
 
 
 class CrfForTokenClassification(PreTrainedModel):
-    """Follows Hugging Face's conventions, so it also trains under `Trainer`. Labels of -100 are holes in the CRF's mask."""
+    """Follows Hugging Face's conventions, so it also trains under `Trainer`.
+
+    Labels of -100 are holes in the CRF's mask.
+    """
 
     config: CrfConfig
     config_class = CrfConfig
@@ -43,9 +46,7 @@ class CrfForTokenClassification(PreTrainedModel):
         super().__init__(config)
         config.backbone_config._attn_implementation = attention
         self.backbone = (
-            huggingface.without_pooler(backbone)
-            if backbone
-            else huggingface.build_backbone(config.backbone_config)
+            huggingface.without_pooler(backbone) if backbone else huggingface.build_backbone(config.backbone_config)
         )
         width = self.backbone.get_input_embeddings().embedding_dim
         self.case_embedding = nn.Embedding(len(SHAPES), width) if config.case_embedding else None
@@ -60,9 +61,7 @@ class CrfForTokenClassification(PreTrainedModel):
     def _configure_crf(self) -> None:
         is_crf, tag_set = self.config.head == "crf", self.config.tag_set
         has_scheme = any(map(has_prefix, tag_set.names))
-        self.crf.constrain(
-            tag_set.constraints if is_crf and has_scheme and self.config.settings.constrained else None
-        )
+        self.crf.constrain(tag_set.constraints if is_crf and has_scheme and self.config.settings.constrained else None)
         self.crf.requires_grad_(is_crf)
 
     @torch.no_grad()
@@ -78,9 +77,7 @@ class CrfForTokenClassification(PreTrainedModel):
             init.zeros_(module.bias)
 
     @classmethod
-    def from_backbone(
-        cls, name: str | Path, labels: Sequence[str], **options: Any
-    ) -> "CrfForTokenClassification":
+    def from_backbone(cls, name: str | Path, labels: Sequence[str], **options: Any) -> "CrfForTokenClassification":
         """Start a model for `labels` from a bare backbone, an NER model or one of ours.
 
         Tags that the source knows keep their weights, by name. `options` are fields of `CrfConfig`, Hub options
@@ -110,9 +107,7 @@ class CrfForTokenClassification(PreTrainedModel):
             "id2label": dict(enumerate(labels)),
             "label2id": {label: index for index, label in enumerate(labels)},
         }
-        options["attn_implementation"] = (
-            backbone.config._attn_implementation
-        )  # It is passed down to sub-configs.
+        options["attn_implementation"] = backbone.config._attn_implementation  # It is passed down to sub-configs.
         model = cls(CrfConfig(backbone_config=backbone.config, **ids, **options), backbone)
         if source:
             model._inherit_head(source)
@@ -127,9 +122,7 @@ class CrfForTokenClassification(PreTrainedModel):
             (index, known.get(tag, known.get(Tag(nearest.get(tag.role, ""), tag.label))))
             for index, tag in enumerate(self.config.tag_set.tags)
         ]
-        new, old = (
-            torch.tensor([pair for pair in pairs if pair[1] is not None], dtype=torch.long).view(-1, 2).T
-        )
+        new, old = torch.tensor([pair for pair in pairs if pair[1] is not None], dtype=torch.long).view(-1, 2).T
         projection = huggingface.projection_of(source)
         self.classifier.weight[new] = projection.weight[old]
         if projection.bias is not None:
@@ -145,7 +138,10 @@ class CrfForTokenClassification(PreTrainedModel):
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, **options: Any) -> Any:
-        """Load one of our checkpoints whole. Any other model goes to `from_backbone`, with `id2label` or `num_labels`."""
+        """Load one of our checkpoints whole.
+
+        Any other model goes to `from_backbone`, with `id2label` or `num_labels`.
+        """
         name = pretrained_model_name_or_path
         hub = {key: options[key] for key in huggingface.HUB_OPTIONS if key in options}
         stored = huggingface.load_config(name, **hub)
@@ -190,14 +186,10 @@ class CrfForTokenClassification(PreTrainedModel):
         if self.case_embedding is None:
             backbone_options["input_ids"] = input_ids
         elif shape_ids is None:
-            raise ValueError(
-                "this model has a case embedding and needs shape_ids; nercrf.Tagger supplies them"
-            )
+            raise ValueError("this model has a case embedding and needs shape_ids; nercrf.Tagger supplies them")
         else:
             embeddings = self.backbone.get_input_embeddings()(input_ids)
-            backbone_options["inputs_embeds"] = embeddings + self.case_embedding(shape_ids).to(
-                embeddings.dtype
-            )
+            backbone_options["inputs_embeds"] = embeddings + self.case_embedding(shape_ids).to(embeddings.dtype)
         encoded = self.backbone(attention_mask=attention_mask, **backbone_options)
         with torch.autocast(input_ids.device.type, enabled=False):
             weight, bias = self.classifier.weight.float(), self.classifier.bias.float()
@@ -208,9 +200,9 @@ class CrfForTokenClassification(PreTrainedModel):
             if num_items_in_batch is None:
                 loss = self.crf(emissions, labels, mask, reduction="token_mean")
             else:
-                loss = self.crf(emissions, labels, mask, reduction="sum") / torch.as_tensor(
-                    num_items_in_batch
-                ).clamp(min=1)
+                loss = self.crf(emissions, labels, mask, reduction="sum") / torch.as_tensor(num_items_in_batch).clamp(
+                    min=1
+                )
         output = TokenClassifierOutput(
             loss=loss, logits=emissions, hidden_states=encoded.hidden_states, attentions=encoded.attentions
         )

@@ -16,17 +16,13 @@ def choose_device(name: str) -> torch.device:
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError) as error:
-        raise NercrfError(
-            f"cannot use the device {name!r} ({first_line(error)}). Try auto or cpu."
-        ) from error
+        raise NercrfError(f"cannot use the device {name!r} ({first_line(error)}). Try auto or cpu.") from error
 
 
 def has_native_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and (
-        torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
-    )
+    return device.type == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
 
 
 def choose_precision(wanted: str, device: torch.device) -> str:
@@ -37,7 +33,5 @@ def choose_precision(wanted: str, device: torch.device) -> str:
     if wanted == "fp16" and device.type == "cpu":
         raise NercrfError("fp16 needs a GPU. On a CPU use precision auto, bf16 or fp32.")
     if wanted == "bf16" and not has_native_bf16(device):
-        notices.warning(
-            "This %s has no native bf16, so bf16 can be many times slower than fp32.", device.type.upper()
-        )
+        notices.warning("This %s has no native bf16, so bf16 can be many times slower than fp32.", device.type.upper())
     return wanted

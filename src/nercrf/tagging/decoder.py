@@ -43,9 +43,7 @@ class DecodeOptions:
         if not 0 <= self.min_score <= 1:
             raise NercrfError(f"min_score must be from 0 to 1, not {self.min_score}.")
         if self.candidates is not None and not MIN_CANDIDATE_PROBABILITY <= self.candidates <= 1:
-            raise NercrfError(
-                f"candidates must be from {MIN_CANDIDATE_PROBABILITY} to 1, not {self.candidates}."
-            )
+            raise NercrfError(f"candidates must be from {MIN_CANDIDATE_PROBABILITY} to 1, not {self.candidates}.")
         if self.n_best is not None and not 1 <= self.n_best <= MAX_READINGS:
             raise NercrfError(f"n_best must be from 1 to {MAX_READINGS}, not {self.n_best}.")
 
@@ -84,9 +82,7 @@ class Decoder:
         try:
             return self.tag_set.decode(self.chain.best_path(emissions))
         except NoPathError as error:
-            raise NercrfError(
-                "the model gives scores that are not finite: its weights are damaged."
-            ) from error
+            raise NercrfError("the model gives scores that are not finite: its weights are damaged.") from error
 
     def probabilities(self, emissions: NDArray[np.float32], spans: list[WordSpan]) -> list[float]:
         """For each span, the total probability of the paths that hold exactly that entity."""
@@ -94,9 +90,7 @@ class Decoder:
             return []
         tag_set = self.tag_set
         wanted = [(span.first, span.stop, tag_set.types.index(span.label)) for span in spans]
-        return self.posterior(emissions).segment_probabilities(
-            tag_set.type_ids, tag_set.continuations, wanted
-        )
+        return self.posterior(emissions).segment_probabilities(tag_set.type_ids, tag_set.continuations, wanted)
 
     def decode(self, lattice: Lattice, options: DecodeOptions | None = None) -> Document:
         options = options or DecodeOptions()
@@ -111,9 +105,7 @@ class Decoder:
             entities=[span for span in entities if span.score >= options.min_score],
             unlabelled=[],
             annotated_types=None,
-            candidates=None
-            if options.candidates is None
-            else self._candidates(lattice, options.candidates, entities),
+            candidates=None if options.candidates is None else self._candidates(lattice, options.candidates, entities),
             readings=None if options.n_best is None else self._readings(lattice, options.n_best),
         )
 

@@ -31,7 +31,10 @@ class Engine(Protocol):
 
 
 def _exported_folder(model: str | Path) -> Path | None:
-    """The model's folder if it is an export. A model that cannot be found or read is for the torch engine to explain."""
+    """The model's folder if it is an export.
+
+    A model that cannot be found or read is for the torch engine to explain.
+    """
     folder = Path(model)
     with suppress(OSError, ValueError, AttributeError):
         if folder.exists():

@@ -40,13 +40,9 @@ class OnnxEngine:
             self.labels: list[str] = config["labels"]
             self.longest_row: int = config["longest_row"]
             self.settings = TaggingSettings(**config["tagging"])
-            self.transitions = config["transitions"] and [
-                np.array(part, np.float32) for part in config["transitions"]
-            ]
+            self.transitions = config["transitions"] and [np.array(part, np.float32) for part in config["transitions"]]
             self.tokenizer_json: str = Tokenizer.from_file(str(folder / "tokenizer.json")).to_str()
-            self._session = onnxruntime.InferenceSession(
-                folder / GRAPH_FILE, options, ["CPUExecutionProvider"]
-            )
+            self._session = onnxruntime.InferenceSession(folder / GRAPH_FILE, options, ["CPUExecutionProvider"])
         except NercrfError:
             raise
         except Exception as error:  # onnxruntime and tokenizers raise plain exceptions.
@@ -56,7 +52,5 @@ class OnnxEngine:
         self._inputs = [entry.name for entry in self._session.get_inputs()]
 
     def emissions(self, batch: Batch) -> NDArray[np.float32]:
-        scores: NDArray[np.float32] = self._session.run(
-            None, {name: getattr(batch, name) for name in self._inputs}
-        )[0]
+        scores: NDArray[np.float32] = self._session.run(None, {name: getattr(batch, name) for name in self._inputs})[0]
         return scores

@@ -21,9 +21,7 @@ from nercrf.text.windows import Window, overlapping_windows
 
 # Sorting this many batches' worth of text by length leaves little padding.
 _BATCHES_SORTED_TOGETHER = 32
-_SCHEME_PROBE = (
-    "Yesterday Maria Schmidt flew from Paris to London to meet John Smith of Microsoft in Germany."
-)
+_SCHEME_PROBE = "Yesterday Maria Schmidt flew from Paris to London to meet John Smith of Microsoft in Germany."
 
 
 class Tagger:
@@ -34,9 +32,7 @@ class Tagger:
         self.engine = engine
         self.settings = chosen = replace(engine.settings, **settings)
         if chosen.window > engine.longest_row:
-            raise NercrfError(
-                f"a window of {chosen.window} pieces is more than the model's {engine.longest_row}."
-            )
+            raise NercrfError(f"a window of {chosen.window} pieces is more than the model's {engine.longest_row}.")
         self.encoder = PieceEncoder(engine.tokenizer_json, chosen.window)
         self._reload: partial[Tagger] | None = None
         tag_set = TagSet.from_names(engine.labels, chosen.scheme)
@@ -55,9 +51,7 @@ class Tagger:
         )
 
     @classmethod
-    def load(
-        cls, model: str | Path, *, device: str = "auto", precision: str = "auto", **settings: Any
-    ) -> "Tagger":
+    def load(cls, model: str | Path, *, device: str = "auto", precision: str = "auto", **settings: Any) -> "Tagger":
         """Load a trained folder, an exported one, or any Hugging Face token-classification model."""
         tagger = cls(load_engine(model, device, precision), **settings)
         location = Path(model).resolve() if Path(model).exists() else model
@@ -84,9 +78,7 @@ class Tagger:
     @overload
     def predict(self, texts: Iterable[str | Document], **options: Any) -> list[Document]: ...
 
-    def predict(
-        self, texts: str | Document | Iterable[str | Document], **options: Any
-    ) -> Document | list[Document]:
+    def predict(self, texts: str | Document | Iterable[str | Document], **options: Any) -> Document | list[Document]:
         """Tag one text or several. The options are `min_score`, `candidates` and `n_best`."""
         if isinstance(texts, str | Document):
             return next(self.stream([texts], **options))
@@ -129,13 +121,9 @@ class Tagger:
             yield group
 
     def _windows(self, index: int, document: Document, pieces: Pieces) -> Iterator[Window]:
-        stretches = (
-            document.sentences() if self.settings.context == "sentence" else [(0, len(document.words))]
-        )
+        stretches = document.sentences() if self.settings.context == "sentence" else [(0, len(document.words))]
         for first, stop in stretches:
-            yield from overlapping_windows(
-                index, pieces, first, stop, self.encoder.capacity, self.settings.overlap
-            )
+            yield from overlapping_windows(index, pieces, first, stop, self.encoder.capacity, self.settings.overlap)
 
     def _lattices(self, given: list[Document]) -> list[Lattice]:
         documents = [segmented(document, self.settings.word_rule) for document in given]
@@ -145,14 +133,10 @@ class Tagger:
             for index, pair in enumerate(zip(documents, pieces, strict=True))
             for window in self._windows(index, *pair)
         ]
-        emissions = [
-            np.empty((len(document.words), len(self.engine.labels)), np.float32) for document in documents
-        ]
+        emissions = [np.empty((len(document.words), len(self.engine.labels)), np.float32) for document in documents]
         for rows in by_length(windows, self.encoder, self.engine.batch_pieces):
             batch = collate(rows, pieces, self.encoder)
-            for window, scores, columns in zip(
-                rows, self.engine.emissions(batch), batch.first_pieces, strict=True
-            ):
+            for window, scores, columns in zip(rows, self.engine.emissions(batch), batch.first_pieces, strict=True):
                 emissions[window.document][window.own_first : window.own_stop] = scores[columns]
         return list(map(Lattice, documents, emissions))
 
@@ -161,6 +145,4 @@ class Tagger:
         (lattice,) = self._lattices([Document(_SCHEME_PROBE)])
         tags = [Tag.parse(self.engine.labels[index]) for index in lattice.emissions.argmax(1)]
         opened = {tag.label for before, tag in pairwise(tags) if before == OUTSIDE != tag}
-        return (
-            len(opened) > 1 and tags.count(OUTSIDE) > len(tags) // 3 and all(tag.role != "B" for tag in tags)
-        )
+        return len(opened) > 1 and tags.count(OUTSIDE) > len(tags) // 3 and all(tag.role != "B" for tag in tags)

@@ -61,9 +61,7 @@ def sentence_documents(document: Document) -> Iterator[Document]:
             words=[(begin - start, finish - start) for begin, finish in document.words[first:stop]],
             sentence_starts=[0],
             unlabelled=[
-                (max(a, start) - start, min(b, end) - start)
-                for a, b in document.unlabelled
-                if a < end and b > start
+                (max(a, start) - start, min(b, end) - start) for a, b in document.unlabelled if a < end and b > start
             ],
             line=document.line_at(start),
             word_lines=document.word_lines[first:stop],

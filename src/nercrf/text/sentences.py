@@ -1,6 +1,7 @@
 """Finding where sentences start. An entity never crosses a sentence, so a doubtful break is not made."""
 
 import re
+from collections.abc import Iterator
 
 from nercrf.core.document import Offsets
 from nercrf.text.words import COMPANY_SUFFIXES
@@ -8,9 +9,25 @@ from nercrf.text.words import COMPANY_SUFFIXES
 _STOPS = frozenset(".!?…。！？｡।॥؟۔።։")
 _STOPS_WITHOUT_SPACE = frozenset("。！？｡")
 _CLOSERS = frozenset("\"')]}’”»」』）")
-# A single line break may be a wrapped line inside a name; an empty line is not.
-_PARAGRAPH = re.compile(r"(?:\r\n|\r(?!\n)|\n)[^\r\n]*[\r\n]|[\f\u2029]")
 _OPENERS = frozenset("The He She It They We You This That These There But However In On If When".split())  # noqa: SIM905
+_FIRST_WORD = re.compile(r"\s*(\S*)")
+_NEIGHBOURING_LINES = 3
+_FULL_LINE = 0.75
+
+
+def _deliberate_line_ends(text: str) -> Iterator[int]:
+    """The offsets after empty lines, and after lines that end though the next word would have fitted.
+
+    Any other line may just have been wrapped, perhaps in the middle of a name.
+    """
+    lines, offset = text.splitlines(keepends=True), 0
+    widths = [len(line.rstrip()) for line in lines]
+    for index, following in enumerate(lines[1:]):
+        offset += len(lines[index])
+        word = _FIRST_WORD.match(following)[1]  # type: ignore[index]
+        widest = max(widths[max(0, index - _NEIGHBOURING_LINES) : index + _NEIGHBOURING_LINES + 1])
+        if not widths[index] or (not word[:1].islower() and widths[index] + len(word) < _FULL_LINE * widest):
+            yield offset
 
 
 def _ends_sentence(stop: str, following: str, *, spaced: bool) -> bool:
@@ -20,20 +37,21 @@ def _ends_sentence(stop: str, following: str, *, spaced: bool) -> bool:
         return False
     if stop[0] not in _STOPS:  # An abbreviation or an initial.
         return following in _OPENERS
-    return following.rstrip(".") not in COMPANY_SUFFIXES
+    return following.rstrip(".").title() not in COMPANY_SUFFIXES
 
 
 def sentence_starts(text: str, words: list[Offsets]) -> list[int]:
-    starts = [0] if words else []
-    stop, previous_end = "", words[0][0] if words else 0
+    starts: list[int] = []
+    line_ends = _deliberate_line_ends(text)
+    stop, previous_end, line_end = "", 0, 0
     for index, (start, end) in enumerate(words):
         if stop and start == previous_end and text[start] in _CLOSERS and end == start + 1:
             previous_end = end
             continue
-        if (stop and _ends_sentence(stop, text[start:end], spaced=start > previous_end)) or (
-            start - previous_end > 1 and _PARAGRAPH.search(text, previous_end, start)
-        ):
+        if line_end <= start or (stop and _ends_sentence(stop, text[start:end], spaced=start > previous_end)):
             starts.append(index)
+        while line_end <= start:
+            line_end = next(line_ends, len(text))
         stop = text[start:end] if text[end - 1] in _STOPS else ""
         previous_end = end
     return starts

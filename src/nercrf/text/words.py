@@ -13,7 +13,7 @@ _VISIBLE = r"(?![\s\p{Z}\p{Cc}\p{Cf}])\X"
 _CLITIC = rf"(?i:s|re|ve|ll|d|m)(?!{_LETTER})"
 _NEGATION = rf"(?i:n['’]t)(?!{_LETTER})"
 
-COMPANY_SUFFIXES = "Inc Corp Co Cos Ltd Bros Plc".split()  # noqa: SIM905
+COMPANY_SUFFIXES = "Inc Corp Co Cos Ltd Bros Plc Pvt".split()  # noqa: SIM905
 _ABBREVIATIONS = [
     *COMPANY_SUFFIXES,
     *"Mr Mrs Ms Messrs Dr Prof Sr Jr St Ste Mt Ft Gen Gov Sen Rep Rev Hon Lt Col Maj Capt Sgt Adm Pres".split(),  # noqa: SIM905
@@ -33,17 +33,19 @@ def _word_pattern(*, join_hyphens: bool) -> regex.Pattern[str]:
     ]
     tail = rf"(?:(?:{'|'.join(joiners)}){_RUN})*+"
     address = rf"[^\s\p{{Z}}\p{{Cc}}<>\"，。{_SPACELESS}]"
+    abbreviations = "|".join(regex.escape(own) for name in _ABBREVIATIONS for own in (name, name.upper()))
     alternatives = [
         r"[A-Za-z]{2,}+(?= )",  # Most words; first only for speed.
         rf"(?:https?://|www\.){address}*[\w/=]",
         r"[A-Za-z0-9][A-Za-z0-9._+-]{0,63}+@[A-Za-z0-9-]{1,63}+(?:\.[A-Za-z0-9-]+)+",
-        rf"(?:{'|'.join(map(regex.escape, _ABBREVIATIONS))})\.(?![.\p{{Ll}}])",
+        rf"(?:{abbreviations})\.(?!\.\.|\p{{Ll}})",
         rf"(?:{_LETTER}(?<!\d)\.){{2,8}}(?!\p{{Ll}}){tail}",
-        r"[\p{Lu}--I]\.(?=\s{0,3}\p{Lu})|(?:No|v)\.(?= [\d\p{Lu}](?<=\d|v\. .))",
-        rf"[A-Za-z]{{2,6}}(?={_NEGATION})|{_NEGATION}|(?<=[\w.])['’]{_CLITIC}",
+        r"(?:[\p{Lu}--I]|(?<!\p{Ll} )I|v)\.(?=\s{0,3}\p{Lu})|No\.(?= \d)",  # Initials, but not "so do I."
+        r"(?<=^ ?|\n ?)\d{1,3}\.(?= )",  # The number of a list item.
+        rf"[A-Za-z]{{2,6}}(?={_NEGATION})|{_NEGATION}|(?<=[\w.)] ?)['’]{_CLITIC}(?![-'’])",
         r"(?:l|d|qu|dell|nell|all)['’](?=\p{L}{3})",
         rf"(?:(?<!\w)[@#](?=\p{{L}}))?{_RUN}{tail}",
-        r"\.{2,}|-{2,}|[!?]{2,}",
+        r"\.{2,}|-{2,}|\*{2,}|={2,}|_{2,}|[!?]{2,}",
         _VISIBLE,
     ]
     return regex.compile("|".join(alternatives), regex.VERSION1)

@@ -20,9 +20,7 @@ def _plain(text: str) -> str:
 
 def _data_row(name: str, documents: Sequence[Document]) -> str:
     # Only file names: a card is meant to be published, and paths tell of the machine.
-    sources = sorted(
-        {Path(own.source).name if Path(own.source).exists() else own.source for own in documents} - {""}
-    )
+    sources = sorted({Path(own.source).name if Path(own.source).exists() else own.source for own in documents} - {""})
     listed = ", ".join(sources[:5]) + (f" and {len(sources) - 5} more" if len(sources) > 5 else "")
     words, entities = sum(len(own.words) for own in documents), sum(len(own.entities) for own in documents)
     return f"| {name} | {_plain(listed)} | {words} | {entities} |"
@@ -30,11 +28,7 @@ def _data_row(name: str, documents: Sequence[Document]) -> str:
 
 def _without_paths(recipe: Recipe) -> Recipe:
     def short(location: Any) -> Any:
-        return (
-            Path(location).resolve().name
-            if isinstance(location, str) and Path(location).exists()
-            else location
-        )
+        return Path(location).resolve().name if isinstance(location, str) and Path(location).exists() else location
 
     settings = recipe.model_dump(mode="json")
     data = settings["data"]
@@ -63,9 +57,7 @@ def model_card(
     recipe = _without_paths(recipe)
     scores = {"validation": validation}
     if test:
-        scores |= {"test": vars(test)} | {
-            f"test, {_plain(label)}": vars(own) for label, own in test.per_type.items()
-        }
+        scores |= {"test": vars(test)} | {f"test, {_plain(label)}": vars(own) for label, own in test.per_type.items()}
     lines = [
         f"---\n{yaml.safe_dump(header)}---\n",
         f"# {_plain(recipe.model.backbone)} for {_plain(', '.join(types))}\n",
@@ -74,7 +66,8 @@ def model_card(
         "## Scores\n\nExact spans, by Viterbi decoding. The validation data chose the epoch.\n",
         "| Data | Precision | Recall | F1 | Entities |\n|---|---|---|---|---|",
         *(
-            f"| {name} | {' | '.join(format(100 * own[key], '.2f') for key in ('precision', 'recall', 'f1'))} | {own['support']} |"
+            f"| {name} | "
+            f"{' | '.join(format(100 * own[key], '.2f') for key in ('precision', 'recall', 'f1'))} | {own['support']} |"
             for name, own in scores.items()
         ),
         "\n## Data\n\n| Split | Source | Words | Entities |\n|---|---|---|---|",

@@ -51,13 +51,9 @@ def _annotating(corpus: Corpus, types: Sequence[str] | None) -> Corpus:
     """The corpus, marked as complete only for `types`; by default, for those that occur in it."""
     present = {span.label for document in corpus.documents for span in document.entities}
     if types is not None and (unlisted := present - set(types)):
-        raise NercrfError(
-            f"the data has the type {min(unlisted)}, which its `types` do not list.", corpus.name
-        )
+        raise NercrfError(f"the data has the type {min(unlisted)}, which its `types` do not list.", corpus.name)
     annotated = frozenset(present if types is None else types)
-    return replace(
-        corpus, documents=[replace(document, annotated_types=annotated) for document in corpus.documents]
-    )
+    return replace(corpus, documents=[replace(document, annotated_types=annotated) for document in corpus.documents])
 
 
 def _read(recipe: Recipe, given: Mapping[str, Any]) -> dict[str, list[Corpus]]:
@@ -69,9 +65,7 @@ def _read(recipe: Recipe, given: Mapping[str, Any]) -> dict[str, list[Corpus]]:
         corpora["train"] = [read_corpus(given["train"], data.read, "train")]
     elif data.train:
         parts = [(read_corpus(file.path, data.read, "train"), file.types) for file in data.train]
-        corpora["train"] = [
-            corpus if types is None else _annotating(corpus, types) for corpus, types in parts
-        ]
+        corpora["train"] = [corpus if types is None else _annotating(corpus, types) for corpus, types in parts]
     for name in ("validation", "test"):
         if (location := given.get(name, getattr(data, name))) is not None:
             corpora[name] = [read_corpus(location, data.read, name)]
@@ -82,15 +76,11 @@ def _read(recipe: Recipe, given: Mapping[str, Any]) -> dict[str, list[Corpus]]:
             else "there is no training data"
         )
         raise NercrfError(f"{found}. Pass --data DIR with a file named train, or --train FILE.")
-    if (
-        recipe.partial.types == "new" and "validation" in corpora
-    ):  # Its labels say nothing of the known types.
+    if recipe.partial.types == "new" and "validation" in corpora:  # Its labels say nothing of the known types.
         corpora["validation"] = [_annotating(corpus, None) for corpus in corpora["validation"]]
     if recipe.partial.types != "all":
         corpora["train"] = [
-            corpus
-            if any(document.annotated_types for document in corpus.documents)
-            else _annotating(corpus, None)
+            corpus if any(document.annotated_types for document in corpus.documents) else _annotating(corpus, None)
             for corpus in corpora["train"]
         ]
     return {name: corpora[name] for name in ("train", "validation", "test") if name in corpora}
@@ -110,17 +100,13 @@ def _hold_out(documents: list[Document], share: float, seed: int) -> tuple[list[
             "sentences",
         )
     if len(documents) < 2:
-        raise NercrfError(
-            "one sentence is too little to train and validate on. Add data, or pass --validation FILE."
-        )
+        raise NercrfError("one sentence is too little to train and validate on. Add data, or pass --validation FILE.")
     generator, held = random.Random(seed), set()
     # Drawing from those with and without entities alike keeps both sides from having none.
     for has_entities in (True, False):
         group = [index for index, document in enumerate(documents) if bool(document.entities) == has_entities]
         held.update(
-            generator.sample(
-                group, max(0, min(len(group) - 1, max(int(has_entities), round(share * len(group)))))
-            )
+            generator.sample(group, max(0, min(len(group) - 1, max(int(has_entities), round(share * len(group))))))
         )
     held = held or {len(documents) - 1}
     notices.warning(
@@ -129,9 +115,7 @@ def _hold_out(documents: list[Document], share: float, seed: int) -> tuple[list[
         len(documents),
         unit,
     )
-    return [d for i, d in enumerate(documents) if i not in held], [
-        d for i, d in enumerate(documents) if i in held
-    ]
+    return [d for i, d in enumerate(documents) if i not in held], [d for i, d in enumerate(documents) if i in held]
 
 
 def load_splits(recipe: Recipe, given: Mapping[str, Any]) -> Splits:
@@ -152,16 +136,13 @@ def load_splits(recipe: Recipe, given: Mapping[str, Any]) -> Splits:
             corpora["train"].name,
         )
     if "validation" not in documents:
-        documents["train"], documents["validation"] = _hold_out(
-            documents["train"], recipe.data.holdout, recipe.seed
-        )
+        documents["train"], documents["validation"] = _hold_out(documents["train"], recipe.data.holdout, recipe.seed)
     return Splits(documents["train"], documents["validation"], documents.get("test", []))
 
 
 def _cut_at_hyphen(document: Document, span: Span) -> bool:
     return any(
-        cuts_word(document, edge) and "-" in document.text[edge - 1 : edge + 1]
-        for edge in (span.start, span.end)
+        cuts_word(document, edge) and "-" in document.text[edge - 1 : edge + 1] for edge in (span.start, span.end)
     )
 
 

@@ -39,9 +39,7 @@ def _chains(fitted: Aligned, pieces: Pieces, capacity: int) -> Iterable[tuple[in
                 if span_stop > end and span_first > begin:
                     end = span_first
                     break
-                own.append(
-                    WordSpan(max(span_first, begin) - begin, min(span_stop, end) - begin, spans[taken].label)
-                )
+                own.append(WordSpan(max(span_first, begin) - begin, min(span_stop, end) - begin, spans[taken].label))
                 if span_stop > end:
                     break
                 taken += 1
@@ -64,12 +62,19 @@ class TrainingSet:
         self.labels: list[NDArray[np.int16]] = []
         self.chain_edges: list[NDArray[np.int32]] = []
         # A word's label is a set of tags. The first sets hold one tag each, so that their ids are the tags' ids.
-        self._choice_ids = {
-            row.tobytes(): index for index, row in enumerate(np.eye(len(tag_set), dtype=bool))
-        }
+        self._choice_ids = {row.tobytes(): index for index, row in enumerate(np.eye(len(tag_set), dtype=bool))}
+        self._marked_words = 0
         for document in documents:
             self._add(aligned(segmented(document, word_rule)))
         self.choices = np.array([np.frombuffer(row, bool) for row in self._choice_ids])
+
+    @property
+    def words(self) -> int:
+        return sum(map(len, self.labels))
+
+    @property
+    def marked_share(self) -> float:
+        return self._marked_words / self.words
 
     def _choice(self, allowed: NDArray[np.bool_]) -> int:
         return self._choice_ids.setdefault(allowed.tobytes(), len(self._choice_ids))
@@ -86,6 +91,7 @@ class TrainingSet:
         )
         if OUTSIDE in self.tag_set.tags:
             self._open_unmarked_words(fitted, labels)
+        self._marked_words += sum(span.stop - span.first for span in fitted.spans)
         self.pieces.append(pieces)
         self.labels.append(labels)
         self.chain_edges.append(np.array([0, *(stop for _, stop, _ in chains)], np.int32))
@@ -100,9 +106,7 @@ class TrainingSet:
             labels[is_unmarked] = self._choice(possible)
             for span in fitted.spans:  # A marked entity ends where it is marked to.
                 if span.stop < len(labels) and is_unmarked[span.stop]:
-                    labels[span.stop] = self._choice(
-                        possible & ~self.tag_set.continuations[labels[span.stop - 1]]
-                    )
+                    labels[span.stop] = self._choice(possible & ~self.tag_set.continuations[labels[span.stop - 1]])
         for start, end in document.unlabelled:
             words = slice(*document.words_between(start, end))
             labels[words][is_unmarked[words]] = self._choice(np.ones(len(tags), bool))
@@ -127,10 +131,7 @@ class TrainingSet:
         chains = []
         for row, (window, columns) in enumerate(zip(windows, batch.first_pieces, strict=True)):
             edges = self.chain_edges[window.document]
-            cuts = (
-                edges[edges.searchsorted(window.first, "right") : edges.searchsorted(window.stop)]
-                - window.first
-            )
+            cuts = edges[edges.searchsorted(window.first, "right") : edges.searchsorted(window.stop)] - window.first
             own = np.stack(
                 [
                     row * batch.input_ids.shape[1] + columns,

@@ -38,9 +38,7 @@ def audit_by_folds(
     if len(documents) < 2 * folds:
         documents = [part for document in documents for part in sentence_documents(document)]
     if not 2 <= folds <= len(documents):
-        raise NercrfError(
-            f"--folds must be from 2 to the number of sentences, {len(documents)}.", corpus.name
-        )
+        raise NercrfError(f"--folds must be from 2 to the number of sentences, {len(documents)}.", corpus.name)
     order, origins = (
         random.Random(resolved.seed).sample(range(len(documents)), len(documents)),
         first_sentences(documents),
@@ -50,12 +48,8 @@ def audit_by_folds(
         notices.info("Fold %d of %d", fold + 1, folds)
         held = sorted(order[fold::folds])
         with tempfile.TemporaryDirectory(prefix="nercrf-fold-") as folder:
-            train(
-                resolved, train=[documents[index] for index in sorted(set(order) - set(held))], output=folder
-            )
+            train(resolved, train=[documents[index] for index in sorted(set(order) - set(held))], output=folder)
             tagger = Tagger.load(folder)
             judged = gold_for(tagger, replace(corpus, documents=[documents[index] for index in held]))
-            suspects = most_suspect(
-                [*suspects, *suspects_in(tagger, judged, [origins[index] for index in held])], top
-            )
+            suspects = most_suspect([*suspects, *suspects_in(tagger, judged, [origins[index] for index in held])], top)
     return suspects

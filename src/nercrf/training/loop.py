@@ -27,12 +27,14 @@ from nercrf.model.engine import TorchEngine
 from nercrf.model.network import CrfForTokenClassification
 from nercrf.tagging.decoder import Lattice
 from nercrf.tagging.tagger import Tagger
-from nercrf.training.objective import Objective, build_optimizer, set_rates
+from nercrf.training.objective import Objective
+from nercrf.training.optimizer import build_optimizer, set_rates
 from nercrf.training.plan import Plan, Step, word_count
 from nercrf.training.resume import Progress, load_state, save_state
 
 METRICS_FILE = "metrics.jsonl"
 _CURVE_POINTS = 200
+_SHARE_MEMORY_STEPS = 20
 
 
 class TrainingInterrupted(KeyboardInterrupt):
@@ -86,8 +88,14 @@ class Loop:
         self.recipe = self.plan.recipe
         self.model.to(self.accelerator.device)
         self.objective, self.optimizer = self.accelerator.prepare(
-            Objective(self.model, self.recipe.partial), build_optimizer(self.model, self.recipe.training)
+            Objective(self.model, self.recipe.partial, self.plan.examples.marked_share),
+            build_optimizer(self.model, self.recipe.training),
         )
+
+    @property
+    def _entity_share(self) -> float:
+        share = self.progress.entity_share
+        return self.recipe.partial.entity_ratio if share is None else share
 
     def resume(self) -> None:
         self.progress = load_state(self.output, self.model, self.optimizer, self.identity)
@@ -96,33 +104,34 @@ class Loop:
         notices.info("Resuming after step %d.", self.progress.step)
 
     def accumulate_gradients(self, step: Step) -> torch.Tensor:
-        """Add the gradients of the step's loss per word, over all processes. Returns this process's summed loss."""
+        """Add the gradients of the step's loss per word, over all processes.
+
+        Returns the sum of this process's results.
+        """
         accelerator, words = self.accelerator, word_count(step)
         rounds = math.ceil(len(step) / accelerator.num_processes)
-        total = torch.zeros((), device=accelerator.device)
+        total = torch.zeros(2, device=accelerator.device)
         for turn in range(rounds):
             index = turn * accelerator.num_processes + accelerator.process_index
             # Dropout is seeded for each batch, so neither resuming nor the number of processes changes it.
             torch.manual_seed(
-                int(
-                    np.random.SeedSequence([self.recipe.seed, self.progress.step, index]).generate_state(1)[0]
-                )
+                int(np.random.SeedSequence([self.recipe.seed, self.progress.step, index]).generate_state(1)[0])
             )
             # A process with no batch left must still take part in the exchange of gradients.
             windows, weight = (step[index], 1.0) if index < len(step) else (step[0][:1], 0.0)
             with nullcontext() if turn == rounds - 1 else accelerator.no_sync(self.objective):
-                loss = weight * self.objective(*self.plan.examples.batch(windows))
-                accelerator.backward(loss * accelerator.num_processes / words)  # The exchange takes a mean.
-            total += loss.detach()
+                results = weight * self.objective(*self.plan.examples.batch(windows), self._entity_share)
+                accelerator.backward(results[0] * accelerator.num_processes / words)  # The exchange takes a mean.
+            total += results.detach()
         return total
 
     def take_step(self, step: Step, signals: list[int]) -> tuple[float, int]:
         """One update. Returns its loss per word, and the signal that any process has received."""
         training, progress = self.recipe.training, self.progress
         self.objective.train()
-        loss = self.accumulate_gradients(step)
-        shared = torch.stack([loss, loss.new_tensor(max(signals, default=0))])
-        losses, received = self.accelerator.gather(shared[None]).T.tolist()
+        results = self.accumulate_gradients(step)
+        shared = torch.cat([results, results.new_tensor([max(signals, default=0)])])
+        losses, entity_words, received = self.accelerator.gather(shared[None]).T.tolist()
         norm = self.accelerator.clip_grad_norm_(self.model.parameters(), training.clip or math.inf)
         # fp16's scaler expects gradients to overflow now and then, and skips those steps.
         if not math.isfinite(sum(losses)) or not (self.accelerator.scaler or math.isfinite(norm)):
@@ -135,6 +144,9 @@ class Loop:
         self.optimizer.step()
         self.optimizer.zero_grad()
         progress.step += 1
+        progress.entity_share = (
+            self._entity_share + (sum(entity_words) / word_count(step) - self._entity_share) / _SHARE_MEMORY_STEPS
+        )
         progress.epoch_loss += sum(losses)
         progress.epoch_words += word_count(step)
         return sum(losses) / word_count(step), int(max(received))
@@ -143,9 +155,7 @@ class Loop:
         progress = self.progress
         tagger = Tagger(TorchEngine(self.model.eval(), self.tokenizer, self.precision))
         lattices = shared_lattices(tagger, self.validation, self.accelerator)
-        scores = span_scores(
-            paired(lattice.document, tagger.decoder.decode(lattice).entities) for lattice in lattices
-        )
+        scores = span_scores(paired(lattice.document, tagger.decoder.decode(lattice).entities) for lattice in lattices)
         metrics = {
             "epoch": len(progress.epochs) + 1,
             "step": progress.step,
@@ -184,9 +194,7 @@ class Loop:
                 notices.info("Stopping early: validation F1 has not risen for %d epochs.", patience)
                 return
             begin = self.plan.epoch_ends[epoch - 1] if epoch else 0
-            yield from self.plan.epoch(epoch)[
-                self.progress.step - begin : self.plan.epoch_ends[epoch] - begin
-            ]
+            yield from self.plan.epoch(epoch)[self.progress.step - begin : self.plan.epoch_ends[epoch] - begin]
 
     def run(self) -> Progress:
         progress, total, save_every = self.progress, self.plan.epoch_ends[-1], self.recipe.training.save_every

@@ -1,4 +1,6 @@
-"""The loss of one batch, and the optimiser that lowers it."""
+"""The loss of one batch."""
+
+import math
 
 import torch
 from torch import Tensor, nn
@@ -8,63 +10,57 @@ from nercrf.model.engine import model_inputs
 from nercrf.model.network import CrfForTokenClassification
 from nercrf.text.batches import Batch
 from nercrf.training.examples import Targets
-from nercrf.training.recipe import PartialSection, TrainingSection
+from nercrf.training.recipe import PartialSection
+
+_HIGHEST_MARKING_RATE = 0.95
 
 
 class Objective(nn.Module):
     """A module, so that distributed training sees all parameters used within one `forward`."""
 
-    def __init__(self, model: CrfForTokenClassification, partial: PartialSection) -> None:
+    def __init__(self, model: CrfForTokenClassification, partial: PartialSection, marked_share: float) -> None:
+        """`marked_share` is the share of the training words that lie in marked entities."""
         super().__init__()
         self.model, self.partial = model, partial
+        self._marking_rate = min(marked_share / partial.entity_ratio, _HIGHEST_MARKING_RATE)
 
-    def forward(self, batch: Batch, targets: Targets) -> Tensor:
-        """The loss summed over the batch's words. Each sentence is its own chain, as it is in decoding."""
+    def forward(self, batch: Batch, targets: Targets, recent_share: float) -> Tensor:
+        """The loss summed over the batch's words, and how many of them the model expects in entities. Shape: (2,).
+
+        Each sentence is its own chain, as it is in decoding. `recent_share` is the expected share of entity words
+        over the last steps; it and the second result matter only when some mentions are unmarked.
+        """
         crf, device = self.model.crf, self.model.device
-        labels = torch.from_numpy(targets.labels).to(device)
+        labels, positions = (torch.from_numpy(part).to(device) for part in (targets.labels, targets.positions))
         mask = labels != IGNORE
         logits = self.model(**model_inputs(self.model, batch)).logits
         # Unlike indexing, index_select has a backward pass that gives the same bits each time on a CPU.
-        positions = torch.from_numpy(targets.positions).to(device)
         emissions = logits.flatten(0, 1).index_select(0, positions.flatten()).unflatten(0, positions.shape)
         if targets.allowed is None:
-            loss: Tensor = crf(emissions, labels, mask, reduction="sum")
-        else:
-            loss = crf.marginal_loss(
-                emissions, torch.from_numpy(targets.allowed).to(device), mask, reduction="sum"
-            )
+            loss = crf(emissions, labels, mask, reduction="sum")
+            return torch.stack([loss, loss.new_zeros(())])
+        allowed = torch.from_numpy(targets.allowed).to(device)
         if self.partial.mentions == "some":
-            loss = loss + mask.sum() * self._ratio_penalty(emissions, mask)
-        return loss
+            return self._with_unmarked_mentions(emissions, allowed, mask, recent_share)
+        loss = crf.marginal_loss(emissions, allowed, mask, reduction="sum")
+        return torch.stack([loss, loss.new_zeros(())])
 
-    def _ratio_penalty(self, emissions: Tensor, mask: Tensor) -> Tensor:
-        """With no word known to be O, the likelihood alone would call everything an entity (Effland and Collins, 2021)."""
-        outside = self.model.config.tag_set.tags.index(OUTSIDE)
-        share = 1 - self.model.crf.marginals(emissions, mask)[..., outside].sum() / mask.sum()
-        excess = (share - self.partial.entity_ratio).abs() - self.partial.ratio_margin
-        return self.partial.ratio_weight * excess.clamp(min=0)
+    def _excess(self, share: Tensor) -> Tensor:
+        return ((share - self.partial.entity_ratio).abs() - self.partial.ratio_margin).clamp(min=0)
 
+    def _with_unmarked_mentions(self, emissions: Tensor, allowed: Tensor, mask: Tensor, recent_share: float) -> Tensor:
+        """With no word known to be O, the plain marginal likelihood would call everything an entity.
 
-def build_optimizer(model: CrfForTokenClassification, training: TrainingSection) -> torch.optim.Optimizer:
-    rates = {"backbone": training.backbone_rate, "crf": training.crf_rate}
-    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
-    for name, parameter in model.named_parameters():
-        if parameter.requires_grad:
-            part = name.partition(".")[0]
-            decay = training.weight_decay if parameter.dim() > 1 and part != "crf" else 0.0
-            groups.setdefault((rates.get(part, training.head_rate), decay), []).append(parameter)
-    return torch.optim.AdamW(
-        [
-            {"params": own, "lr": rate, "peak_rate": rate, "weight_decay": decay}
-            for (rate, decay), own in groups.items()
-        ],
-        fused=True,
-    )
-
-
-def set_rates(optimizer: torch.optim.Optimizer, step: int, total: int, warmup: float) -> None:
-    """Linear warm-up, then linear decay. A function of the step alone needs no state to resume."""
-    rising = round(warmup * total)
-    factor = (step + 1) / rising if step < rising else (total - step) / (total - rising)
-    for group in optimizer.param_groups:
-        group["lr"] = group["peak_rate"] * factor
+        So a path pays, for each entity that is not marked, the probability that the annotator passed it over.
+        The expected-entity-ratio term (Effland and Collins, 2021) then holds the overall share in its band.
+        """
+        crf, tags = self.model.crf, self.model.config.tag_set.tags
+        outside = tags.index(OUTSIDE)
+        opens_unmarked = allowed[..., outside, None] & allowed.new_tensor([tag.role in "BS" for tag in tags])
+        charged = emissions + math.log1p(-self._marking_rate) * opens_unmarked
+        loss = (crf.log_partition(emissions, mask) - crf.log_partition(charged, mask, allowed=allowed)).sum()
+        entity_words = mask.sum() - crf.marginals(emissions, mask)[..., outside].sum()
+        # One batch may rightly be far from the corpus's ratio, as a table of results is.
+        if self._excess(torch.tensor(recent_share)) > 0:
+            loss = loss + len(mask) * self.partial.ratio_weight * self._excess(entity_words / mask.sum())
+        return torch.stack([loss, entity_words.detach()])

@@ -1,4 +1,7 @@
-"""Which windows each step trains on. The plan follows from the seed alone, so every process, and a resumed run, has the same."""
+"""Which windows each step trains on.
+
+The plan follows from the seed alone, so every process, and a resumed run, has the same.
+"""
 
 import math
 import random
@@ -24,9 +27,7 @@ class Plan:
     def _windows(self, generator: random.Random) -> Iterator[Window]:
         """Consecutive sentences fill a row, so context costs no extra compute."""
         capacity, settings = self.examples.encoder.capacity, self.recipe.windows
-        for index, (pieces, edges) in enumerate(
-            zip(self.examples.pieces, self.examples.chain_edges, strict=True)
-        ):
+        for index, (pieces, edges) in enumerate(zip(self.examples.pieces, self.examples.chain_edges, strict=True)):
             is_alone = settings.context == "sentence" or generator.random() < settings.single_sentence_share
             # The first cut moves each epoch, so that sentences meet other neighbours.
             room, first = 0 if is_alone else generator.randint(1, capacity), 0

@@ -45,7 +45,7 @@ class DataSection(Section):
 class PartialSection(Section):
     types: Literal["all", "per-file", "new"] = "all"
     mentions: Literal["all", "some"] = "all"
-    entity_ratio: Share = 0.15
+    entity_ratio: Annotated[float, Field(gt=0, lt=1)] = 0.15
     ratio_margin: Share = 0.05
     ratio_weight: Rate = 10.0
 

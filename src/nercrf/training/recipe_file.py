@@ -46,18 +46,12 @@ def _read(recipe: str | Path) -> tuple[dict[str, Any], str, dict[str, int]]:
     shipped = shipped_recipes()
     path = Path(recipe) if Path(recipe).is_file() else shipped.get(str(recipe).removesuffix(".yaml"))
     if path is None:
-        raise NercrfError(
-            f"there is no such recipe file or name. {suggestion(str(recipe), shipped)}", str(recipe)
-        )
+        raise NercrfError(f"there is no such recipe file or name. {suggestion(str(recipe), shipped)}", str(recipe))
     text = Source(path, ReadOptions(), Findings()).text()
     try:
         # Aliases can make a small file expand without bound, and a recipe is too short to need them.
-        if len(text) > _MAX_CHARACTERS or any(
-            isinstance(token, yaml.AliasToken) for token in yaml.scan(text)
-        ):
-            raise NercrfError(
-                f"a recipe has at most {_MAX_CHARACTERS:,} characters, and no YAML aliases.", str(path)
-            )
+        if len(text) > _MAX_CHARACTERS or any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)):
+            raise NercrfError(f"a recipe has at most {_MAX_CHARACTERS:,} characters, and no YAML aliases.", str(path))
         settings, lines = (
             yaml.safe_load(text) or {},
             _key_lines(yaml.compose(text, yaml.SafeLoader), str(path)),
@@ -120,9 +114,7 @@ def _explain(
     return NercrfError(message, source, lines.get(key, 0))
 
 
-def load_recipe(
-    recipe: str | Path | Mapping[str, Any] | Recipe, overrides: Mapping[str, Any] | None = None
-) -> Recipe:
+def load_recipe(recipe: str | Path | Mapping[str, Any] | Recipe, overrides: Mapping[str, Any] | None = None) -> Recipe:
     """A shipped recipe's name, a YAML file or a mapping, with dotted keys in `overrides` replaced."""
     overrides = overrides or {}
     if isinstance(recipe, str | Path):

@@ -26,6 +26,8 @@ class Progress:
     epochs: list[dict[str, Any]] = field(default_factory=list)
     """The metrics of each finished epoch."""
     loss_curve: list[tuple[int, float]] = field(default_factory=list)
+    entity_share: float | None = None
+    """A running mean of the share of words that the model expects in entities."""
     scaler: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -51,9 +53,7 @@ def save_state(
     progress: Progress,
     identity: Mapping[str, Any],
 ) -> None:
-    tensors = {
-        f"weight/{name}": parameter.detach().contiguous() for name, parameter in _trained(model).items()
-    }
+    tensors = {f"weight/{name}": parameter.detach().contiguous() for name, parameter in _trained(model).items()}
     for index, moments in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": value.contiguous() for name, value in moments.items()}
     header = {"version": STATE_VERSION, "progress": asdict(progress), "identity": identity}
@@ -70,9 +70,7 @@ def load_state(
         with safe_open(path, "pt") as file:
             header = json.loads(file.metadata()["nercrf"])
             if header["version"] > STATE_VERSION:
-                raise NercrfError(
-                    f"the state has format version {header['version']}. Upgrade nercrf.", str(path)
-                )
+                raise NercrfError(f"the state has format version {header['version']}. Upgrade nercrf.", str(path))
             refuse_changes(header["identity"], identity, folder)
             with torch.no_grad():
                 for name, parameter in _trained(model).items():
@@ -92,10 +90,7 @@ def load_state(
 def refuse_changes(before: Mapping[str, Any], now: Mapping[str, Any], folder: Path) -> None:
     # Keys that a later release adds have defaults that keep the earlier behaviour, so they are no change.
     if changed := [key for key in before if before[key] != now.get(key)]:
-        details = [
-            key if key.endswith(" data") else f"{key} (from {before[key]} to {now.get(key)})"
-            for key in changed
-        ]
+        details = [key if key.endswith(" data") else f"{key} (from {before[key]} to {now.get(key)})" for key in changed]
         raise NercrfError(
             f"cannot resume, because this changed: {', '.join(details)}. Restore it, or start a new run.",
             str(folder),

@@ -66,11 +66,7 @@ class TrainingResult:
 
 
 def _settings_of(recipe: Recipe) -> dict[str, Any]:
-    return {
-        key: value
-        for key, value in flattened(recipe.model_dump(mode="json"))
-        if key not in _MAY_CHANGE_ON_RESUME
-    }
+    return {key: value for key, value in flattened(recipe.model_dump(mode="json")) if key not in _MAY_CHANGE_ON_RESUME}
 
 
 def _check_output(output: Path, recipe: Recipe, *, resume: bool, overwrite: bool) -> None:
@@ -79,9 +75,7 @@ def _check_output(output: Path, recipe: Recipe, *, resume: bool, overwrite: bool
     if output.exists() and not output.is_dir():
         raise NercrfError("the output must be a folder, and this is a file.", str(output))
     if output.resolve() == Path(recipe.model.backbone).resolve():
-        raise NercrfError(
-            "the output is the model that training starts from. Choose another --output.", str(output)
-        )
+        raise NercrfError("the output is the model that training starts from. Choose another --output.", str(output))
     if resume and (output / RECIPE_FILE).is_file():
         refuse_changes(_settings_of(load_recipe(output / RECIPE_FILE)), _settings_of(recipe), output)
     elif not overwrite and (taken := [name for name in _RUN_FILES if (output / name).exists()]):
@@ -114,9 +108,7 @@ def _explaining_exhaustion(output: Path) -> Iterator[None]:
             str(output),
         ) from error
     except (RuntimeError, MemoryError) as error:
-        if not isinstance(error, torch.OutOfMemoryError | MemoryError) and "allocate memory" not in str(
-            error
-        ):
+        if not isinstance(error, torch.OutOfMemoryError | MemoryError) and "allocate memory" not in str(error):
             raise
         raise NercrfError(
             "out of memory. Lower training.batch_pieces (and raise training.accumulation by the same factor), "
@@ -124,9 +116,7 @@ def _explaining_exhaustion(output: Path) -> Iterator[None]:
         ) from error
 
 
-def build_loop(
-    recipe: Recipe, splits: Splits, accelerator: Accelerator, precision: str, output: Path
-) -> Loop:
+def build_loop(recipe: Recipe, splits: Splits, accelerator: Accelerator, precision: str, output: Path) -> Loop:
     documents, types = splits.train, splits.types
     if recipe.partial.types == "new":
         documents, types = with_known_types(recipe.model.backbone, splits, str(accelerator.device))
@@ -145,7 +135,7 @@ def build_loop(
     identity |= {"the number of processes": str(accelerator.num_processes), "the precision": precision}
     notices.info(
         "Training %s on %s in %s: %d words, types %s, %d steps.",
-        recipe.model.backbone, accelerator.device, precision, sum(map(len, examples.labels)),
+        recipe.model.backbone, accelerator.device, precision, examples.words,
         ", ".join(model.config.tag_set.types), plan.epoch_ends[-1],
     )  # fmt: skip
     return Loop(accelerator, model, tokenizer, precision, plan, splits.validation, output, identity)
@@ -172,9 +162,7 @@ def _finish(
     return TrainingResult(output, progress.best, scores["test"])
 
 
-def _with_data(
-    recipe: Any, overrides: Mapping[str, Any], data: Mapping[str, Any]
-) -> tuple[Recipe, dict[str, Any]]:
+def _with_data(recipe: Any, overrides: Mapping[str, Any], data: Mapping[str, Any]) -> tuple[Recipe, dict[str, Any]]:
     """Paths and Hub ids go into the recipe, which records them; data from Python stays beside it."""
     keys, given = dict(overrides), {}
     if data["source"] is not None or data["train"] is not None:

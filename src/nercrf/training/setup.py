@@ -34,9 +34,7 @@ def build_accelerator(recipe: Recipe, logging_dir: str) -> tuple[Accelerator, st
     except ValueError as error:
         raise NercrfError(f"accelerate refuses the settings: {first_line(error)}.") from error
     if recipe.training.tracker and not accelerator.log_with:
-        raise NercrfError(
-            f"training.tracker: {recipe.training.tracker} is not installed. Install it with pip."
-        )
+        raise NercrfError(f"training.tracker: {recipe.training.tracker} is not installed. Install it with pip.")
     return accelerator, precision
 
 
