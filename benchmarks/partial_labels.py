@@ -1,4 +1,7 @@
-"""Training on a random fifth of CoNLL-2003's entities: python benchmarks/partial_labels.py CONLL_FOLDER OUTPUT [RUN]..."""
+"""Training on a random fifth of CoNLL-2003's entities.
+
+python benchmarks/partial_labels.py CONLL_FOLDER OUTPUT [RUN]...
+"""
 
 import logging
 import random

@@ -77,8 +77,8 @@ def main():
         tagger.predict("Ada Lovelace flew to Oslo.")
         total, outside = run_tagger(tagger, texts)
         start = cold_start("-m", "nercrf", "predict", model, "Ada left.")
-        figures = f"{words / total:.0f} | {peer_seconds / total:.1f} | {100 * outside:.1f}% | {latency(tagger.predict, texts):.0f} | {start:.1f}"
-        print(f"| {model} | {figures} |", flush=True)
+        speed = f"{words / total:.0f} | {peer_seconds / total:.1f} | {100 * outside:.1f}%"
+        print(f"| {model} | {speed} | {latency(tagger.predict, texts):.0f} | {start:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ model:
   case_embedding: true
   attention_dropout: 0.0
 training:
-  epochs: 2
+  epochs: 3
   backbone_rate: 2.0e-4
   head_rate: 2.0e-3
   crf_rate: 4.0e-2

@@ -137,7 +137,8 @@ def test_an_interrupted_output_resumes(cli, trained, write, tmp_path, texts):
 
 
 def test_endless_stdin_streams_and_a_closed_pipe_is_quiet(trained):
-    command = f"yes 'Ada flew to Oslo today.' | {sys.executable} -m nercrf predict {trained} --input - --format jsonl | head -n 2"
+    predict = f"{sys.executable} -m nercrf predict {trained} --input - --format jsonl"
+    command = f"yes 'Ada flew to Oslo today.' | {predict} | head -n 2"
     result = subprocess.run(command, shell=True, capture_output=True, text=True, timeout=200)
     assert ([row["text"] for row in records(result.stdout)], result.stderr) == (
         ["Ada flew to Oslo today."] * 2,

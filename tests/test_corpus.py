@@ -123,15 +123,15 @@ FILES = {
         [
             {"text": "No", "spans": objects([[0, 2, "PER"]]), "answer": "reject"},
             {"text": "No", "answer": "ignore"},
+            *spanned(
+                lambda text, spans: {
+                    "text": text,
+                    "tokens": [{"text": "x", "start": 0, "end": 1}],
+                    "spans": objects(spans),
+                    "answer": "accept",
+                }
+            ),
         ]
-        + spanned(
-            lambda text, spans: {
-                "text": text,
-                "tokens": [{"text": "x", "start": 0, "end": 1}],
-                "spans": objects(spans),
-                "answer": "accept",
-            }
-        )
     ),
     "label-studio.json": json.dumps([*spanned(label_studio), {"data": {"body": "Not done"}, "annotations": []}]),
     "spacy.json": json.dumps(spanned(lambda text, spans: [text, {"entities": spans}]), indent=1),

@@ -139,16 +139,20 @@ def test_files_must_line_up(write, notices):
         score(gold)
 
 
-def test_temperature_undoes_overconfidence():
-    generator, tag_set = np.random.default_rng(0), TagSet.for_types("A", "io")
-    lattices = []
+def overconfident(word, factor):
+    generator, lattices = np.random.default_rng(0), []
     for logit in generator.normal(0, 2, 1500):
         is_entity = generator.random() < 1 / (1 + np.exp(-logit))
-        document = replace(Document.from_words(["w"]), entities=[Span(0, 1, "A")] * int(is_entity))
-        lattices.append(Lattice(document, np.array([[0, 3 * logit]], np.float32)))
-    assert fit_temperature(Decoder.build(tag_set, None, constrained=True, temperature=1), lattices) == pytest.approx(
-        3, rel=0.15
-    )
+        document = replace(Document.from_words([word]), entities=[Span(0, 1, "A")] * int(is_entity))
+        lattices.append(Lattice(document, np.array([[0, factor * logit]], np.float32)))
+    return lattices
+
+
+def test_temperature_undoes_overconfidence_on_new_names():
+    decoder = Decoder.build(TagSet.for_types("A", "io"), None, constrained=True, temperature=1)
+    known, new, training = overconfident("k", 1), overconfident("n", 3), [Document("k", [Span(0, 1, "A")])]
+    assert fit_temperature(decoder, known + new, training) == pytest.approx(3, rel=0.15)
+    assert fit_temperature(decoder, overconfident("k", 2), training) == pytest.approx(2, rel=0.15)
 
 
 def test_calibration_error_by_hand():

@@ -10,6 +10,7 @@ from transformers import AutoConfig, AutoModel, AutoModelForTokenClassification,
 
 import nercrf
 from nercrf import CrfForTokenClassification, NercrfError, Tagger
+from nercrf.model import cpu_linear
 
 IDS = torch.tensor([[0, 11, 12, 13, 14, 2], [0, 15, 16, 2, 1, 1]])
 MASK = (IDS != 1).long()
@@ -179,3 +180,13 @@ def test_t14_company_in_a_batch_changes_nothing(trained):
     scores = [[span.score for document in own for span in document.entities] for own in (together, alone)]
     assert len(scores[0]) > 30
     assert scores[0] == pytest.approx(scores[1], abs=1e-4)
+
+
+@pytest.mark.skipif(not cpu_linear.is_available(), reason="needs oneDNN on x86")
+@pytest.mark.parametrize("bias", [True, False])
+def test_onednn_gives_torchs_products(bias):
+    layer, inputs = torch.nn.Linear(256, 300, bias=bias), torch.randn(40, 3, 256).transpose(0, 1)
+    with torch.inference_mode(), torch.profiler.profile() as profile, cpu_linear.OneDnnLinear():
+        actual = layer(inputs)
+    assert "aten::mkldnn_linear" in {event.name for event in profile.events()}
+    assert_close(actual, layer(inputs))

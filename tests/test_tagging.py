@@ -21,7 +21,9 @@ LEXICON = {
     **dict.fromkeys(["Zbigniew", "Ada", "Bo", "Angela", "Zoe\u0308", "Rene\u0301", "सीता", "李", "J."], "B-PER"),
     **dict.fromkeys(["Merkel", "Lovelace", "明", "R.", "O'Brien"], "I-PER"),
     **dict.fromkeys(["Oslo", "Ber\u00adlin", "Paris", "New", "北", "U.S."], "B-LOC"),
-    "York": "I-LOC", "京": "I-LOC", "AT&T": "B-ORG",
+    "York": "I-LOC",
+    "京": "I-LOC",
+    "AT&T": "B-ORG",
 }
 
 

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from safetensors.torch import load_file
-from tiny import LABELS, tokenizer_json
+from tiny import LABELS, flags, tokenizer_json, weights
 
 from nercrf import Document, NercrfError, Span, Tagger, TagSet, evaluate, read_corpus, train
 from nercrf.text.pieces import PieceEncoder
@@ -24,14 +23,6 @@ from nercrf.training.recipe import Recipe
 from nercrf.training.recipe_file import flattened, load_recipe, shipped_recipes
 
 ROOT = Path(__file__).parents[1]
-
-
-def flags(overrides):
-    return [part for key, value in overrides.items() for part in ("--set", f"{key}={json.dumps(value)}")]
-
-
-def weights(folder):
-    return load_file(Path(folder) / "model.safetensors")
 
 
 def test_the_output_is_the_best_model_with_its_records(trained):

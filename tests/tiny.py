@@ -1,9 +1,12 @@
 """Tiny random backbones with tokenizers of each kind, and an engine that favours given tags. Nothing is downloaded."""
 
+import json
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors.torch import load_file
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
@@ -125,3 +128,11 @@ def keys(document):
 
 def mentions(documents):
     return [(span.text, span.label) for document in documents for span in document.entities]
+
+
+def flags(overrides):
+    return [part for key, value in overrides.items() for part in ("--set", f"{key}={json.dumps(value)}")]
+
+
+def weights(folder):
+    return load_file(Path(folder) / "model.safetensors")

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from nercrf.model.network import CrfForTokenClassification as CrfForTokenClassification
     from nercrf.tagging.tagger import Tagger as Tagger
     from nercrf.training.run import train as train
+    from nercrf.training.seeds import train_seeds as train_seeds
 
 __version__ = "0.1.0"
 
@@ -51,6 +52,7 @@ _HOMES = {
     "read_corpus": "corpus.load",
     "score": "evaluation.score",
     "train": "training.run",
+    "train_seeds": "training.seeds",
 }
 __all__ = [*_HOMES, "register_with_transformers"]
 

@@ -16,7 +16,7 @@ def log_dot(left: Floats, right: Floats) -> float:
         if not left[index] + right[index] <= largest:
             largest = left[index] + right[index]
             if math.isnan(largest):
-                return largest
+                return math.nan
     if largest == -np.inf:
         return largest
     total = 0.0

@@ -42,7 +42,7 @@ def command(
         return
     sides = (result.first, result.second)
     rows = [
-        (label, *(own.per_type.get(label, Figures()).f1 for own in sides))
+        (label, sides[0].per_type.get(label, Figures()).f1, sides[1].per_type.get(label, Figures()).f1)
         for label in sorted({*sides[0].per_type, *sides[1].per_type})
     ]
     rows.append(("overall", result.first.f1, result.second.f1))

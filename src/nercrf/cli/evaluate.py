@@ -29,7 +29,8 @@ def command(
     from nercrf.evaluation.evaluate import evaluate
 
     result = evaluate(
-        model, data, split=split, reading=ReadOptions(**reading), train=train, type_map=options.parse_type_map(type_map),
+        model, data, split=split, reading=ReadOptions(**reading), train=train,
+        type_map=options.parse_type_map(type_map),
         want_recall=want_recall, want_precision=want_precision, **running,
     )  # fmt: skip
     show_evaluation(result, f"{model} on {data}", as_json=as_json, report=report)

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -57,7 +57,7 @@ def parse_type_map(assignments: list[str] | None) -> dict[str, str]:
     return {old.strip(): new.strip() for old, _, new in pairs}
 
 
-def _option_group(name: str, options: dict[str, tuple[str, type, str]]) -> Callable[[Command], Command]:
+def _option_group(name: str, options: Mapping[str, tuple[str, type, str]]) -> Callable[[Command], Command]:
     """Replace a command's parameter `name` by several flags, and hand it those that were given, as a dict."""
 
     def decorate(command: Command) -> Command:

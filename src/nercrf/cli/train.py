@@ -1,10 +1,36 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from nercrf.cli.options import Assignments, with_reading_options
 from nercrf.cli.terminal import percent, printable
+from nercrf.core.errors import NercrfError
+
+if TYPE_CHECKING:
+    from nercrf.training.run import TrainingResult
+    from nercrf.training.seeds import SeedResults
+
+
+def _seed_list(seeds: str) -> list[int]:
+    parts = [part.strip() for part in seeds.split(",")]
+    if not all(part.isdecimal() and len(part) < 10 for part in parts):
+        raise NercrfError(f"--seeds is a count such as 3, or a list such as 1,2,3, and not {seeds!r}.")
+    return [int(part) for part in parts] if len(parts) > 1 else list(range(1, int(seeds) + 1))
+
+
+def _describe(result: "TrainingResult") -> str:
+    test_score = f", test F1 {percent(result.test['f1'])}" if result.test else ""
+    return f"{printable(str(result.output))}: validation F1 {percent(result.validation['f1'])}{test_score}"
+
+
+def _describe_seeds(results: "SeedResults") -> str:
+    spreads = [
+        f"{name} F1 {percent(spread.mean)} ± {percent(spread.deviation)}"
+        for name, spread in (("validation", results.validation), ("test", results.test))
+        if spread
+    ]
+    return "\n".join([*map(_describe, results.runs.values()), f"Mean ± standard deviation: {', '.join(spreads)}"])
 
 
 @with_reading_options
@@ -19,6 +45,9 @@ def command(
     test: Annotated[str | None, typer.Option(help="Data on which to score the finished model.")] = None,
     output: Annotated[Path | None, typer.Option(help="The folder for the model.  [default: runs/RECIPE]")] = None,
     assignments: Assignments = None,
+    seeds: Annotated[
+        str | None, typer.Option(help="Train once for each seed and report the spread: a count, or a list as 1,2,3.")
+    ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in the output folder.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run in the output folder.")] = False,
     reading: dict[str, Any],
@@ -27,14 +56,17 @@ def command(
     from nercrf.training import run
     from nercrf.training.loop import TrainingInterrupted
     from nercrf.training.recipe_file import parse_overrides
+    from nercrf.training.seeds import train_seeds
 
     overrides = parse_overrides(assignments or []) | {f"data.read.{key}": value for key, value in reading.items()}
+    options: dict[str, Any] = {
+        "data": data, "train": train or None, "validation": validation, "test": test, "output": output,
+        "overrides": overrides, "resume": resume, "overwrite": overwrite,
+    }  # fmt: skip
     try:
-        result = run.train(
-            recipe, data=data, train=train or None, validation=validation, test=test, output=output,
-            overrides=overrides, resume=resume, overwrite=overwrite,
-        )  # fmt: skip
+        if seeds is None:
+            print(_describe(run.train(recipe, **options)))
+        else:
+            print(_describe_seeds(train_seeds(recipe, _seed_list(seeds), **options)))
     except TrainingInterrupted as interruption:
         raise typer.Exit(128 + interruption.signal_number) from None
-    test_score = f", test F1 {percent(result.test['f1'])}" if result.test else ""
-    print(f"{printable(str(result.output))}: validation F1 {percent(result.validation['f1'])}{test_score}")

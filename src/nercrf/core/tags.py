@@ -118,7 +118,7 @@ def _is_well_formed(tags: Sequence[Tag], span: WordSpan, scheme: str) -> bool:
 
 def tag_names(spans: Iterable[WordSpan], length: int, scheme: str) -> list[str]:
     """The tags of a sentence of `length` words. The spans are in order and do not overlap."""
-    begin, inside, end, single = _LETTERS[scheme]
+    begin, inside, end, single = tuple(_LETTERS[scheme])
     names = ["O"] * length
     previous = None
     for span in spans:

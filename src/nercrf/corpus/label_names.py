@@ -34,7 +34,7 @@ def _from_file(path: Path) -> dict[str, str]:
     if not text.startswith(("[", "{")):
         rows = [line.split() for line in text.splitlines() if line.strip()]
         if all(len(row) == 2 and row[0].isdecimal() != row[1].isdecimal() for row in rows):
-            return dict(row if row[0].isdecimal() else row[::-1] for row in rows)  # type: ignore[misc]
+            return dict(row if row[0].isdecimal() else row[::-1] for row in rows)
         return _from_json([" ".join(row) for row in rows])
     try:
         return _from_json(json.loads(text))

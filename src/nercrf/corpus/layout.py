@@ -180,8 +180,8 @@ def _named_column(source: Source, layout: Layout, flag: str, known: Sequence[str
 def _conllu(source: Source, layout: Layout, misc: Sequence[str]) -> Layout:
     values: dict[str, list[str]] = {}
     for cell in misc:
-        for key, value in misc_fields(cell).items():
-            values.setdefault(key, []).append(value)
+        for name, value in misc_fields(cell).items():
+            values.setdefault(name, []).append(value)
     keys = [
         key
         for key, seen in values.items()

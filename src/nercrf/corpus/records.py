@@ -150,7 +150,8 @@ def read_records(
     sample = list(islice(remaining, _SAMPLE_RECORDS))
     reader = _RecordReader(source, [record for _, record in sample if isinstance(record, dict)], names or {})
     pending: list[Sentence] = []
-    pending_id, fields = None, {}
+    pending_id = None
+    fields: dict[str, Any] = {}
     for line, record in chain(sample, remaining):
         try:
             item = reader.read(record, line)

@@ -24,7 +24,7 @@ def split_named(name: str) -> str:
 
 
 def data_files(folder: Path) -> list[Path]:
-    """The files under a folder, in order, without notes, label lists, and the texts that brat's .ann files stand for."""
+    """The files under a folder, in order, without notes, label lists, and the texts of brat's .ann files."""
     return sorted(
         path
         for path in folder.rglob("*")

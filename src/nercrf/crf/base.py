@@ -86,7 +86,7 @@ class ChainModule(nn.Module):
             converted = fn(tensor)
             return tensor.to(converted.device, torch.float32) if converted.dtype in _HALF_PRECISION else converted
 
-        super()._apply(keeping_precision, recurse)
+        super()._apply(keeping_precision, recurse)  # type: ignore[no-untyped-call]
         return self
 
     def _layout(self, tensor: Tensor) -> Tensor:

@@ -55,9 +55,10 @@ class Batcher:
     async def run(self) -> None:
         with ThreadPoolExecutor(1, thread_name_prefix="nercrf-tagger") as worker:
             while True:
-                jobs, size = [], 0
-                while not jobs or (size < _ROUND_CHARACTERS and not self._jobs.empty()):
-                    jobs.append(await self._jobs.get())
+                jobs = [await self._jobs.get()]
+                size = sum(map(len, jobs[0].texts))
+                while size < _ROUND_CHARACTERS and not self._jobs.empty():
+                    jobs.append(self._jobs.get_nowait())
                     size += sum(map(len, jobs[-1].texts))
                 answers = await asyncio.get_running_loop().run_in_executor(worker, self._answers, jobs)
                 self.rounds += 1

@@ -7,8 +7,10 @@ _BOUNDARY = "wrong boundaries. Check that the labels treat titles, articles and 
 _BY_KIND = {
     "wrong_boundary": _BOUNDARY,
     "wrong_both": _BOUNDARY,
-    "missed": "missed entities. Look for unmarked mentions in the training data, or trade precision for recall with --want-recall.",
-    "spurious": "spurious entities. Read some: they may be right and unlabelled (see `nercrf audit`). If not, raise --min-score.",
+    "missed": "missed entities. Look for unmarked mentions in the training data, "
+    "or trade precision for recall with --want-recall.",
+    "spurious": "spurious entities. Read some: they may be right and unlabelled (see `nercrf audit`). "
+    "If not, raise --min-score.",
 }
 
 

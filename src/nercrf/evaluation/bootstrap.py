@@ -58,7 +58,7 @@ def with_intervals(scores: Scores, pairs: Sequence[Pair]) -> Scores:
     if not scores.per_type:
         return scores
     totals = resampled(unit_counts(pairs, list(scores.per_type)))
-    by_type, is_drawn = rates(totals), totals.any(2)
+    by_type, is_drawn = rates(totals), totals.sum(2) > 0
     # A type that a resample happens to lack has no figures in it, rather than zeros.
     per_type = {
         label: bounded(own, by_type[is_drawn[:, index], index])

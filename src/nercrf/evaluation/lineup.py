@@ -55,7 +55,8 @@ class _Units:
         number, unit = self.locate(index)
         document = self.documents[number]
         start = document.words[unit][0]
-        return f"{excerpt(document.text[start : start + 30].partition(chr(10))[0])} ({place(document.source, document.line_at(start))})"
+        opening = document.text[start : start + 30].partition("\n")[0]
+        return f"{excerpt(opening)} ({place(document.source, document.line_at(start))})"
 
     def sentence_starts(self) -> list[int]:
         return [

@@ -78,18 +78,22 @@ def confusion(pairs: Iterable[Pair], mistakes: Iterable[Mistake], types: Sequenc
     return {row: {column: counts[row, column] for column in (*types, NOTHING)} for row in (*types, NOTHING)}
 
 
-def _mention(span: Span) -> str:
+def mention(span: Span) -> str:
     return "".join(span.text.split())  # The corpora may be tokenised differently.
+
+
+def mentions_in(documents: Iterable[Document]) -> set[str]:
+    return {mention(span) for document in documents for span in document.entities}
 
 
 def recall_by_novelty(pairs: Iterable[Pair], training: Iterable[Document]) -> dict[str, dict[str, float]]:
     """Recall on the entities whose text is an entity in the training data, and on the others."""
-    known = {_mention(span) for document in training for span in document.entities}
+    known = mentions_in(training)
 
     def outcomes() -> Iterator[tuple[str, bool]]:
         for gold, predicted in pairs:
             found = {span.key for span in predicted}
-            yield from (("seen" if _mention(span) in known else "unseen", span.key in found) for span in gold.entities)
+            yield from (("seen" if mention(span) in known else "unseen", span.key in found) for span in gold.entities)
 
     counts = Counter(outcomes())
     support = {group: counts[group, True] + counts[group, False] for group in ("seen", "unseen")}

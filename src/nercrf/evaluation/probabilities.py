@@ -65,15 +65,18 @@ def reliability(pairs: Iterable[Pair]) -> tuple[float, list[Bin]]:
 
 
 def token_softmax_spans(decoder: Decoder, lattice: Lattice) -> list[Span]:
-    """The best path's entities, scored as token classifiers score them: by the mean softmax of their tags."""
-    spans = []
+    """The best path's entities, scored as token classifiers score them: by their words' mean softmax.
+
+    A word's share counts every tag of the type, since a CRF leaves the choice of B or I to its transitions.
+    """
+    spans, tag_set = [], decoder.tag_set
     for first, stop in lattice.document.sentences():
         emissions = lattice.emissions[first:stop]
         path, weights = (
             decoder.chain.best_path(emissions),
             np.exp(emissions - emissions.max(1, keepdims=True)),
         )
-        chosen = weights[np.arange(len(path)), path] / weights.sum(1)
+        chosen = (weights * (tag_set.type_ids[path, None] == tag_set.type_ids)).sum(1) / weights.sum(1)
         spans += [
             lattice.document.span_of_words(
                 first + span.first,
@@ -81,7 +84,7 @@ def token_softmax_spans(decoder: Decoder, lattice: Lattice) -> list[Span]:
                 span.label,
                 float(chosen[span.first : span.stop].mean()),
             )
-            for span in decoder.tag_set.decode(path)
+            for span in tag_set.decode(path)
         ]
     return spans
 

@@ -52,7 +52,7 @@ def marked_text(text: str, spans: Sequence[Span], focus: Sequence[Span | None] =
             stretch,
             span and hue(span.label),
             [own.label for own in ending],
-            bool(span) and (not focus or span.key in keys),
+            span is not None and (not focus or span.key in keys),
         ]
         for stretch, span, ending in stretches(text, spans)
     ]

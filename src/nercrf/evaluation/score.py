@@ -78,7 +78,7 @@ def score(
 
 
 def _read_strictly(data: Data, reading: ReadOptions, split: str, lenient: Corpus, gold: Corpus) -> Corpus:
-    own, expected = ((corpus.findings.detected.get("scheme") or [None])[0] for corpus in (lenient, gold))
+    own, expected = (next(iter(corpus.findings.detected.get("scheme", ())), None) for corpus in (lenient, gold))
     # Output that lacks B- tags looks like IO or IOB1. Beside BIO labels, it is broken BIO.
     scheme = "iob2" if own in ("io", "iob1") and expected not in ("io", "iob1", None) else own
     if scheme is None:

@@ -5,10 +5,11 @@ from typing import Any
 
 from nercrf.core.files import atomic_files
 from nercrf.model import huggingface
+from nercrf.model.lora import merged_weights
 from nercrf.model.network import CrfForTokenClassification
 
 
 def save_checkpoint(model: CrfForTokenClassification, tokenizer: Any, folder: Path) -> None:
     with atomic_files(folder) as staged, huggingface.quiet():
-        model.save_pretrained(staged)
+        model.save_pretrained(staged, state_dict=merged_weights(model))
         tokenizer.save_pretrained(staged)

@@ -1,5 +1,6 @@
 """Running a torch model for the tagger."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from transformers import AutoModelForTokenClassification
 
 from nercrf.core.errors import NercrfError
 from nercrf.core.settings import TaggingSettings
-from nercrf.model import huggingface
+from nercrf.model import cpu_linear, huggingface
 from nercrf.model.config import CrfConfig, label_names
 from nercrf.model.network import CrfForTokenClassification
 from nercrf.model.precision import DTYPES, choose_device, choose_precision
@@ -64,6 +65,7 @@ class TorchEngine:
 
     def emissions(self, batch: Batch) -> NDArray[np.float32]:
         autocast = torch.autocast(self.model.device.type, DTYPES[self.precision], enabled=self.precision != "fp32")
-        with torch.inference_mode(), autocast:
+        on_onednn = self.model.device.type == "cpu" and self.precision == "fp32" and cpu_linear.is_available()
+        with torch.inference_mode(), autocast, cpu_linear.OneDnnLinear() if on_onednn else nullcontext():
             logits: Tensor = self.model(**model_inputs(self.model, batch)).logits
         return logits.float().numpy(force=True)

@@ -102,6 +102,12 @@ def set_attention_dropout(config: PreTrainedConfig, rate: float) -> None:
             setattr(config, name, rate)
 
 
+def use_plain_attention(backbone: PreTrainedModel) -> None:
+    """On a CPU in bf16, the fused attention's backward pass takes three times as long as plain products do."""
+    with quiet():
+        backbone.set_attn_implementation("eager")
+
+
 def is_decoder(config: PreTrainedConfig) -> bool:
     kind = config.model_type
     return kind in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES and kind not in MODEL_FOR_MASKED_LM_MAPPING_NAMES

@@ -51,12 +51,12 @@ class CrfForTokenClassification(PreTrainedModel):
         width = self.backbone.get_input_embeddings().embedding_dim
         self.case_embedding = nn.Embedding(len(SHAPES), width) if config.case_embedding else None
         self.dropout = nn.Dropout(config.head_dropout)
-        self.classifier = nn.Linear(config.backbone_config.hidden_size, config.num_labels)
-        self.crf = CRF(config.num_labels)
+        self.classifier = nn.Linear(config.backbone_config.hidden_size, len(config.tag_set.names))
+        self.crf = CRF(self.classifier.out_features)
         self._configure_crf()
         for module in backbone.modules() if backbone else ():
-            module._is_hf_initialized = True  # Or `post_init` would overwrite its pretrained weights.
-        self.post_init()
+            vars(module)["_is_hf_initialized"] = True  # Or `post_init` would overwrite its pretrained weights.
+        self.post_init()  # type: ignore[no-untyped-call]
 
     def _configure_crf(self) -> None:
         is_crf, tag_set = self.config.head == "crf", self.config.tag_set
@@ -103,7 +103,7 @@ class CrfForTokenClassification(PreTrainedModel):
             if source
             else huggingface.load_weights(AutoModel.from_pretrained, name, config=config, **hub)[0]
         )
-        ids = {
+        ids: dict[str, Any] = {
             "id2label": dict(enumerate(labels)),
             "label2id": {label: index for index, label in enumerate(labels)},
         }
@@ -137,7 +137,7 @@ class CrfForTokenClassification(PreTrainedModel):
             self.crf.transitions[new[:, None], new] = source.crf.transitions[old[:, None], old]
 
     @classmethod
-    def from_pretrained(cls, pretrained_model_name_or_path: Any, **options: Any) -> Any:
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, **options: Any) -> Any:  # type: ignore[override]
         """Load one of our checkpoints whole.
 
         Any other model goes to `from_backbone`, with `id2label` or `num_labels`.

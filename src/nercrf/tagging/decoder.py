@@ -65,9 +65,10 @@ class Decoder:
         constrained: bool,
         temperature: float,
     ) -> "Decoder":
+        learnt = transitions or [np.zeros(legal.shape, np.float32) for legal in tag_set.constraints]
         parts = [
             np.where(legal | (not constrained), scores, -np.inf).astype(np.float64)
-            for legal, scores in zip(tag_set.constraints, transitions or (0.0, 0.0, 0.0), strict=True)
+            for legal, scores in zip(tag_set.constraints, learnt, strict=True)
         ]
         return cls(tag_set, Chain(*parts), temperature)
 

@@ -73,7 +73,7 @@ class Tagger:
         return OUTSIDE not in self.decoder.tag_set.tags
 
     @overload
-    def predict(self, texts: str | Document, **options: Any) -> Document: ...  # type: ignore[overload-overlap]
+    def predict(self, texts: str | Document, **options: Any) -> Document: ...
 
     @overload
     def predict(self, texts: Iterable[str | Document], **options: Any) -> list[Document]: ...

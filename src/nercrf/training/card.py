@@ -62,7 +62,8 @@ def model_card(
         f"---\n{yaml.safe_dump(header)}---\n",
         f"# {_plain(recipe.model.backbone)} for {_plain(', '.join(types))}\n",
         "Trained with nercrf.\n",
-        '```python\nfrom nercrf import Tagger\n\nprint(Tagger.load("path or Hub id of this model").predict("Your text.").entities)\n```\n',
+        "```python\nfrom nercrf import Tagger\n",
+        'print(Tagger.load("path or Hub id of this model").predict("Your text.").entities)\n```\n',
         "## Scores\n\nExact spans, by Viterbi decoding. The validation data chose the epoch.\n",
         "| Data | Precision | Recall | F1 | Entities |\n|---|---|---|---|---|",
         *(

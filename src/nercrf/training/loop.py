@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -27,6 +27,7 @@ from nercrf.model.engine import TorchEngine
 from nercrf.model.network import CrfForTokenClassification
 from nercrf.tagging.decoder import Lattice
 from nercrf.tagging.tagger import Tagger
+from nercrf.training.data import Splits
 from nercrf.training.objective import Objective
 from nercrf.training.optimizer import build_optimizer, set_rates
 from nercrf.training.plan import Plan, Step, word_count
@@ -79,7 +80,7 @@ class Loop:
     tokenizer: Any
     precision: str
     plan: Plan
-    validation: list[Document]
+    splits: Splits
     output: Path
     identity: dict[str, Any]
     progress: Progress = field(default_factory=Progress)
@@ -132,7 +133,7 @@ class Loop:
         results = self.accumulate_gradients(step)
         shared = torch.cat([results, results.new_tensor([max(signals, default=0)])])
         losses, entity_words, received = self.accelerator.gather(shared[None]).T.tolist()
-        norm = self.accelerator.clip_grad_norm_(self.model.parameters(), training.clip or math.inf)
+        norm = cast(torch.Tensor, self.accelerator.clip_grad_norm_(self.model.parameters(), training.clip or math.inf))
         # fp16's scaler expects gradients to overflow now and then, and skips those steps.
         if not math.isfinite(sum(losses)) or not (self.accelerator.scaler or math.isfinite(norm)):
             raise NercrfError(
@@ -153,8 +154,8 @@ class Loop:
 
     def _end_epoch(self, seconds: Callable[[], float]) -> None:
         progress = self.progress
-        tagger = Tagger(TorchEngine(self.model.eval(), self.tokenizer, self.precision))
-        lattices = shared_lattices(tagger, self.validation, self.accelerator)
+        tagger = Tagger(TorchEngine(self.model.train(False), self.tokenizer, self.precision))
+        lattices = shared_lattices(tagger, self.splits.validation, self.accelerator)
         scores = span_scores(paired(lattice.document, tagger.decoder.decode(lattice).entities) for lattice in lattices)
         metrics = {
             "epoch": len(progress.epochs) + 1,
@@ -178,7 +179,7 @@ class Loop:
             ", saved" * is_best,
         )
         if is_best:
-            temperature = fit_temperature(tagger.decoder, lattices)
+            temperature = fit_temperature(tagger.decoder, lattices, self.splits.train)
             self.model.config.tagging = asdict(replace(self.model.config.settings, temperature=temperature))
             save_checkpoint(self.model, self.tokenizer, self.output)
         write_text(self.output / METRICS_FILE, "".join(f"{json.dumps(epoch)}\n" for epoch in progress.epochs))

@@ -50,6 +50,13 @@ class PartialSection(Section):
     ratio_weight: Rate = 10.0
 
 
+class LoraSection(Section):
+    rank: Annotated[int, Field(ge=0)] = 0
+    alpha: Annotated[float, Field(gt=0)] = 32.0
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    targets: list[str] | None = None
+
+
 class ModelSection(Section):
     backbone: str = "distilbert/distilroberta-base"
     head: Literal["crf", "softmax"] = "crf"
@@ -60,6 +67,7 @@ class ModelSection(Section):
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
     attention_dropout: Annotated[float, Field(ge=0, lt=1)] | None = None
     bidirectional: bool = True
+    lora: LoraSection = LoraSection()
 
 
 class WindowSection(Section):
@@ -86,6 +94,7 @@ class TrainingSection(Section):
     precision: Precision = "auto"
     device: Literal["auto", "cpu"] = "auto"
     gradient_checkpointing: bool = False
+    compile: bool | str = False
     tracker: str | None = None
 
 

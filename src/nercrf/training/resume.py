@@ -33,7 +33,8 @@ class Progress:
     @property
     def best(self) -> dict[str, Any]:
         """The epoch with the best validation F1. A tie goes to the later one, which has trained longer."""
-        return max(reversed(self.epochs), key=lambda epoch: epoch["f1"])
+        best: dict[str, Any] = max(reversed(self.epochs), key=lambda epoch: epoch["f1"])
+        return best
 
     @property
     def epochs_without_gain(self) -> int:

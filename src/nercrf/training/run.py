@@ -28,7 +28,7 @@ from nercrf.training.plan import Plan
 from nercrf.training.recipe import Recipe
 from nercrf.training.recipe_file import dump_recipe, flattened, load_recipe
 from nercrf.training.resume import STATE_FILE, Progress, refuse_changes
-from nercrf.training.setup import build_accelerator, build_model
+from nercrf.training.setup import build_accelerator, build_model, fit_to_device
 
 RECIPE_FILE, RESULTS_FILE, REPORT_FILE, CARD_FILE = "recipe.yaml", "results.json", "report.html", "README.md"
 RESULTS_VERSION = 1
@@ -55,7 +55,7 @@ _MAY_CHANGE_ON_RESUME = (
 
 @dataclass(frozen=True)
 class TrainingResult:
-    """`validation` is the best epoch's line of the metrics log, and `test` that model's scores if there was test data."""
+    """`validation` is the best epoch's line of the metrics log, and `test` that model's scores, given test data."""
 
     output: Path
     validation: dict[str, Any]
@@ -121,6 +121,7 @@ def build_loop(recipe: Recipe, splits: Splits, accelerator: Accelerator, precisi
     if recipe.partial.types == "new":
         documents, types = with_known_types(recipe.model.backbone, splits, str(accelerator.device))
     model, tokenizer = build_model(recipe, splits, types)
+    fit_to_device(model, recipe.training, accelerator.device, precision)
     settings = model.config.settings
     encoder = PieceEncoder(tokenizer.backend_tokenizer.to_str(), settings.window)
     examples = TrainingSet(
@@ -138,7 +139,7 @@ def build_loop(recipe: Recipe, splits: Splits, accelerator: Accelerator, precisi
         recipe.model.backbone, accelerator.device, precision, examples.words,
         ", ".join(model.config.tag_set.types), plan.epoch_ends[-1],
     )  # fmt: skip
-    return Loop(accelerator, model, tokenizer, precision, plan, splits.validation, output, identity)
+    return Loop(accelerator, model, tokenizer, precision, plan, splits, output, identity)
 
 
 def _finish(

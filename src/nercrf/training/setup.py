@@ -7,15 +7,16 @@ import torch
 from accelerate import Accelerator
 from accelerate.state import AcceleratorState
 
-from nercrf.core.errors import NercrfError, first_line, notices
+from nercrf.core.errors import NercrfError, first_line, notices, suggestion
 from nercrf.core.settings import TaggingSettings
 from nercrf.core.tags import TagSet
 from nercrf.model import huggingface
+from nercrf.model.lora import add_adapters
 from nercrf.model.network import CrfForTokenClassification
 from nercrf.model.precision import choose_device, choose_precision
 from nercrf.training.cpu_dropout import use_cpu_dropout
 from nercrf.training.data import Splits, choose_word_rule
-from nercrf.training.recipe import Recipe
+from nercrf.training.recipe import Recipe, TrainingSection
 
 
 def build_accelerator(recipe: Recipe, logging_dir: str) -> tuple[Accelerator, str]:
@@ -75,7 +76,23 @@ def build_model(recipe: Recipe, splits: Splits, types: set[str]) -> tuple[CrfFor
         notices.warning("%s has %d positions, so windows.size is lowered to that.", section.backbone, longest)
         model.config.tagging = asdict(settings) | {"window": longest}
     model.backbone.get_input_embeddings().requires_grad_(not section.freeze_embeddings)
-    use_cpu_dropout(model)
-    if recipe.training.gradient_checkpointing:
-        model.backbone.gradient_checkpointing_enable({"use_reentrant": False})
+    if section.lora.rank:
+        add_adapters(model.backbone, **section.lora.model_dump())
     return model, tokenizer
+
+
+def fit_to_device(
+    model: CrfForTokenClassification, training: TrainingSection, device: torch.device, precision: str
+) -> None:
+    """The settings that trade time and memory, and leave what is learnt alone."""
+    if device.type == "cpu" and precision == "bf16":
+        huggingface.use_plain_attention(model.backbone)
+    if training.gradient_checkpointing:
+        model.backbone.gradient_checkpointing_enable({"use_reentrant": False})
+    if not training.compile:
+        use_cpu_dropout(model)
+        return
+    backend = "inductor" if training.compile is True else training.compile
+    if backend not in (backends := torch.compiler.list_backends(exclude_tags=())):
+        raise NercrfError(f"training.compile is true, false or a back end of torch's. {suggestion(backend, backends)}")
+    model.backbone.compile(backend=backend, dynamic=True)  # Batches by length come in every shape.

@@ -1,0 +1,30 @@
+"""Faster float32 inference on x86 CPUs. torch's default matrix library is half again as slow on AMD's as oneDNN is."""
+
+import platform
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+# For smaller products, oneDNN's set-up takes more than it saves.
+_FEWEST_ROWS, _FEWEST_WEIGHTS = 64, 1 << 16
+
+
+def is_available() -> bool:
+    return torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
+
+
+def _pays(inputs: Tensor, weight: Tensor, *_: Any) -> bool:
+    is_large = inputs.numel() >= _FEWEST_ROWS * inputs.shape[-1] and weight.numel() >= _FEWEST_WEIGHTS
+    return is_large and inputs.dtype == weight.dtype == torch.float32
+
+
+class OneDnnLinear(TorchFunctionMode):
+    """While it is entered, this thread's linear layers run on oneDNN. The model stays as it is, so it still exports."""
+
+    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is nn.functional.linear and not kwargs and _pays(*args):
+            return func(args[0].contiguous().to_mkldnn(), *args[1:]).to_dense()
+        return func(*args, **(kwargs or {}))

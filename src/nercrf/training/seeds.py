@@ -1,0 +1,62 @@
+"""The same run with several seeds, to tell a real gain from luck."""
+
+import json
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from accelerate import PartialState
+
+from nercrf.core.errors import NercrfError, notices
+from nercrf.core.files import write_text
+from nercrf.training.recipe import Recipe
+from nercrf.training.run import RESULTS_VERSION, TrainingResult, default_output, train
+
+SUMMARY_FILE = "seeds.json"
+
+
+@dataclass(frozen=True)
+class Spread:
+    """F1 over the seeds. `deviation` is the sample standard deviation."""
+
+    mean: float
+    deviation: float
+    each: list[float]
+
+    @classmethod
+    def of(cls, scores: list[float]) -> "Spread":
+        return cls(statistics.mean(scores), statistics.stdev(scores), scores)
+
+
+@dataclass(frozen=True)
+class SeedResults:
+    runs: dict[int, TrainingResult]
+    validation: Spread
+    test: Spread | None
+
+
+def train_seeds(
+    recipe: str | Path | Mapping[str, Any] | Recipe,
+    seeds: Sequence[int],
+    *,
+    output: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> SeedResults:
+    """Call `train` with `options` for each seed, into `output`/seed-N."""
+    if len(set(seeds)) < max(2, len(seeds)):
+        raise NercrfError("a spread needs two or more seeds, all different.")
+    folder, runs = Path(output or default_output(recipe)), {}
+    for seed in seeds:
+        notices.info("Seed %d", seed)
+        keys = {**(overrides or {}), "seed": seed}
+        runs[seed] = train(recipe, output=folder / f"seed-{seed}", overrides=keys, **options)
+    validation = Spread.of([run.validation["f1"] for run in runs.values()])
+    tested = [run.test["f1"] for run in runs.values() if run.test]
+    test = Spread.of(tested) if tested else None
+    if PartialState().is_main_process:
+        summary = {"seeds": list(seeds), "validation": asdict(validation), "test": test and asdict(test)}
+        write_text(folder / SUMMARY_FILE, json.dumps({"version": RESULTS_VERSION, **summary}, indent=2))
+    return SeedResults(runs, validation, test)
