@@ -1,10 +1,13 @@
 """Every format, its ordinary variations, and its errors."""
 
+import csv
 import gzip
+import io
 import json
 import re
 
 import datasets
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -47,6 +50,12 @@ def columns(row, before="", between="\n", tags=TAGS, quote=False):
 
 def lines(records):
     return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+
+
+def table(header, *cells):
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([header, *zip(*cells, strict=True)])
+    return text.getvalue()
 
 
 def spanned(record):
@@ -150,11 +159,30 @@ FILES = {
             }
         ]
     ),
-    "lists.csv": "tokens,tags\n"
-    + "".join(
-        ",".join('"' + repr(own).replace('"', '""') + '"' for own in both) + "\n"
+    "from-zero.tsv": "".join(
+        f"{index}\t{word}\t{tag}" + "\tbn:01\tlink" * (tag == "B-LOC") + "\n"
         for both in zip(WORDS, TAGS, strict=True)
+        for index, (word, tag) in enumerate(zip(*both, strict=True))
     ),
+    "notes.tsv": columns("{word}\t{tag}").replace("B-LOC", "B-LOC\tbn:01"),
+    "numbered.csv": "token_id,token,tag\n" + columns("{index},{word},{tag}", between="", quote=True),
+    "tweets.csv": "token,tag,tweet_id\n" + columns("{word},{tag},{sentence}0", between="", quote=True),
+    "wikiann.txt": columns("en:{word}\t{tag}"),
+    "wikiner.txt": columns("{word}|NN|{tag}").replace("\n", " ").replace("  ", "\n"),
+    "slashes.txt": columns("{word}/{tag}").replace("\n", " ").replace("  ", "\n"),
+    "pos.jsonl": lines(
+        {"tokens": words, "tags": ["NN"] * len(words), "entities": tags}
+        for words, tags in zip(WORDS, TAGS, strict=True)
+    ),
+    "pandas.json": json.dumps({"tokens": dict(enumerate(WORDS)), "tags": dict(enumerate(TAGS))}),
+    "pandas-split.json": json.dumps({"columns": ["tokens", "tags"], "data": list(zip(WORDS, TAGS, strict=True))}),
+    "text-lists.csv": table(["text", "labels"], WORDS, TAGS),
+    "numpy.csv": table(["tokens", "tags"], map(np.array, WORDS), map(np.array, TAGS)),
+    "sentences.csv": table(["Sentence #", "Sentence", "Tag"], ["Sentence: 1", "Sentence: 2"], TEXTS, TAGS),
+    "commas.csv": table(["sentence", "word_labels"], TEXTS, map(",".join, TAGS)),
+    "spacy.csv": table(["text", "annotation"], TEXTS, [{"entities": list(map(tuple, own))} for own in SPANS]),
+    "spacy-groups.jsonl": lines(spanned(lambda text, spans: {"text": text, "spans": {"sc": objects(spans)}})),
+    "lists.csv": table(["tokens", "tags"], WORDS, TAGS),
 }
 VARIATIONS = {
     "clean": str.encode,
@@ -218,6 +246,45 @@ def test_brat(write, line_end):
     write("T1\tPER 3 10\tAda Löv\nR1\tSaw Arg1:T1 Arg2:T2\nT2\tLOC 15 19\tOslo\n#1\tNote T1\tx\n", "a.ann")
     for data in (text, text.with_suffix(".ann"), text.parent):
         assert mentions(read_corpus(data).documents) == [("Ada Löv", "PER"), ("Oslo", "LOC")]
+
+
+def test_brat_offsets_are_converted_beside_a_span_with_gaps(write):
+    write("Hi\r\nAda saw old Oslo", "a.txt")
+    annotations = write("T1\tPER 3 6\tAda\nT2\tX 7 10;15 19\tsaw Oslo\n", "a.ann")
+    assert mentions(read_corpus(annotations).documents) == [("Ada", "PER"), ("saw old Oslo", "X")]
+
+
+@pytest.mark.parametrize("text", [{}, {"text": "Ada Lovelace left"}])
+def test_offsets_that_count_words_are_asked_about(write, text):
+    path = write(lines([text | {"tokens": ["Ada", "Lovelace", "left"], "ner": [[0, 1, "PER"]]}]), "a.jsonl")
+    with pytest.raises(NercrfError, match="--offsets words"):
+        read_corpus(path)
+    for unit, name in (("words", "Ada"), ("words-inclusive", "Ada Lovelace")):
+        assert mentions(read_corpus(path, ReadOptions(offsets=unit)).documents) == [(name, "PER")]
+
+
+@pytest.mark.parametrize(
+    ("record", "kind"),
+    [
+        ({"text": "Ada", "entities": [], "label": [[0, 3, "PER"]]}, "spans in another field"),
+        ({"text": "Ada", "label": {"name": {"Ada": [[0, 2]]}}}, "no labels"),
+        (
+            {"data": {"text": "Ada"}, "annotations": [{"result": [{"type": "taxonomy", "value": {"start": 0}}]}]},
+            "other kinds of region",
+        ),
+    ],
+)
+def test_labels_that_are_not_read_are_reported(write, record, kind):
+    assert [own["kind"] for own in inspect_data(write(lines([record]), "a.jsonl"))["problems"]] == [kind]
+
+
+def test_converted_tasks_read_again_and_unwritten_formats_are_refused(write, tmp_path):
+    tasks = write(FILES["label-studio.json"], "tasks.json")
+    convert(tasks, tmp_path / "out.jsonl")
+    assert mentions(read_corpus(tmp_path / "out.jsonl").documents) == EXPECTED
+    for name in ("out.jsonl.gz", "out.parquet"):
+        with pytest.raises(NercrfError, match="are not written"):
+            convert(tasks, tmp_path / name)
 
 
 def test_d1_hash_words_and_comments(write):

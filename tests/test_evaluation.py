@@ -26,6 +26,20 @@ def test_d4_far_entities_count(write):
     assert (result.support, result.recall, result.precision) == (2, 0.5, 1.0)
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "flags"),
+    [
+        ("p.txt", "Ada B-PER B-PER\nsaw O O\nOslo B-LOC O\n", []),
+        ("p.txt", "Ada B-PER B-PER\nsaw O O\nOslo O B-LOC\n", ["--predicted-column", "2"]),
+        ("p.csv", "word,pred,label\nAda,B-PER,B-PER\nsaw,O,O\nOslo,O,B-LOC\n", []),
+        ("p.jsonl", '{"tokens": ["Ada","saw","Oslo"], "tags": ["B-PER","O","B-LOC"], "preds": ["B-PER","O","O"]}', []),
+    ],
+)
+def test_gold_tags_repeated_in_the_predictions_are_not_scored(write, cli, name, content, flags):
+    gold = write("Ada B-PER\nsaw O\nOslo B-LOC\n", "gold")
+    assert json.loads(cli("score", gold, write(content, name), "--json", *flags).out)["recall"] == 0.5
+
+
 def test_d5_the_mode_decides_and_is_named(write, cli):
     gold, predicted = write(rows("B-PER I-PER"), "gold"), write(rows("I-PER I-PER"), "predicted")
     results = [json.loads(cli("score", gold, predicted, "--json", *flags).out) for flags in ([], ["--strict"])]

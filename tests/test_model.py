@@ -182,7 +182,7 @@ def test_t14_company_in_a_batch_changes_nothing(trained):
     assert scores[0] == pytest.approx(scores[1], abs=1e-4)
 
 
-@pytest.mark.skipif(not cpu_linear.is_available(), reason="needs oneDNN on x86")
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
 @pytest.mark.parametrize("bias", [True, False])
 def test_onednn_gives_torchs_products(bias):
     layer, inputs = torch.nn.Linear(256, 300, bias=bias), torch.randn(40, 3, 256).transpose(0, 1)

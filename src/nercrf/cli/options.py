@@ -30,7 +30,7 @@ _READING = {
     "tag_column": ("--tag-column", str, "The number (from 1) or name of the tags or the spans."),
     "sentence_column": ("--sentence-column", str, "The number (from 1) or name of the sentence ids."),
     "labels": ("--labels", str, "Names for integer tags: a file, or O,B-PER,I-PER."),
-    "offsets": ("--offsets", str, "What span offsets count: code-points or utf-16."),
+    "offsets": ("--offsets", str, "What span offsets count: code-points, utf-16, words or words-inclusive."),
     "unknown_tag": ("--unknown-tag", str, "The tag of words with no known label.  [default: ?]"),
     "text_unit": (
         "--text-unit",

@@ -12,6 +12,9 @@ def command(
     predicted: Annotated[str | None, typer.Argument(help="Any system's output, in any format.")] = None,
     *,
     strict: Annotated[bool, typer.Option("--strict", help="Do not count entities whose tags are ill-formed.")] = False,
+    predicted_column: Annotated[
+        str | None, typer.Option(help="The column or field of PREDICTED to score.  [default: detected]")
+    ] = None,
     split: options.Split = "test",
     as_json: options.AsJson = False,
     report: options.Report = None,
@@ -25,6 +28,6 @@ def command(
 
     result = score(
         gold, predicted, strict=strict, split=split, reading=ReadOptions(**reading), train=train,
-        type_map=options.parse_type_map(type_map),
+        predicted_column=predicted_column, type_map=options.parse_type_map(type_map),
     )  # fmt: skip
     show_evaluation(result, f"{predicted} against {gold}" if predicted else gold, as_json=as_json, report=report)

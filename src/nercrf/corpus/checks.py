@@ -105,10 +105,19 @@ def _shared_sentences(corpora: Mapping[str, Corpus]) -> Iterator[Problem]:
                 )
 
 
+def _missing_labels(corpus: Corpus) -> Iterator[Problem]:
+    if corpus.documents and not corpus.has_labels:
+        first = corpus.documents[0]
+        unread = f" Its other fields are {excerpt(list(first.fields), 100)}." if first.fields else ""
+        message = f"found no labels. If there are some, name their place with --tag-column or --input-format.{unread}"
+        yield Problem("no labels", first.source, 0, message)
+
+
 def check_splits(corpora: Mapping[str, Corpus]) -> list[Problem]:
     """What the readers reported, and what shows across documents and splits."""
     problems = [problem for corpus in corpora.values() for problem in corpus.findings.problems]
     for corpus in corpora.values():
+        problems += _missing_labels(corpus)
         problems += [
             problem for document in corpus.documents if document.entities for problem in alignment_problems(document)
         ]

@@ -22,12 +22,19 @@ class _Rows:
     def __init__(self, source: Source, layout: Layout) -> None:
         self._source, self._layout = source, layout
 
+    def _has_notes(self, cells: list[str]) -> bool:
+        """Whether a row is sound, and then goes on with cells such as an entity's link."""
+        layout = self._layout
+        if layout.separator != "\t" or layout.tag is None or layout.tag < layout.word or len(cells) <= layout.width:
+            return False
+        return looks_like_tag(cells[layout.tag]) and not any(map(looks_like_tag, cells[layout.width :]))
+
     def _is_comment(self, line: str, cells: list[str]) -> bool:
         layout = self._layout
         if not line.startswith("#"):
             return False
         if layout.index == 0 or len(cells) > layout.width:
-            return True
+            return layout.index == 0 or not self._has_notes(cells)
         if len(cells) < layout.width:
             return _COMMENT.match(line) is not None
         if layout.tag is None:
@@ -44,7 +51,7 @@ class _Rows:
             return []
         if self._is_comment(line, cells):
             return None
-        if len(cells) == layout.width:
+        if len(cells) == layout.width or self._has_notes(cells):
             return cells
         if layout.separator == "\t" and len(spaced := line.split()) == layout.width:
             return spaced
@@ -89,13 +96,8 @@ def _sentences(source: Source, layout: Layout) -> Iterator[Sentence | None]:
         elif not cells and not is_mark and layout.sentence is not None:
             continue  # The sentence column decides; an empty row in a sheet means nothing.
         changed = [column for column in id_columns if cells and cells[column] not in ("", ids.get(column))]
-        restarts = (
-            cells
-            and layout.index is not None
-            and cells[layout.index] == "1"
-            and len(sentence.words) > 1
-            and not layout.header
-        )
+        is_numbered = layout.index is not None and layout.sentence is None
+        restarts = cells and is_numbered and cells[layout.index or 0] == layout.first_index
         if (not cells or changed or restarts) and sentence.words:
             yield sentence
             sentence = Sentence()
@@ -106,7 +108,7 @@ def _sentences(source: Source, layout: Layout) -> Iterator[Sentence | None]:
         ids.update((column, cells[column]) for column in changed)
         if layout.is_conllu and "SpaceAfter=No" in cells[-1]:
             sentence.unspaced.add(len(sentence.words))
-        sentence.words.append(cells[layout.word])
+        sentence.words.append(cells[layout.word].removeprefix(layout.word_prefix))
         sentence.lines.append(number)
         if layout.tag is not None and not source.options.ignore_labels:
             sentence.tags.append(_tag_of(cells, layout))
@@ -128,6 +130,8 @@ def read_columns(source: Source, layout: Layout, sample: list[list[str]]) -> Ite
             number,
             f"{excerpt(line.strip())} stands above the header and is not read.",
         )
+    if layout.word_prefix:
+        source.report("a language prefix", 0, f"every word starts with {layout.word_prefix!r}, which is removed.")
     tag_reader = TagReader(
         source,
         [] if layout.tag is None or source.options.ignore_labels else [_tag_of(cells, layout) for cells in sample],

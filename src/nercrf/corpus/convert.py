@@ -12,6 +12,7 @@ from nercrf.corpus.load import Data, read_corpus
 from nercrf.corpus.options import ReadOptions
 
 FORMATS = ("conll", "jsonl", "doccano", "label-studio")
+_NOT_WRITTEN = (".csv", ".parquet", ".arrow", ".conllu", ".ann", ".spacy", ".xlsx", ".html")
 
 
 def _warn_of_losses(corpus: Corpus, format: str, scheme: str) -> None:
@@ -43,7 +44,10 @@ def convert(
     reading: ReadOptions | None = None,
 ) -> Corpus:
     """Write `data` to one file. With no `format`, a name that ends in .jsonl or .json means jsonl, and others conll."""
-    format = format or ("jsonl" if Path(output).suffix in (".jsonl", ".json") else "conll")
+    suffix = Path(output).suffix.lower()
+    if suffix == ".gz" or (format is None and suffix in _NOT_WRITTEN):
+        raise NercrfError(f"{suffix} files are not written. Name it .conll or .jsonl, or pass --format.", str(output))
+    format = format or ("jsonl" if suffix in (".jsonl", ".json", ".ndjson") else "conll")
     format = {"labelstudio": "label-studio", "label_studio": "label-studio"}.get(format, format)
     if format not in FORMATS:
         raise NercrfError(f"there is no output format {format!r}. {suggestion(format, FORMATS)}")

@@ -41,10 +41,14 @@ class Corpus:
     documents: list[Document]
     findings: Findings
 
+    @property
+    def has_labels(self) -> bool:
+        return any(document.entities or document.annotated_types != frozenset() for document in self.documents)
+
     def require_labels(self) -> None:
         if not any(document.words for document in self.documents):
             raise NercrfError("the data holds no text.", self.name)
-        if not any(document.entities or document.annotated_types != frozenset() for document in self.documents):
+        if not self.has_labels:
             raise NercrfError(
                 f"found no labels (it was read as {self.findings.get('format') or 'words'} without tags or spans). "
                 "If it has some, name their place with --input-format, --separator or --tag-column.",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from nercrf.core.document import Document
-from nercrf.corpus import json_files, tables
+from nercrf.corpus import inline, json_files, tables
 from nercrf.corpus.brat import read_brat
 from nercrf.corpus.columns import read_columns
 from nercrf.corpus.layout import Layout, Sample, detect_layout, sample_rows
@@ -76,6 +76,8 @@ def read_source(source: Source) -> Iterator[Document]:
         documents = read_records(source, *tables.arrow_rows(source))
     elif kind == "brat":
         documents = iter([read_brat(source)])
+    elif kind in (None, "conll") and inline.has_inline_tags(source):
+        kind, documents = "inline tags", read_records(source, inline.inline_records(source))
     elif kind != "text" and (layout := column_layout(source, sample := sample_rows(source))):
         return read_columns(source, layout, sample.rows)
     else:

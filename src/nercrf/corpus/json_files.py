@@ -59,10 +59,24 @@ def _is_record(value: Any) -> bool:
     )
 
 
+def _is_split_table(value: dict[str, Any]) -> bool:
+    names, rows = value.get("columns"), value.get("data")
+    if not (isinstance(names, list) and isinstance(rows, list) and all(isinstance(name, str) for name in names)):
+        return False
+    return all(isinstance(row, list) and len(row) == len(names) for row in rows)
+
+
 def _records_in(value: Any) -> Iterator[Any]:
     """The records of a file's one value: itself, those in a wrapper, or the rows of its columns."""
     if not isinstance(value, dict) or any(isinstance(value.get(key), str) for key in field_names.TEXT):
         yield from value if isinstance(value, list) and not _is_record(value) else [value]
+        return
+    if _is_split_table(value):  # pandas, with orient="split".
+        yield from (dict(zip(value["columns"], row, strict=True)) for row in value["data"])
+        return
+    if all(isinstance(column, dict) for column in value.values()) and field_names.find(value, field_names.WORD_LISTS):
+        rows = next(iter(value.values()))  # pandas' default: for each column, its cells by row name.
+        yield from ({key: column.get(row) for key, column in value.items()} for row in rows)
         return
     lists = {key: column for key, column in value.items() if isinstance(column, list) and column}
     words = field_names.find(lists, field_names.WORD_LISTS)

@@ -15,6 +15,7 @@ from nercrf.corpus.source import Source
 from nercrf.corpus.tag_reader import looks_like_tag
 
 DOCUMENT_MARK = "-DOCSTART-"
+NESTED_LAYER = "a nested layer"
 _SEPARATORS = ("\t", " ", ",", ";", "|")
 _BLANKS = re.compile(r"[ \t]+")
 _QUOTED = re.compile(r'"(?:[^"]|"")+"')
@@ -39,6 +40,8 @@ class Layout:
     word: int = 0
     tag: int | None = None
     index: int | None = None
+    first_index: str = "1"
+    word_prefix: str = ""
     sentence: int | None = None
     document: int | None = None
     is_conllu: bool = False
@@ -149,6 +152,10 @@ def _is_sentence_id(column: Sequence[str]) -> bool:
 def _choose_tag_column(source: Source, columns: Sequence[Sequence[str]], found: list[int]) -> int:
     marked = {index: [value != "O" for value in columns[index]] for index in found}
     used = [index for index in found if any(marked[index])] or found[-1:]
+    if source.options.is_prediction and len(found) > 1:
+        message = f"of several tag columns, {found[-1] + 1} is read as the prediction. To change: --predicted-column."
+        source.report("several tag columns", 0, message)
+        return found[-1]
     outer, *others = used
     for other in others:
         within = all(inner <= around for inner, around in zip(marked[other], marked[outer], strict=True))
@@ -159,7 +166,7 @@ def _choose_tag_column(source: Source, columns: Sequence[Sequence[str]], found: 
             message = (
                 f"column {other + 1} holds entities nested in column {outer + 1}; to read it: --tag-column {other + 1}."
             )
-            source.report("a nested layer", 0, message)
+            source.report(NESTED_LAYER, 0, message)
     return outer
 
 
@@ -175,6 +182,17 @@ def _named_column(source: Source, layout: Layout, flag: str, known: Sequence[str
     raise source.error(
         f"--{flag}-column {excerpt(wanted)} is not one of the {layout.width} columns, which count from 1."
     )
+
+
+def _predicted_column(source: Source, layout: Layout) -> int | None:
+    name = field_names.find(layout.header, field_names.PREDICTED) if source.options.is_prediction else None
+    return None if name is None else layout.header.index(name)
+
+
+def _language_prefix(words: Sequence[str]) -> str:
+    """WikiANN writes `en:Ada`."""
+    prefix = re.match(r"[a-z]{2,3}:", words[0])
+    return prefix[0] if prefix and len(words) > 2 and all(word.startswith(prefix[0]) for word in words) else ""
 
 
 def _conllu(source: Source, layout: Layout, misc: Sequence[str]) -> Layout:
@@ -253,16 +271,19 @@ def detect_layout(source: Source, layout: Layout, rows: list[list[str]]) -> Layo
         found = found[-1:]
     if source.options.ignore_labels:
         tag = found[-1] if found else tag
-    elif found and source.options.tag_column is None and tag not in found:
+    elif source.options.tag_column is None and (predicted := _predicted_column(source, layout)) is not None:
+        tag = predicted
+    elif found and source.options.tag_column is None and (tag not in found or source.options.is_prediction):
         tag = _choose_tag_column(source, columns, found)
     elif tag is None and layout.width > 1 + (index is not None) and not layout.header:
         tag = free[-1] if layout.width == 2 or _share(columns[-1], str.isdecimal) == 1 else None
     free = [column for column in free if column not in (tag, index, *found)] or [
         column for column in free if column != tag
     ]
-    if sentence is None and len(free) > 1 and _is_sentence_id(columns[free[0]]):
+    ids = [column for column in (free if layout.header else free[:1]) if _is_sentence_id(columns[column])]
+    if sentence is None and len(free) > 1 and ids and ids[0] not in (word, document):
         has_blank_lines = not all(map(str.strip, "".join(line for _, line in source.head).strip().splitlines()))
-        sentence = None if has_blank_lines else free[0]
+        sentence = None if has_blank_lines else ids[0]
     if word is None:
         # Ids and offsets can precede the word; a column that is all numbers, or all the same, is not text.
         textual = [column for column in free if column != sentence and _share(columns[column], _INDEX.fullmatch) < 1]
@@ -277,6 +298,8 @@ def detect_layout(source: Source, layout: Layout, rows: list[list[str]]) -> Layo
         word=word,
         tag=tag,
         index=None if index in (word, sentence, tag) else index,
+        first_index="0" if index is not None and "0" in columns[index] else "1",
+        word_prefix=_language_prefix(columns[word]),
         sentence=sentence,
         document=document,
     )

@@ -32,7 +32,7 @@ def _plain(text: str) -> str:
     return "".join(text.replace("\\n", " ").split()).casefold()
 
 
-def _is_clean(text: str, start: int, end: int, quoted: str | None) -> bool:
+def fits_words(text: str, start: int, end: int, quoted: str | None) -> bool:
     if not 0 <= start < end <= len(text):
         return False
     if quoted is not None:
@@ -56,12 +56,12 @@ class OffsetReader:
             conversions["utf-16"] = _shifted(astral, -1)
         if self._source.options.offsets:
             return conversions.get(self._source.options.offsets, int)
-        if "\r\n" in text and all(span.text is not None for span in spans):
+        if "\r\n" in text and any(span.text is not None for span in spans):
             conversions["CRLF as one"] = _shifted([match.start() for match in re.finditer("\r\n", text)], +1)
         if len(conversions) == 1:
             return int
         fits = {
-            unit: sum(_is_clean(text, convert(span.start), convert(span.end), span.text) for span in spans)
+            unit: sum(fits_words(text, convert(span.start), convert(span.end), span.text) for span in spans)
             for unit, convert in conversions.items()
         }
         unit = max(fits, key=lambda unit: (fits[unit], unit == self._unit))

@@ -9,7 +9,7 @@ from nercrf.core.errors import NercrfError, suggestion
 from nercrf.core.tags import scheme_named
 
 Format = Literal["conll", "conllu", "csv", "json", "jsonl", "parquet", "brat", "text"]
-OffsetUnit = Literal["code-points", "utf-16"]
+OffsetUnit = Literal["code-points", "utf-16", "words", "words-inclusive"]
 TextUnit = Literal["line", "paragraph", "file"]
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ","}
 
@@ -30,6 +30,7 @@ class ReadOptions:
         text_unit: How much of a plain text file is one text.
         strict: Leave out entities whose tags break `scheme`, instead of reading them by conlleval's rule.
         ignore_labels: Read only the text, as prediction does.
+        is_prediction: The data is a system's output, so where it holds gold labels too, read the predicted ones.
         error_rows: Turn a bad record into an empty document with an `error` field, instead of stopping.
     """
 
@@ -46,6 +47,7 @@ class ReadOptions:
     text_unit: TextUnit = "line"
     strict: bool = False
     ignore_labels: bool = False
+    is_prediction: bool = False
     error_rows: bool = False
 
     def __post_init__(self) -> None:

@@ -9,7 +9,7 @@ from nercrf.core.errors import NercrfError, excerpt
 from nercrf.corpus import field_names
 from nercrf.corpus.builder import Sentence, build_document
 from nercrf.corpus.source import Source
-from nercrf.corpus.span_records import Record, SpanRecords, holds_spans, is_label_studio_task, spans_key
+from nercrf.corpus.span_records import WORDS_HINT, Record, SpanRecords, holds_spans, is_label_studio_task, spans_key
 from nercrf.corpus.tag_reader import TagReader, looks_like_tag
 
 _SAMPLE_RECORDS = 200
@@ -20,6 +20,9 @@ NumberedRecords = Iterable[tuple[int, Any]]
 def _as_mapping(record: Any) -> Any:
     if isinstance(record, str):
         return {"text": record}
+    if isinstance(record, dict):  # A table may hold spaCy's annotations in one cell.
+        held = [key for key, own in record.items() if isinstance(own, dict) and own.keys() == {"entities"}]
+        return record | {held[0]: record[held[0]]["entities"]} if held else record
     if not isinstance(record, list | tuple) or not record:
         return record
     if len(record) == 2 and isinstance(record[0], str) and isinstance(record[1], dict):  # spaCy's (text, annotations)
@@ -53,8 +56,18 @@ def _is_flat_list(value: Any) -> bool:
     return isinstance(value, list) and not (value and isinstance(value[0], dict | list))
 
 
-def _is_tag_string(value: Any) -> bool:
-    return isinstance(value, str) and len(tags := value.split()) > 0 and all(map(looks_like_tag, tags))
+def _tag_list(value: Any) -> list[Any]:
+    """The tags in a list, or in a string that separates them by blanks or commas."""
+    if not isinstance(value, str):
+        return value if _is_flat_list(value) else []
+    tags = value.replace(",", " ").split()
+    return tags if all(map(looks_like_tag, tags)) or (len(tags) > 1 and "O" in tags) else []
+
+
+def _holds_entity_tags(value: Any) -> bool:
+    """As against parts of speech, which may go by the same names."""
+    tags = _tag_list(value)
+    return bool(tags) and ("O" in tags or all(not isinstance(tag, str) or looks_like_tag(tag) for tag in tags))
 
 
 class _RecordReader:
@@ -82,17 +95,15 @@ class _RecordReader:
     def _tags_key(self, record: Record) -> str | None:
         if self._options.ignore_labels:
             return None
-        return self._key(
-            record,
-            "tag_column",
-            lambda value: (value and _is_flat_list(value)) or _is_tag_string(value),
-            field_names.TAG,
+        names = field_names.PREDICTED * self._options.is_prediction + field_names.TAG
+        return self._key(record, "tag_column", _holds_entity_tags, (*names, "entities")) or self._key(
+            record, "tag_column", _tag_list, names
         )
 
     def _tags(self, record: Record) -> list[str]:
-        tags = record.get(self._tags_key(record) or "", [])
-        unknown = self._options.unknown_tag
-        return tags.split() if isinstance(tags, str) else [unknown if tag is None else str(tag).strip() for tag in tags]
+        tags, unknown = _tag_list(record.get(self._tags_key(record) or "")), self._options.unknown_tag
+        # pandas turns ids into floats.
+        return [unknown if tag is None else f"{tag:g}" if isinstance(tag, float) else str(tag).strip() for tag in tags]
 
     def read(self, record: Any, line: int) -> Document | Sentence | None:
         if isinstance(record, NercrfError):
@@ -111,6 +122,8 @@ class _RecordReader:
         tags = self._tags(record)
         # Our own output passes a corpus's tags through, and its entities are what the user has corrected.
         prefers_spans = "word_offsets" in record or (spans_key(record) and not tags)
+        if words_key and spans_key(record) and not tags and self._spans.counts_words:
+            return self._spans.document_of_words(record, words_key, line)
         if text_key and (prefers_spans or not (words_key or tags)):
             fields = {key: value for key, value in record.items() if holder is not record or key != text_key}
             return self._spans.document(record, holder[text_key], fields, line, is_labelled_file=self._is_labelled)
@@ -122,8 +135,11 @@ class _RecordReader:
             )
         words = record[words_key] if words_key else holder[text_key].split()
         if not self._options.ignore_labels and (tags or self._is_labelled) and len(tags) != len(words):
-            cause = "spans but no text for them to count in" if spans_key(record) and not tags else f"{len(tags)} tags"
-            raise self._source.error(f"the record has {len(words)} words and {cause}. Each word needs one tag.", line)
+            if spans_key(record) and not tags:
+                raise self._source.error(f"the record has spans but no text for them to count in. {WORDS_HINT}", line)
+            raise self._source.error(
+                f"the record has {len(words)} words and {len(tags)} tags. Each word needs one tag.", line
+            )
         if odd := [word for word in words if not isinstance(word, str | int | float)]:
             raise self._source.error(f"a word must be a string, not {excerpt(odd[0])}.", line)
         return Sentence(list(map(str, words)), tags, [line] * len(words), holder.get(text_key or ""))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -10,7 +11,7 @@ from nercrf.core.document import Document
 from nercrf.core.errors import excerpt
 from nercrf.corpus import field_names
 from nercrf.corpus.label_names import label_names
-from nercrf.corpus.offsets import OffsetReader, WrittenSpan
+from nercrf.corpus.offsets import OffsetReader, WrittenSpan, fits_words
 from nercrf.corpus.source import Source
 
 Record = Mapping[str, Any]
@@ -26,6 +27,7 @@ _STARTS = (
 )
 _ENDS = ("end", "end_offset", "endOffset", "end_char", "char_end", "EndOffset")
 _LABELS = ("label", "labels", "type", "entity_group", "entity_type", "tag", "entity", "category", "Type")
+WORDS_HINT = "If the offsets count words, pass --offsets words (end exclusive) or --offsets words-inclusive."
 OWN_FIELDS = (
     "entities",
     "word_offsets",
@@ -50,22 +52,37 @@ def holds_spans(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, dict | list | tuple) for item in value[:1])
 
 
-def spans_key(record: Record) -> str | None:
+def _is_span(item: Any) -> bool:
+    if isinstance(item, dict):
+        return all(_first(item, keys) is not None for keys in (_STARTS, _ENDS, _LABELS))
+    return isinstance(item, list | tuple) and [type(part) for part in item] == [int, int, str]
+
+
+def _flattened(value: Any) -> Any:
+    """spaCy keeps spans in named groups."""
+    is_grouped = isinstance(value, dict) and all(map(holds_spans, value.values()))
+    return [item for group in value.values() for item in group] if is_grouped else value
+
+
+def _fields_with_spans(record: Record) -> list[str]:
+    lists = {key: _flattened(value) for key, value in record.items() if key not in ("tokens", "candidates")}
+    return [key for key, value in lists.items() if isinstance(value, list) and value and _is_span(value[0])]
+
+
+def spans_key(record: Record, preferred: tuple[str, ...] = ()) -> str | None:
     lists = [key for key, value in record.items() if holds_spans(value)]
-    marked = (key for key in lists if key != "tokens" and record[key] and isinstance(record[key][0], dict))
-    labelled = (
-        key for key in marked if all(_first(record[key][0], keys) is not None for keys in (_STARTS, _ENDS, _LABELS))
-    )
-    return field_names.find(lists, field_names.SPANS) or next(labelled, None)
+    return field_names.find(lists, preferred + field_names.SPANS) or next(iter(_fields_with_spans(record)), None)
 
 
 def is_label_studio_task(record: Record) -> bool:
-    return isinstance(record.get("data"), dict)
+    """Our own output passes a task's fields through, and adds its text and entities."""
+    return isinstance(record.get("data"), dict) and not record.keys() >= {"text", "entities"}
 
 
 class SpanRecords:
     def __init__(self, source: Source) -> None:
         self._source, self._offsets = source, OffsetReader(source)
+        self.counts_words = source.options.offsets in ("words", "words-inclusive") and not source.options.ignore_labels
 
     @cached_property
     def _names(self) -> dict[str, str]:
@@ -124,13 +141,45 @@ class SpanRecords:
                 "of several annotations, the ground truth or else the last is read.",
             )
         results = next((one for one in done if one.get("ground_truth")), done[-1]).get("result") or ()
-        return [
-            {**result["value"], "score": result.get("score")}
-            for result in results
-            if isinstance(result, dict)
-            and result.get("type", "labels") == "labels"
-            and isinstance(result.get("value"), dict)
-        ]
+        valued = [result for result in results if isinstance(result, dict) and isinstance(result.get("value"), dict)]
+        for kind in {str(result["type"]) for result in valued if "start" in result["value"] and "type" in result}:
+            if kind != "labels":
+                self._source.report("other kinds of region", line, f"regions of the kind {excerpt(kind)} are not read.")
+        return [{**own["value"], "score": own.get("score")} for own in valued if own.get("type", "labels") == "labels"]
+
+    def _chosen_key(self, record: Record, line: int) -> str | None:
+        options = self._source.options
+        if options.tag_column:
+            return str(options.tag_column)
+        # Beside `data`, `predictions` is Label Studio's, and older than the entities that we add.
+        key = spans_key(record, field_names.PREDICTED * (options.is_prediction and "data" not in record))
+        for other in [] if options.is_prediction else _fields_with_spans(record):
+            if other != key:
+                message = f"{excerpt(key)} is read, and not the spans in {excerpt(other)}. To choose: --tag-column."
+                self._source.report("spans in another field", line, message)
+        return key
+
+    def _refuse_word_offsets(self, record: Record, text: str, written: list[WrittenSpan], line: int) -> None:
+        words = record.get(field_names.find(record, ("tokens", "words")) or "")
+        if self._source.options.offsets or not (written and isinstance(words, list) and str in map(type, words[:1])):
+            return
+        if all(span.end <= len(words) and not fits_words(text, span.start, span.end, span.text) for span in written):
+            raise self._source.error(
+                f"no span fits the text. {WORDS_HINT} If they count characters, pass --offsets code-points.", line
+            )
+
+    def document_of_words(self, record: Record, words_key: str, line: int) -> Document:
+        """For offsets that count words."""
+        document, key = Document.from_words(list(map(str, record[words_key]))), self._chosen_key(record, line)
+        entities = []
+        for span in (span for item in record.get(key or "") or () for span in self._written(item, record, line)):
+            stop = span.end + (self._source.options.offsets == "words-inclusive")
+            if not 0 <= span.start < stop <= len(document.words):
+                message = f"the span ({span.start}, {span.end}) is empty or outside the {len(document.words)} words."
+                raise self._source.error(f"{message} {WORDS_HINT}", line)
+            entities.append(document.span_of_words(span.start, stop, span.label, span.score))
+        fields = {name: value for name, value in record.items() if name not in (key, words_key, "text")}
+        return replace(document, entities=entities, source=self._source.name, line=line, fields=fields)
 
     def _own_fields(self, record: Record, length: int, line: int) -> dict[str, Any]:
         """What our own JSON Lines keeps beyond text and entities."""
@@ -169,8 +218,8 @@ class SpanRecords:
         if (answer := record.get("answer")) in ("reject", "ignore"):
             source.report("rejected or ignored records", line, f"the record's answer is '{answer}', so it is left out.")
             return None
-        key = str(source.options.tag_column) if source.options.tag_column else spans_key(record)
-        items = record.get(key or "")
+        key = self._chosen_key(record, line)
+        items = _flattened(record.get(key or ""))
         if is_label_studio_task(record):
             items = self._label_studio_spans(record, line)
             if items is None and is_labelled_file:
@@ -190,6 +239,7 @@ class SpanRecords:
         if len(accepted) < len(items or ()):
             source.report("rejected spans", line, "a span that was rejected is left out.")
         written = [span for item in accepted for span in self._written(item, record, line)]
+        self._refuse_word_offsets(record, text, written, line)
         # Prodigy's yes-or-no view confirms one span and says nothing of the rest.
         if (items is None and not is_labelled_file) or record.get("_view_id") == "ner":
             own["annotated_types"] = frozenset()

@@ -3,13 +3,20 @@
 import ast
 import csv
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 from nercrf.core.errors import first_line
 from nercrf.corpus import field_names
+from nercrf.corpus.options import ReadOptions
 from nercrf.corpus.source import MAX_RECORD_CHARACTERS, Source
+
+_LITERAL = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?\d++\.?\d*+""")
+# NumPy prints no commas, and Python would join its neighbouring strings into one.
+_NUMPY_ARRAY = re.compile(rf"\[(?:\s*+(?:{_LITERAL.pattern}))++\s*\]")
+_LABEL_NAMES = (*field_names.TAG, *field_names.SPANS, *field_names.PREDICTED)
 
 
 def text_table_separator(source: Source) -> str | None:
@@ -34,16 +41,25 @@ def text_table_separator(source: Source) -> str | None:
     return None
 
 
-def _cell_value(name: str, cell: str) -> Any:
-    """Lists are written as JSON, or as Python prints them."""
-    if cell.startswith("[") and field_names.find([name], ("tokens", "words", *field_names.TAG, *field_names.SPANS)):
-        # NumPy prints no commas, and Python would join its neighbouring strings into one.
-        for parse in (
-            json.loads,
-            lambda cell: ast.literal_eval(cell.replace("' '", "', '").replace("'\n '", "', '")),
-        ):
-            with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
-                return parse(cell)
+def _literal(cell: str) -> Any:
+    """A value as JSON, Python or NumPy writes it, or else the cell itself."""
+    written = f"[{', '.join(_LITERAL.findall(cell))}]" if _NUMPY_ARRAY.fullmatch(cell) else cell
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
+            return parse(written)
+    return cell
+
+
+def _cell_value(name: str, cell: str, options: ReadOptions) -> Any:
+    if cell.startswith(("[", "{")) and (name == options.tag_column or field_names.find([name], _LABEL_NAMES)):
+        return _literal(cell)
+    if cell.startswith("[") and (name == options.word_column or field_names.find([name], field_names.WORD_LISTS)):
+        words = _literal(cell)
+        # A column of texts may hold one such as "[1]".
+        is_list = isinstance(words, list) and (
+            name in ("tokens", "words") or any(isinstance(own, str) for own in words)
+        )
+        return words if is_list else cell
     return cell
 
 
@@ -68,7 +84,8 @@ def table_rows(source: Source, separator: str) -> Iterator[tuple[int, Any]]:
                     ),
                 )
             else:
-                yield line, {name: _cell_value(name, cell) for name, cell in zip(header, row, strict=False)}
+                cells = zip(header, row, strict=False)
+                yield line, {name: _cell_value(name, cell, source.options) for name, cell in cells}
             line = reader.line_num + 1
     except csv.Error as error:
         raise source.error(f"not valid CSV ({error}). Check the quotation marks.", line) from error

@@ -67,7 +67,7 @@ class TagReader:
         if name == "O" or (name == "o" and self._spelling == "lower-case"):
             return OUTSIDE
         if self._spelling == "bare" and self._options.scheme in (None, "io"):
-            if name and name not in ("o", "_", "-") and not name.startswith(("B-", "I-")):
+            if name and name not in ("o", "_", "-") and not name.startswith(("B-", "I-")) and "*" not in name:
                 return self._canonical_tag(Tag("I", name), f"I-{name}")
         elif self._spelling != "bare":
             pattern, template = _RESPELLINGS[self._spelling]
@@ -77,7 +77,9 @@ class TagReader:
                 return self._canonical_tag(Tag.parse(prefixed), prefixed)
         raise self._source.error(
             f"unknown tag {excerpt(name)}. A tag is O, or a prefix and a type such as B-PER, spelt the same way "
-            "throughout. Correct it, or name the right column with --tag-column.",
+            "throughout. Correct it, or name the right column with --tag-column."
+            + " If this is a header, pass its names as --word-column and --tag-column."
+            * (line == 1),
             line,
         )
 

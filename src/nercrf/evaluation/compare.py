@@ -11,7 +11,7 @@ from nercrf.corpus.load import Data
 from nercrf.corpus.options import ReadOptions
 from nercrf.evaluation.bootstrap import interval, rates, resampled, unit_counts
 from nercrf.evaluation.evaluate import as_tagger, gold_for, lattices_with_progress, read_gold
-from nercrf.evaluation.score import pairs_from
+from nercrf.evaluation.score import as_prediction, pairs_from
 from nercrf.evaluation.scores import Pair, Scores, paired, span_scores
 from nercrf.tagging.tagger import Tagger
 
@@ -43,7 +43,7 @@ def _pairs(
     system: System, gold: Corpus, split: str, type_map: Mapping[str, str] | None, running: Mapping[str, Any]
 ) -> list[Pair]:
     if not isinstance(system, Tagger) and Path(system).exists() and not (Path(system) / "config.json").is_file():
-        return pairs_from(gold, read_gold(system, None, split), type_map)
+        return pairs_from(gold, read_gold(system, as_prediction(ReadOptions(), gold), split), type_map)
     tagger = as_tagger(system, **running)
     documents = gold_for(tagger, gold, type_map)
     lattices = lattices_with_progress(tagger, documents)

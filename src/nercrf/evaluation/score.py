@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from nercrf.core.errors import NercrfError
 from nercrf.corpus.findings import Corpus, Findings
-from nercrf.corpus.layout import sample_rows, tag_columns
+from nercrf.corpus.layout import NESTED_LAYER, sample_rows, tag_columns
 from nercrf.corpus.load import Data, name_of, read_corpus
 from nercrf.corpus.options import ReadOptions
 from nercrf.corpus.source import Source
@@ -22,6 +22,11 @@ def pairs_from(gold: Corpus, predicted: Corpus, type_map: Mapping[str, str] | No
         paired(document, spans, type_map)
         for document, spans in zip(gold.documents, lined_up(gold, predicted), strict=True)
     ]
+
+
+def as_prediction(reading: ReadOptions, gold: Corpus) -> ReadOptions:
+    """Output often repeats the gold tags before its own; but where the gold has a nested layer, so may the output."""
+    return replace(reading, is_prediction=all(problem.kind != NESTED_LAYER for problem in gold.findings.problems))
 
 
 def _require_two_tag_columns(data: Data, reading: ReadOptions) -> None:
@@ -45,6 +50,7 @@ def score(
     strict: bool = False,
     split: str = "test",
     reading: ReadOptions | None = None,
+    predicted_column: int | str | None = None,
     train: Data | None = None,
     type_map: Mapping[str, str] | None = None,
 ) -> Evaluation:
@@ -52,14 +58,12 @@ def score(
 
     Args:
         predicted: Leave it out for conlleval's single file, whose last two columns are the gold and the predicted tag.
+        predicted_column: Where `predicted` has its labels. The column options of `reading` describe `gold`.
         strict: Leave out entities whose tags break the scheme, instead of reading them by conlleval's rule.
     """
     common = reading or ReadOptions()
-    # Column flags describe the gold data; system output seldom has the same columns.
-    gold_reading, their_reading = (
-        common,
-        replace(common, format=None, word_column=None, tag_column=None, sentence_column=None),
-    )
+    gold_reading = common
+    their_reading = replace(common, format=None, word_column=None, tag_column=predicted_column, sentence_column=None)
     if predicted is None:
         _require_two_tag_columns(gold, common)
         predicted, gold_reading, their_reading = (
@@ -67,7 +71,9 @@ def score(
             replace(common, tag_column=-2),
             replace(common, tag_column=-1),
         )
-    ours, theirs = read_gold(gold, gold_reading, split), read_gold(predicted, their_reading, split)
+    ours = read_gold(gold, gold_reading, split)
+    their_reading = as_prediction(their_reading, ours)
+    theirs = read_gold(predicted, their_reading, split)
     if strict:
         ours, theirs = (
             _read_strictly(gold, gold_reading, split, ours, ours),

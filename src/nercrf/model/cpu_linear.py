@@ -1,6 +1,5 @@
-"""Faster float32 inference on x86 CPUs. torch's default matrix library is half again as slow on AMD's as oneDNN is."""
+"""Faster float32 inference with AVX-512, which torch's default matrix library leaves unused on AMD's CPUs."""
 
-import platform
 from collections.abc import Callable
 from typing import Any
 
@@ -12,8 +11,8 @@ from torch.overrides import TorchFunctionMode
 _FEWEST_ROWS, _FEWEST_WEIGHTS = 64, 1 << 16
 
 
-def is_available() -> bool:
-    return torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
+def is_faster() -> bool:
+    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def _pays(inputs: Tensor, weight: Tensor, *_: Any) -> bool:

@@ -65,7 +65,7 @@ class TorchEngine:
 
     def emissions(self, batch: Batch) -> NDArray[np.float32]:
         autocast = torch.autocast(self.model.device.type, DTYPES[self.precision], enabled=self.precision != "fp32")
-        on_onednn = self.model.device.type == "cpu" and self.precision == "fp32" and cpu_linear.is_available()
+        on_onednn = self.model.device.type == "cpu" and self.precision == "fp32" and cpu_linear.is_faster()
         with torch.inference_mode(), autocast, cpu_linear.OneDnnLinear() if on_onednn else nullcontext():
             logits: Tensor = self.model(**model_inputs(self.model, batch)).logits
         return logits.float().numpy(force=True)

@@ -1,0 +1,61 @@
+"""Words a second in training, against Hugging Face's Trainer: python benchmarks/training_speed.py CONLL_FOLDER
+
+Each trains the backbone of `conll2003-cpu` for one pass over the same documents, in float32. Trainer's batches hold 32
+sentences, which is about as many words as ours.
+"""
+
+import random
+import sys
+import time
+from pathlib import Path
+
+from hugging_face_peer import build_trainer
+
+from nercrf import read_corpus
+from nercrf.core.memory import keep_freed_memory
+from nercrf.training.data import load_splits
+from nercrf.training.recipe_file import load_recipe
+from nercrf.training.run import build_loop
+from nercrf.training.setup import build_accelerator
+
+DOCUMENTS = 40
+PEERS = {
+    "Trainer": {},
+    "Trainer, grouped by length": {"train_sampling_strategy": "group_by_length"},
+    "Trainer, grouped by length, with pytorch-crf": {"train_sampling_strategy": "group_by_length", "with_crf": True},
+}
+OURS = {
+    "nercrf": {},
+    "nercrf, training the embeddings and with attention dropout, as Trainer does": {
+        "model.freeze_embeddings": False,
+        "model.attention_dropout": None,
+    },
+}
+
+
+def peer_seconds(documents, options):
+    backbone = load_recipe("conll2003-cpu").model.backbone
+    trainer = build_trainer(backbone, documents, per_device_train_batch_size=32, num_train_epochs=1, **options)
+    began = time.perf_counter()
+    trainer.train()
+    return time.perf_counter() - began
+
+
+def own_seconds(documents, overrides):
+    keep_freed_memory()  # As `nercrf train` does. It cannot be undone, so the peers run first.
+    recipe = load_recipe("conll2003-cpu", {"data.source": None, "training.precision": "fp32", **overrides})
+    splits = load_splits(recipe, {"train": documents, "validation": documents[:1]})
+    loop = build_loop(recipe, splits, *build_accelerator(recipe, "."), Path())
+    began = time.perf_counter()
+    for step in loop.plan.epoch(0):
+        loop.take_step(step, [])
+    return time.perf_counter() - began
+
+
+documents = random.Random(0).sample(read_corpus(sys.argv[1], split="train").documents, DOCUMENTS)
+words = sum(len(document.words) for document in documents)
+seconds = {name: peer_seconds(documents, options) for name, options in PEERS.items()}
+seconds |= {name: own_seconds(documents, overrides) for name, overrides in OURS.items()}
+print(f"{words} words\n\n| System | Words a second | Ratio |\n|---|---|---|")
+for name, own in seconds.items():
+    print(f"| {name} | {words / own:.0f} | {seconds['Trainer'] / own:.2f} |")
