@@ -1,6 +1,8 @@
 """The command line's promises, and `predict` in bulk."""
 
 import json
+import pickle
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +10,8 @@ from pathlib import Path
 
 import datasets
 import pytest
-from tiny import keys, mentions
+from safetensors.torch import save_file
+from tiny import keys, mentions, weights
 
 from nercrf import Tagger, read_corpus
 
@@ -134,6 +137,27 @@ def test_an_interrupted_output_resumes(cli, trained, write, tmp_path, texts):
     assert ([row["text"] for row in rows], rows[0]["old"]) == (texts[:30], 1)
     write("\n".join(texts[1:31]))
     assert "not the answer to the same record" in cli(*arguments, "--resume").err
+
+
+def test_resuming_refuses_other_options_and_output_among_the_input(cli, trained, write, tmp_path):
+    path = write('{"text": "Ada"}\n' * 3 + "{oops\n", "in/a.jsonl")
+    arguments = ["predict", trained, "--input", path.parent, "--output"]
+    assert "line 4" in cli(*arguments, tmp_path / "out.jsonl").err
+    assert "this changed: min_score" in cli(*arguments, tmp_path / "out.jsonl", "--resume", "--min-score", 0.5).err
+    assert "would be read as input" in cli(*arguments, path.with_name("out.jsonl")).err
+
+
+def test_a_retrained_model_is_another_to_a_cache(trained, tmp_path):
+    folder = shutil.copytree(trained, tmp_path / "model")
+    before = pickle.dumps(Tagger.load(folder))
+    assert pickle.dumps(Tagger.load(folder)) == before
+    save_file({name: 2 * own for name, own in weights(folder).items()}, folder / "model.safetensors")
+    assert pickle.dumps(Tagger.load(folder)) != before
+
+
+def test_score_reads_conllevals_layout_from_a_pipe(python):
+    out = python("-m", "nercrf", "score", "-", "--strict", "--json", input="Ada B-PER B-PER\nOslo B-LOC I-LOC\n")
+    assert json.loads(out)["recall"] == 0.5
 
 
 def test_endless_stdin_streams_and_a_closed_pipe_is_quiet(trained):

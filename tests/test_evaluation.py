@@ -231,3 +231,8 @@ def test_audit_by_folds_covers_each_sentence_once(trained, cli, tmp_path):
     numbers = sorted(own["sentence"] for own in json.loads(result.out)["suspects"])
     assert numbers == list(range(json.loads(cli("inspect", "demo", "--json").out)["splits"]["train"]["sentences"]))
     assert "suggested" in (tmp_path / "a.html").read_text()
+
+
+def test_invisible_characters_do_not_misalign_files(write):
+    gold = [Document("Ada \u200bflew to Oslo", [Span(13, 17, "LOC")])]
+    assert score(gold, write("Ada O\nflew O\nto O\nOslo B-LOC\n")).f1 == 1

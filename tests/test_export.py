@@ -62,6 +62,8 @@ def test_export_overwrites_nothing_and_damage_is_named(exported, trained, tmp_pa
     assert "trained model" in cli("export", trained, trained, "--overwrite").err
     assert "--overwrite" in cli("export", trained, exported.output).err
     assert "an export already" in cli("export", exported.output, tmp_path / "again").err
+    (tmp_path / "README.md").write_text("Mine")
+    assert "already holds README.md" in cli("export", trained, tmp_path).err
     folder = shutil.copytree(exported.output, tmp_path / "copy")
     (folder / "model.onnx").write_bytes(b"oops")
     assert "damaged" in cli("predict", folder, "Ada").err

@@ -6,7 +6,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from tiny import FAMILIES, LABELS, keys, save_backbone
 from torch.testing import assert_close
-from transformers import AutoConfig, AutoModel, AutoModelForTokenClassification, AutoTokenizer
+from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, AutoModelForTokenClassification, AutoTokenizer
 
 import nercrf
 from nercrf import CrfForTokenClassification, NercrfError, Tagger
@@ -51,6 +51,25 @@ def test_decoders_see_to_the_right_also_after_a_save(tmp_path, family):
         atol=1e-4,
         rtol=1e-4,
     )
+
+
+def test_gemma3_with_vision_gives_its_text_model(tmp_path):
+    text = AutoConfig.from_pretrained(save_backbone(tmp_path / "text", "gemma3_text"))
+    vision = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    whole = AutoConfig.for_model("gemma3", text_config=text.to_dict(), vision_config=vision)
+    AutoModelForCausalLM.from_config(whole).save_pretrained(tmp_path / "whole")
+    CrfForTokenClassification.from_backbone(tmp_path / "whole", LABELS).save_pretrained(tmp_path / "saved")
+    model, changed = (
+        CrfForTokenClassification.from_pretrained(tmp_path / "saved"),
+        IDS.index_fill(1, torch.tensor([4]), 20),
+    )
+    assert not torch.allclose(model(IDS).logits[0, 1], model(changed).logits[0, 1])
+
+
+def test_an_encoder_decoder_is_refused(tmp_path):
+    AutoConfig.for_model("t5").save_pretrained(tmp_path)
+    with pytest.raises(NercrfError, match="encoder-decoder"):
+        CrfForTokenClassification.from_backbone(tmp_path, LABELS)
 
 
 def test_c5_bf16_leaves_the_crf_in_float32(backbone):
@@ -170,9 +189,11 @@ def test_what_is_no_tagger_or_is_pickled_is_refused(backbone, trained, tmp_path,
     assert Tagger.load(folder).types == ("LOC", "MISC", "ORG", "PER")
 
 
-def test_t14_company_in_a_batch_changes_nothing(trained):
+@pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta"])
+def test_t14_company_in_a_batch_changes_nothing(tmp_path, family):
+    save_backbone(tmp_path, family, AutoModelForTokenClassification, id2label=dict(enumerate(LABELS)))
     tagger, texts = (
-        Tagger.load(trained),
+        Tagger.load(tmp_path),
         [document.text for document in nercrf.read_corpus("demo", split="test").documents],
     )
     together, alone = tagger.predict([*texts, " ".join(texts)])[:-1], [tagger.predict(text) for text in texts]

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
+from fastapi import FastAPI
 from fastapi.testclient import TestClient
 from huggingface_hub import InferenceClient
 from tiny import lexicon_tagger
@@ -42,6 +43,12 @@ def test_one_text_or_a_list(client):
     assert 'nercrf_requests_total{route="/predict",status="200"} 5.0' in client.get("/metrics").text
     assert client.get("/info").json()["types"] == ["PER", "LOC", "ORG"]
     assert "/predict" in client.get("/openapi.json").json()["paths"]
+
+
+def test_a_mounted_application_answers():
+    outer = FastAPI()
+    outer.mount("/ner", create_app(lexicon_tagger(LEXICON)))
+    assert len(TestClient(outer).post("/ner/predict", json={"text": "Ada"}).json()["entities"]) == 1
 
 
 def test_hub_route_can_give_words(client):

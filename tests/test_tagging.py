@@ -15,6 +15,7 @@ from nercrf.tagging.decoder import DecodeOptions, Decoder, Lattice
 from nercrf.text.pieces import PieceEncoder, Pieces
 from nercrf.text.segment import segmented
 from nercrf.text.windows import overlapping_windows
+from nercrf.text.words import split_words
 
 each_kind = pytest.mark.parametrize("kind", TOKENIZER_KINDS)
 LEXICON = {
@@ -197,3 +198,17 @@ def test_scores_candidates_and_readings_equal_enumeration(scheme, constrained):
     assert keys(decoder.decode(lattice, DecodeOptions(min_score=0.4))) == [
         key for key in ranked[0][1] if expected[key] >= 0.4
     ]
+
+
+def test_a_type_with_no_b_tag_erases_no_entity():
+    tagger = lexicon_tagger({"Ada": "B-PER", "Oslo": "I-MISC"}, labels=["O", "B-PER", "I-PER", "I-MISC"])
+    assert keys(tagger.predict("Ada flew to Oslo")) == [(0, 3, "PER"), (12, 16, "MISC")]
+
+
+def test_unnamed_labels_get_a_notice_and_make_no_segmenter(notices):
+    assert not lexicon_tagger({}, labels=["LABEL_0", "LABEL_1"]).is_segmenter
+    assert "id2label" in notices.text
+
+
+def test_each_flag_in_a_long_run_is_a_word():
+    assert len(split_words("🇫🇷" * 200_000)) == 200_000

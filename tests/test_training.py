@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 import torch
+from first_gradients import first_gradients
+from safetensors.torch import load_file
 from tiny import LABELS, flags, tokenizer_json, weights
 
 from nercrf import Document, NercrfError, Span, Tagger, TagSet, evaluate, read_corpus, train
@@ -319,6 +321,8 @@ def test_a_resumed_run_ends_with_the_same_bits(tiny_recipe, tmp_path, signal_num
     )
     torch.testing.assert_close(weights(resumed), weights(unbroken), atol=0, rtol=0)
     assert train("demo", output=folder, overrides=overrides, resume=True).validation == resumed.validation
+    with pytest.raises(NercrfError, match="the validation data"):
+        train("demo", validation=corpus(BOTH), output=folder, overrides=overrides, resume=True)
 
 
 def test_d10_two_processes_train_and_score_as_one(tiny_recipe, tmp_path, write, two_processes):
@@ -327,7 +331,8 @@ def test_d10_two_processes_train_and_score_as_one(tiny_recipe, tmp_path, write, 
     )
     overrides = tiny_recipe | {"training.device": "cpu", "training.batch_pieces": 300}
     two_processes(
-        ROOT / "scripts/train.py",
+        ROOT / "tests/first_gradients.py",
+        tmp_path / "gradients",
         "demo",
         "--validation",
         validation,
@@ -335,12 +340,12 @@ def test_d10_two_processes_train_and_score_as_one(tiny_recipe, tmp_path, write, 
         tmp_path / "two",
         *flags(overrides),
     )
-    one = train(
-        "demo",
-        validation=validation,
-        output=tmp_path / "one",
-        overrides=overrides | {"training.accumulation": 2},
-    )
+    with first_gradients() as gradients:
+        one = train(
+            "demo", validation=validation, output=tmp_path / "one", overrides=overrides | {"training.accumulation": 2}
+        )
+    torch.testing.assert_close(load_file(tmp_path / "gradients"), gradients, atol=1e-6, rtol=1e-4)
+    assert gradients["classifier.weight"].any()
     two = json.loads((tmp_path / "two/results.json").read_text())["validation"]
     assert (two["support"], two["f1"], two["loss"]) == (
         5,

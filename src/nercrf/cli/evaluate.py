@@ -26,8 +26,11 @@ def command(
 ) -> None:
     """Score a model on labelled data."""
     from nercrf.corpus.options import ReadOptions
+    from nercrf.deploy.sharding import is_first_process
     from nercrf.evaluation.evaluate import evaluate
 
+    if not is_first_process():  # Under a launcher, one process evaluates and prints.
+        return
     result = evaluate(
         model, data, split=split, reading=ReadOptions(**reading), train=train,
         type_map=options.parse_type_map(type_map),

@@ -79,6 +79,8 @@ def command(
         raise typer.BadParameter("--resume needs an --output in the jsonl format.")
     if chosen in ("conll", "html") and (candidates or n_best):
         raise typer.BadParameter("only the jsonl and pretty formats can hold --candidates and --n-best.")
+    if input and output and Path(input).is_dir() and output.resolve().is_relative_to(Path(input).resolve()):
+        raise typer.BadParameter("--output is inside the --input folder, so it would be read as input.")
     read_options = ReadOptions(**reading, ignore_labels=True, error_rows=on_error == "row")
     to_terminal = output is None and sys.stdout.isatty()
     documents: Iterable[Document] = map(Document, texts or ())

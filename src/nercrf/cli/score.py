@@ -1,9 +1,22 @@
+import shutil
+import sys
+import tempfile
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from nercrf.cli import options
 from nercrf.cli.display import show_evaluation
+
+
+def _readable_twice(name: str, scratch: str) -> str:
+    """Strict scoring and conlleval's layout both read a file again, which standard input does not allow."""
+    if name != "-":
+        return name
+    with (path := Path(scratch, "standard input")).open("wb") as file:
+        shutil.copyfileobj(sys.stdin.buffer, file)
+    return str(path)
 
 
 @options.with_reading_options
@@ -26,8 +39,10 @@ def command(
     from nercrf.corpus.options import ReadOptions
     from nercrf.evaluation.score import score
 
-    result = score(
-        gold, predicted, strict=strict, split=split, reading=ReadOptions(**reading), train=train,
-        predicted_column=predicted_column, type_map=options.parse_type_map(type_map),
-    )  # fmt: skip
+    with tempfile.TemporaryDirectory() as scratch:
+        result = score(
+            _readable_twice(gold, scratch), predicted and _readable_twice(predicted, scratch), strict=strict,
+            split=split, reading=ReadOptions(**reading), train=train, predicted_column=predicted_column,
+            type_map=options.parse_type_map(type_map),
+        )  # fmt: skip
     show_evaluation(result, f"{predicted} against {gold}" if predicted else gold, as_json=as_json, report=report)

@@ -1,6 +1,7 @@
 """Joining concurrent requests into batches, on a thread of their own so that the server stays responsive."""
 
 import asyncio
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
@@ -28,18 +29,23 @@ class Batcher:
     """What arrives while one round runs makes the next, so a lone request never waits for company."""
 
     def __init__(self, tagger: Tagger, max_queue: int) -> None:
-        self._tagger, self._jobs = tagger, asyncio.Queue[_Job](max_queue)
+        self._tagger, self._jobs, self._max_queue = tagger, deque[_Job](), max_queue
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="nercrf-tagger")
+        self._draining: asyncio.Task[None] | None = None
         self.rounds = 0
 
     @property
     def waiting(self) -> int:
-        return self._jobs.qsize()
+        return len(self._jobs)
 
     async def tag(self, texts: list[str], options: DecodeOptions) -> list[Document]:
-        if self._jobs.full():
+        if self.waiting >= self._max_queue:
             raise Overloaded
         job = _Job(texts, options, asyncio.get_running_loop().create_future())
-        self._jobs.put_nowait(job)
+        self._jobs.append(job)
+        # Started on demand, because a mounted application gets no start-up event.
+        if self._draining is None or self._draining.done():
+            self._draining = asyncio.create_task(self._drain())
         return await job.answer
 
     def _answers(self, jobs: list[_Job]) -> list[list[Document] | Exception]:
@@ -52,20 +58,18 @@ class Batcher:
         except Exception as error:  # One request's failure must reach neither the others nor the loop.
             return [error] if len(jobs) == 1 else [answer for job in jobs for answer in self._answers([job])]
 
-    async def run(self) -> None:
-        with ThreadPoolExecutor(1, thread_name_prefix="nercrf-tagger") as worker:
-            while True:
-                jobs = [await self._jobs.get()]
-                size = sum(map(len, jobs[0].texts))
-                while size < _ROUND_CHARACTERS and not self._jobs.empty():
-                    jobs.append(self._jobs.get_nowait())
-                    size += sum(map(len, jobs[-1].texts))
-                answers = await asyncio.get_running_loop().run_in_executor(worker, self._answers, jobs)
-                self.rounds += 1
-                for job, answer in zip(jobs, answers, strict=True):
-                    if job.answer.cancelled():
-                        continue
-                    if isinstance(answer, Exception):
-                        job.answer.set_exception(answer)
-                    else:
-                        job.answer.set_result(answer)
+    async def _drain(self) -> None:
+        while self._jobs:
+            jobs, size = list[_Job](), 0
+            while self._jobs and size < _ROUND_CHARACTERS:
+                jobs.append(self._jobs.popleft())
+                size += sum(map(len, jobs[-1].texts))
+            answers = await asyncio.get_running_loop().run_in_executor(self._worker, self._answers, jobs)
+            self.rounds += 1
+            for job, answer in zip(jobs, answers, strict=True):
+                if job.answer.cancelled():
+                    continue
+                if isinstance(answer, Exception):
+                    job.answer.set_exception(answer)
+                else:
+                    job.answer.set_result(answer)

@@ -10,12 +10,13 @@ from typing import Any
 
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
-from nercrf.core.files import is_special_file, open_text, publish
+from nercrf.core.files import is_special_file, open_text, publish, write_text
 from nercrf.core.progress import progress_bar
 from nercrf.deploy import sharding
 from nercrf.tagging.decoder import DecodeOptions
 from nercrf.tagging.tagger import Tagger
 
+_NOTE_VERSION = 1
 Render = Callable[[Iterable[Document]], Iterable[str]]
 
 
@@ -39,6 +40,17 @@ def _skip_answered(partial: Path, documents: Iterator[Document]) -> int:
                 )
         file.truncate(length)
     return count
+
+
+def _note_settings(note: Path, settings: dict[str, Any], *, resume: bool) -> None:
+    """Keep beside a partial output how it is made, so that its two halves cannot differ."""
+    before = json.loads(note.read_bytes()) if resume and note.is_file() else {}
+    if changed := [key for key, value in settings.items() if key != "version" and before.get(key, value) != value]:
+        raise NercrfError(
+            f"cannot resume, because this changed: {', '.join(changed)}. Restore it, or run without --resume.",
+            str(note),
+        )
+    write_text(note, json.dumps(settings))
 
 
 def _counted(documents: Iterable[Document], done: int, *, visible: bool) -> Iterator[Document]:
@@ -85,8 +97,13 @@ def run_bulk(
         sys.stdout.flush()
         return
     partial = output if is_special_file(output) else output.with_name(f"{output.name}.partial")
+    note = output.with_name(f".{output.name}.settings")
+    if partial != output:
+        settings = {"version": _NOTE_VERSION, "model": tagger.fingerprint, **chosen, **vars(tagger.settings)}
+        _note_settings(note, settings, resume=resume and partial.exists())
     if resume and not partial.exists() and output.is_file():
-        shutil.copyfile(output, partial)  # A finished output is checked, and extended, in the same way.
+        notices.warning("%s was complete. Its answers are kept, whichever model gave them.", output)
+        shutil.copyfile(output, partial)  # It is checked, and extended, in the same way.
     done = _skip_answered(partial, remaining) if resume and partial.is_file() else 0
     if resume:
         notices.info("Resuming after %d records.", done)
@@ -97,3 +114,4 @@ def run_bulk(
             file.flush()
     if partial != output:
         publish(partial, output)
+        note.unlink()

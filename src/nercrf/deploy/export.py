@@ -29,6 +29,7 @@ _PROBE = "On 3 May , Maria Schmidt of Siemens AG flew from New York to meet Dr. 
 # How far a tag's probability may be from torch's: at any piece in float32, and on average in int8.
 _FLOAT_TOLERANCE, _INT8_TOLERANCE = 1e-3, 0.1
 _ACCEPTABLE_F1_LOSS = 0.003
+_FILES = ("config.json", GRAPH_FILE, "tokenizer.json", "README.md")
 
 
 @dataclass(frozen=True)
@@ -140,8 +141,8 @@ def export(
     folder = Path(output)
     if folder.is_file() or (folder / "model.safetensors").exists():
         raise NercrfError("the output is a file or a trained model. Export to a new folder.", str(folder))
-    if (folder / "config.json").exists() and not overwrite:
-        raise NercrfError("the folder already holds a model. Choose another, or pass --overwrite.", str(folder))
+    if not overwrite and (taken := [name for name in _FILES if (folder / name).exists()]):
+        raise NercrfError(f"the folder already holds {taken[0]}. Choose another, or pass --overwrite.", str(folder))
     corpus = None if data is None else read_gold(data, reading, split)
     original = Tagger.load(model, **settings | {"device": "cpu", "precision": "auto"})
     engine = original.engine

@@ -20,7 +20,8 @@ class Gate:
         self._seconds = Histogram("nercrf_request_seconds", "Time to answer", ["route"], registry=registry)
 
     def _is_allowed(self, scope: Scope) -> bool:
-        if self._token is None or (scope["method"] == "GET" and scope["path"] in _OPEN_PAGES):
+        path = scope["path"].removeprefix(scope.get("root_path", ""))  # The application may be mounted.
+        if self._token is None or (scope["method"] == "GET" and path in _OPEN_PAGES):
             return True
         scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
         return scheme.lower() == "bearer" and secrets.compare_digest(given.encode("latin-1"), self._token.encode())

@@ -1,10 +1,7 @@
 """The HTTP API. Nothing here logs a request's text."""
 
-import asyncio
 import signal
 import socket
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -54,9 +51,8 @@ def create_app(
 ) -> FastAPI:
     """The application, to run or to mount. `running` goes to `Tagger.load`."""
     tagger = as_tagger(model, **running)
-    tagger.predict(
-        "Ada flew to Oslo.", candidates=0.5, n_best=2
-    )  # Loads the kernels before the first request needs them.
+    # Loads the kernels before the first request needs them.
+    tagger.predict("Ada flew to Oslo.", candidates=0.5, n_best=2)
     name = "model" if isinstance(model, Tagger) else Path(model).resolve().name if Path(model).exists() else str(model)
     batcher, registry = Batcher(tagger, max_queue), CollectorRegistry()
     ProcessCollector(registry=registry)
@@ -64,13 +60,7 @@ def create_app(
     Gauge("nercrf_queue", "Requests waiting", registry=registry).set_function(lambda: batcher.waiting)
     Gauge("nercrf_rounds", "Rounds of requests tagged together", registry=registry).set_function(lambda: batcher.rounds)
 
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        worker = asyncio.create_task(batcher.run())
-        yield
-        worker.cancel()
-
-    app = FastAPI(title="nercrf", version=__version__, lifespan=lifespan, redoc_url=None, strict_content_type=False)
+    app = FastAPI(title="nercrf", version=__version__, redoc_url=None, strict_content_type=False)
     app.add_middleware(Gate, token=token, max_body_bytes=max_body_bytes, registry=registry)
 
     async def tag(given: str | list[str], options: DecodeOptions) -> list[Document]:

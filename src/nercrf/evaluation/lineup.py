@@ -1,16 +1,17 @@
 """Placing one file's predicted spans in the text of another's gold documents."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
+import regex
+
 from nercrf.core.document import Document, Offsets, Span
 from nercrf.core.errors import NercrfError, excerpt, notices, place
 from nercrf.corpus.findings import Corpus
 
-_CHARACTER = re.compile(r"\S")
+_CHARACTER = regex.compile(r"[^\s\p{Cc}\p{Cf}]")  # Splitting into words drops invisible characters too.
 # Fewer differing words in a row than this are other spellings; this many mean that the files have slipped.
 _SLIP = 5
 

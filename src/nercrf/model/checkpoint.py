@@ -12,4 +12,7 @@ from nercrf.model.network import CrfForTokenClassification
 def save_checkpoint(model: CrfForTokenClassification, tokenizer: Any, folder: Path) -> None:
     with atomic_files(folder) as staged, huggingface.quiet():
         model.save_pretrained(staged, state_dict=merged_weights(model))
-        tokenizer.save_pretrained(staged)
+        try:
+            tokenizer.save_pretrained(staged)
+        except Exception as error:  # tokenizers reports a full disk as a plain exception.
+            raise OSError(str(error)) from error

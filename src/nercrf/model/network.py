@@ -85,15 +85,18 @@ class CrfForTokenClassification(PreTrainedModel):
         """
         hub = {key: options.pop(key) for key in huggingface.HUB_OPTIONS if key in options}
         config, bidirectional = huggingface.load_config(name, **hub), options.pop("bidirectional", True)
+        if getattr(config, "is_encoder_decoder", False):
+            raise NercrfError("an encoder-decoder cannot be the backbone. Choose an encoder or a decoder.", str(name))
+        text_config = getattr(config, "backbone_config", None) or config.get_text_config()
         if (rate := options.pop("attention_dropout", None)) is not None:
-            huggingface.set_attention_dropout(getattr(config, "backbone_config", config), rate)
+            huggingface.set_attention_dropout(text_config, rate)
         source: Any = None
         if isinstance(config, CrfConfig):
             source = cls.from_pretrained(name, config=config, **hub)
             options["case_embedding"] = options.get("case_embedding") or config.case_embedding
         else:
-            if bidirectional and huggingface.is_decoder(config):
-                config.is_causal = False  # Only as an attribute does this reach the attention mask.
+            if bidirectional and huggingface.is_decoder(text_config):
+                text_config.is_causal = False  # Only as an attribute does this reach the attention mask.
             if huggingface.is_token_classifier(config):
                 source, _ = huggingface.load_weights(
                     AutoModelForTokenClassification.from_pretrained, name, config=config, **hub
@@ -103,6 +106,7 @@ class CrfForTokenClassification(PreTrainedModel):
             if source
             else huggingface.load_weights(AutoModel.from_pretrained, name, config=config, **hub)[0]
         )
+        backbone = getattr(backbone, "language_model", backbone)  # The larger Gemma3 models also read images.
         ids: dict[str, Any] = {
             "id2label": dict(enumerate(labels)),
             "label2id": {label: index for index, label in enumerate(labels)},

@@ -1,5 +1,6 @@
 """What the tagger needs of a model, and finding the engine that provides it."""
 
+import hashlib
 import json
 from contextlib import suppress
 from importlib.util import find_spec
@@ -13,6 +14,8 @@ from nercrf.core.errors import NercrfError
 from nercrf.core.settings import TaggingSettings
 from nercrf.tagging.onnx_engine import MODEL_TYPE, OnnxEngine
 from nercrf.text.batches import Batch
+
+_SAMPLES, _SAMPLE_BYTES = 64, 16_384
 
 
 class Engine(Protocol):
@@ -46,6 +49,24 @@ def _exported_folder(model: str | Path) -> Path | None:
         if json.loads(config.read_bytes()).get("model_type") == MODEL_TYPE:
             return folder if folder.exists() else Path(snapshot_download(str(model)))
     return None
+
+
+def fingerprint(model: str | Path) -> str:
+    """Tells a loaded model from another of the same name. It samples the weights, since reading them all is slow."""
+    folder, digest = Path(model), hashlib.sha256()
+    if not folder.exists():
+        from huggingface_hub import try_to_load_from_cache
+
+        config = try_to_load_from_cache(str(model), "config.json")
+        return f"{model}@{Path(config).parent.name if isinstance(config, str) else ''}"  # The folder is the revision.
+    for path in sorted([folder / "config.json", *folder.glob("*model*")]):
+        if path.is_file():
+            size = path.stat().st_size
+            with path.open("rb") as file:
+                for start in range(0, size, max(_SAMPLE_BYTES, size // _SAMPLES)):
+                    file.seek(start)
+                    digest.update(file.read(_SAMPLE_BYTES))
+    return digest.hexdigest()[:16]
 
 
 def load_engine(model: str | Path, device: str, precision: str) -> Engine:

@@ -11,9 +11,9 @@ import numpy as np
 
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
-from nercrf.core.tags import OUTSIDE, Tag, TagSet
+from nercrf.core.tags import OUTSIDE, UNTYPED, Tag, TagSet
 from nercrf.tagging.decoder import DecodeOptions, Decoder, Lattice
-from nercrf.tagging.engine import Engine, load_engine
+from nercrf.tagging.engine import Engine, fingerprint, load_engine
 from nercrf.text.batches import by_length, collate
 from nercrf.text.pieces import PieceEncoder, Pieces
 from nercrf.text.segment import segmented
@@ -35,19 +35,18 @@ class Tagger:
             raise NercrfError(f"a window of {chosen.window} pieces is more than the model's {engine.longest_row}.")
         self.encoder = PieceEncoder(engine.tokenizer_json, chosen.window)
         self._reload: partial[Tagger] | None = None
+        self.fingerprint = ""
         tag_set = TagSet.from_names(engine.labels, chosen.scheme)
-        if (
-            chosen.scheme is None
-            and tag_set.scheme == "iob2"
-            and engine.transitions is None
-            and self._answers_in_iob1()
-        ):
+        if chosen.scheme is None and tag_set.scheme in ("iob1", "iob2") and engine.transitions is None:
+            tag_set = self._with_probed_scheme(tag_set)
+        if OUTSIDE not in tag_set.tags and tag_set.types != (UNTYPED,):
             notices.warning(
-                "The model starts entities with I- tags, so its tags are read as IOB1 (see --model-scheme)."
+                "None of the model's labels (%s, ...) is O, so every word will be in an entity. "
+                "Name them as O, B-PER and so on under id2label in its config.json.",
+                ", ".join(tag_set.names[:3]),
             )
-            tag_set = replace(tag_set, scheme="iob1")
         self.decoder = Decoder.build(
-            tag_set, engine.transitions, constrained=chosen.constrained, temperature=chosen.temperature
+            tag_set, engine.transitions, constrained=self.settings.constrained, temperature=chosen.temperature
         )
 
     @classmethod
@@ -56,12 +55,14 @@ class Tagger:
         tagger = cls(load_engine(model, device, precision), **settings)
         location = Path(model).resolve() if Path(model).exists() else model
         tagger._reload = partial(cls.load, location, device=device, precision=precision, **settings)
+        tagger.fingerprint = fingerprint(model)
         return tagger
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._reload is None:
             raise TypeError("only a Tagger made by Tagger.load can be pickled")
-        return self._reload, ()
+        # `datasets.map` keys its cache by the pickle, which must therefore change when the model is trained again.
+        return self._reload, (), {"fingerprint": self.fingerprint}
 
     @property
     def types(self) -> tuple[str, ...]:
@@ -70,7 +71,7 @@ class Tagger:
     @property
     def is_segmenter(self) -> bool:
         """Whether the spans cover the whole text, as words do."""
-        return OUTSIDE not in self.decoder.tag_set.tags
+        return OUTSIDE not in self.decoder.tag_set.tags and self.types == (UNTYPED,)
 
     @overload
     def predict(self, texts: str | Document, **options: Any) -> Document: ...
@@ -139,6 +140,18 @@ class Tagger:
             for window, scores, columns in zip(rows, self.engine.emissions(batch), batch.first_pieces, strict=True):
                 emissions[window.document][window.own_first : window.own_stop] = scores[columns]
         return list(map(Lattice, documents, emissions))
+
+    def _with_probed_scheme(self, tag_set: TagSet) -> TagSet:
+        if self._answers_in_iob1():
+            notices.warning("The model starts entities with I- tags, so they are read as IOB1 (see --model-scheme).")
+            return replace(tag_set, scheme="iob1")
+        if tag_set.scheme == "iob1":
+            notices.warning(
+                "Some type has no B- tag, so the model may be IOB1 or BIO. Any sequence of tags is allowed, and read "
+                "by conlleval's rule (see --model-scheme)."
+            )
+            self.settings = replace(self.settings, constrained=False)
+        return replace(tag_set, scheme="iob2")
 
     def _answers_in_iob1(self) -> bool:
         """Some published models list B- tags but learnt IOB1. BIO's constraints would erase their entities."""

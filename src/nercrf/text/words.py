@@ -9,7 +9,8 @@ from nercrf.core.settings import WordRule
 _SPACELESS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{N}}]--[{_SPACELESS}]]"
 _RUN = rf"{_LETTER}[\p{{M}}{_LETTER}]*+"
-_VISIBLE = r"(?![\s\p{Z}\p{Cc}\p{Cf}])\X"
+# In a run of flags, \X counts back to the start of the run at each one.
+_VISIBLE = r"\p{Regional_Indicator}{1,2}|(?![\s\p{Z}\p{Cc}\p{Cf}])\X"
 _CLITIC = rf"(?i:s|re|ve|ll|d|m)(?!{_LETTER})"
 _NEGATION = rf"(?i:n['’]t)(?!{_LETTER})"
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 from accelerate import Accelerator
+from accelerate.utils import gather_object
 from safetensors import SafetensorError
 
 from nercrf.core.errors import NercrfError, first_line, notices
@@ -42,12 +43,13 @@ _RUN_FILES = (
     CARD_FILE,
     REPORT_FILE,
 )
-# A corpus may move, since its content is compared, and saving more or less often changes no weight.
+# A corpus may move, since its content is compared, and the training keys here change no weight.
 _MAY_CHANGE_ON_RESUME = (
     "data.source",
     "data.train",
     "data.validation",
     "data.test",
+    "training.gradient_checkpointing",
     "training.save_every",
     "training.tracker",
 )
@@ -86,6 +88,22 @@ def _check_output(output: Path, recipe: Recipe, *, resume: bool, overwrite: bool
         )
 
 
+def _data_identity(splits: Splits) -> dict[str, str]:
+    return {f"the {name} data": digest for name, digest in splits.fingerprints().items()}
+
+
+def _require_shared_folder(output: Path, accelerator: Accelerator) -> None:
+    """Every process reads the resume state and the finished model, which only the first writes."""
+    if accelerator.num_processes == 1:
+        return
+    mark = output / f"{STAGING_PREFIX}shared"
+    if accelerator.is_main_process:
+        write_text(mark, "")
+    accelerator.wait_for_everyone()
+    if not all(gather_object([mark.exists()])):
+        raise NercrfError("not every process sees this folder. Choose an --output on a shared disk.", str(output))
+
+
 def _prepare_output(output: Path, recipe: Recipe, *, resuming: bool) -> None:
     for stale in [
         *output.glob(f"{STAGING_PREFIX}*"),
@@ -111,8 +129,8 @@ def _explaining_exhaustion(output: Path) -> Iterator[None]:
         if not isinstance(error, torch.OutOfMemoryError | MemoryError) and "allocate memory" not in str(error):
             raise
         raise NercrfError(
-            "out of memory. Lower training.batch_pieces (and raise training.accumulation by the same factor), "
-            "or set training.gradient_checkpointing=true."
+            "out of memory. Lower training.batch_pieces (and raise training.accumulation by the same factor) in a "
+            "new run, or set training.gradient_checkpointing=true, which --resume allows."
         ) from error
 
 
@@ -132,7 +150,7 @@ def build_loop(recipe: Recipe, splits: Splits, accelerator: Accelerator, precisi
         all_mentions_marked=recipe.partial.mentions == "all",
     )
     plan = Plan(examples, recipe, accelerator.num_processes)
-    identity = {f"the {name} data": digest for name, digest in splits.fingerprints().items()}
+    identity = _data_identity(splits)
     identity |= {"the number of processes": str(accelerator.num_processes), "the precision": precision}
     notices.info(
         "Training %s on %s in %s: %d words, types %s, %d steps.",
@@ -156,7 +174,8 @@ def _finish(
             loss_curve=progress.loss_curve, decoder=tagger.decoder, test=test,
         )  # fmt: skip
         write_text(output / CARD_FILE, model_card(recipe, splits, tagger.types, progress.best, test))
-        write_text(output / RESULTS_FILE, json.dumps({"version": RESULTS_VERSION, **scores}, indent=2))
+        results = {"version": RESULTS_VERSION, **scores, "fingerprints": _data_identity(splits)}
+        write_text(output / RESULTS_FILE, json.dumps(results, indent=2))
         (output / STATE_FILE).unlink(missing_ok=True)
     for tracker in accelerator.trackers:
         tracker.finish()
@@ -212,15 +231,15 @@ def train(
         recipe, overrides or {}, {"source": data, "train": train, "validation": validation, "test": test}
     )
     _check_output(folder, resolved, resume=resume, overwrite=overwrite)
-    if resume and (folder / RESULTS_FILE).is_file():
-        notices.warning("The run in %s has already finished.", folder)
-        return TrainingResult(
-            folder,
-            **{key: json.loads((folder / RESULTS_FILE).read_text())[key] for key in ("validation", "test")},
-        )
     splits = load_splits(resolved, given)
+    if resume and (folder / RESULTS_FILE).is_file():
+        results = json.loads((folder / RESULTS_FILE).read_bytes())
+        refuse_changes(results["fingerprints"], _data_identity(splits), folder)
+        notices.warning("The run in %s has already finished.", folder)
+        return TrainingResult(folder, results["validation"], results["test"])
     accelerator, precision = build_accelerator(resolved, str(folder))
     with _explaining_exhaustion(folder):
+        _require_shared_folder(folder, accelerator)
         loop = build_loop(resolved, splits, accelerator, precision, folder)
         if resuming := resume and (folder / STATE_FILE).is_file():
             loop.resume()

@@ -88,7 +88,7 @@ def fit_to_device(
     if device.type == "cpu" and precision == "bf16":
         huggingface.use_plain_attention(model.backbone)
     if training.gradient_checkpointing:
-        model.backbone.gradient_checkpointing_enable({"use_reentrant": False})
+        model.backbone.activation_checkpointing_enable({"use_reentrant": False})
     if not training.compile:
         use_cpu_dropout(model)
         return

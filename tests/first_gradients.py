@@ -1,0 +1,37 @@
+"""Runs scripts/train.py, and saves the first step's gradients to the file that the first argument names."""
+
+import os
+import runpy
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+from safetensors.torch import save_file
+
+from nercrf.training.loop import Loop
+
+
+@contextmanager
+def first_gradients():
+    """Taken before clipping and Adam, which would hide a wrong scale."""
+    gradients, accumulate = {}, Loop.accumulate_gradients
+
+    def recording(loop, step):
+        results = accumulate(loop, step)
+        if not gradients:
+            gradients.update({name: own.grad.clone() for name, own in loop.model.named_parameters()})
+        return results
+
+    with patch.object(Loop, "accumulate_gradients", recording):
+        yield gradients
+
+
+if __name__ == "__main__":
+    path = sys.argv.pop(1)
+    with first_gradients() as found:
+        try:
+            runpy.run_path(str(Path(__file__).parents[1] / "scripts/train.py"), run_name="__main__")
+        finally:
+            if os.environ["RANK"] == "0":
+                save_file(found, path)
