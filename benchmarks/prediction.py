@@ -2,7 +2,8 @@
 
 python benchmarks/prediction.py eng.testb [MODEL]...
 
-dslim/bert-base-NER runs in the pipeline and in nercrf; each further MODEL, such as an export, runs in nercrf.
+dslim/bert-base-NER runs in the pipeline and in nercrf; each further MODEL, such as an export, runs in nercrf. spaCy's
+en_core_web_sm runs too if it is installed.
 """
 
 import random
@@ -10,6 +11,7 @@ import statistics
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 
 from transformers import pipeline
 
@@ -19,6 +21,7 @@ from nercrf.corpus.writers import json_line
 from nercrf.text.segment import sentence_documents
 
 PEER_MODEL = "dslim/bert-base-NER"
+SPACY_MODEL = "en_core_web_sm"
 SENTENCES = 400
 
 
@@ -53,6 +56,11 @@ def run_tagger(tagger, texts):
     return total, 1 - inside / total
 
 
+def print_row(name, words, total, peer_total, outside, milliseconds, start):
+    speed = f"{words / total:.0f} | {peer_total / total:.1f}"
+    print(f"| {name} | {speed} | {outside} | {milliseconds:.0f} | {start:.1f} |", flush=True)
+
+
 def main():
     keep_freed_memory()
     sentences = [part for document in read_corpus(sys.argv[1]).documents for part in sentence_documents(document)]
@@ -68,17 +76,20 @@ def main():
         "| System | Words a second | Ratio | Outside the backbone | One sentence, ms | Cold start, s "
         "|\n|---|---|---|---|---|---|"
     )
-    print(
-        f"| pipeline, batch size {best} | {words / peer_seconds:.0f} | 1.0 | | {peer_latency:.0f} | {peer_start:.1f} |",
-        flush=True,
-    )
+    print_row(f"pipeline, batch size {best}", words, peer_seconds, peer_seconds, "", peer_latency, peer_start)
     for model in [PEER_MODEL, *sys.argv[2:]]:
         tagger = Tagger.load(model, device="cpu")
         tagger.predict("Ada Lovelace flew to Oslo.")
         total, outside = run_tagger(tagger, texts)
         start = cold_start("-m", "nercrf", "predict", model, "Ada left.")
-        speed = f"{words / total:.0f} | {peer_seconds / total:.1f} | {100 * outside:.1f}%"
-        print(f"| {model} | {speed} | {latency(tagger.predict, texts):.0f} | {start:.1f} |", flush=True)
+        print_row(model, words, total, peer_seconds, f"{100 * outside:.1f}%", latency(tagger.predict, texts), start)
+    if find_spec(SPACY_MODEL):
+        import spacy
+
+        nlp = spacy.load(SPACY_MODEL, enable="ner")
+        total = seconds(lambda: list(nlp.pipe(texts)))
+        start = cold_start("-c", f"import spacy; spacy.load('{SPACY_MODEL}', enable='ner')('Ada left.')")
+        print_row(f"spaCy {SPACY_MODEL}", words, total, peer_seconds, "", latency(nlp, texts), start)
 
 
 if __name__ == "__main__":
