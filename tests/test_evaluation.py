@@ -210,7 +210,7 @@ def test_audit_ranks_the_wrong_label_first(write):
     assert first.changes == [
         {"line": 10, "gold": {"text": "Oslo", "label": "PER"}, "suggested": {"text": "Oslo", "label": "LOC"}}
     ]
-    assert first.score > 0.99 > 0.01 > max(own.score for own in others)
+    assert (first.score, {own.score for own in others}) == (pytest.approx(9 / (1 + 9)), {0})
 
 
 def test_audit_by_folds_covers_each_sentence_once(trained, cli, tmp_path):

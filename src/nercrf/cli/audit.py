@@ -57,7 +57,7 @@ def command(
         print_json({"suspects": [suspect.to_dict() for suspect in suspects]})
         return
     for suspect in suspects:
-        print(printable(f"{suspect.file}:{suspect.line}  loss {suspect.loss:.1f}  {' '.join(suspect.words)}"))
+        print(printable(f"{suspect.file}:{suspect.line}  score {suspect.score:.2f}  {' '.join(suspect.words)}"))
         for change in suspect.changes:
             print(
                 printable(

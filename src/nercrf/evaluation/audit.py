@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nercrf.chain.linear_chain import Posterior
 from nercrf.core.document import Document
 from nercrf.core.tags import OUTSIDE, TagSet, WordSpan, tag_names
 from nercrf.corpus.load import Data
@@ -20,6 +21,8 @@ from nercrf.tagging.tagger import Tagger
 from nercrf.text.alignment import aligned
 from nercrf.text.segment import segmented
 
+_LOSS_OF_IMPOSSIBLE_LABELS = 1e9  # JSON has no infinity.
+
 
 @dataclass(frozen=True, kw_only=True)
 class Suspect:
@@ -27,8 +30,8 @@ class Suspect:
     Attributes:
         sentence: Counted from 0 through the data.
         line: Where the sentence starts.
-        score: The probability, by the model, that the labels are not all right.
-        loss: The labels' negative log-likelihood, which still orders sentences where `score` is 1.
+        score: From 0, where the model agrees with the labels, towards 1. It gives the order, and is no probability.
+        loss: The labels' negative log-likelihood, which orders sentences of one score.
         gold, suggested: IOB2 tags for `words`.
         changes: The spans that differ, each with its line.
     """
@@ -65,6 +68,21 @@ def _allowed_tags(
     return allowed
 
 
+def _doubt(free: Posterior, labelled: Posterior) -> tuple[float, float]:
+    """A suspect's score and loss.
+
+    The loss alone also ranks high the sentences that are merely hard, and those with many small doubts. So the score
+    is how far the best path leads the labels, over the root of the number of words in which they differ.
+    """
+    loss = free.log_partition - labelled.log_partition
+    if not math.isfinite(loss):
+        return 1.0, _LOSS_OF_IMPOSSIBLE_LABELS
+    ((best, best_log_probability),), ((nearest, log_probability),) = free.n_best(1), labelled.n_best(1)
+    differing = np.count_nonzero(np.not_equal(best, nearest))
+    lead = max(best_log_probability - log_probability + loss, 0.0) / math.sqrt(differing) if differing else 0.0
+    return lead / (1 + lead), max(loss, 0.0)
+
+
 def _change(mistake: Mistake) -> dict[str, Any]:
     sides = {"gold": mistake.gold, "suggested": mistake.predicted}
     described = {name: span and {"text": span.text, "label": span.label} for name, span in sides.items()}
@@ -86,15 +104,12 @@ def suspects_in(tagger: Tagger, documents: Sequence[Document], first_sentences: 
             held = np.where(
                 _allowed_tags(decoder.tag_set, document, first, stop, spans), emissions, np.float32(-np.inf)
             )
-            loss = min(
-                max(decoder.posterior(emissions).log_partition - decoder.posterior(held).log_partition, 0.0),
-                1e9,
-            )
+            score, loss = _doubt(decoder.posterior(emissions), decoder.posterior(held))
             yield Suspect(
                 sentence=origin + given.sentence_at(start),
                 file=document.source,
                 line=document.line_at(start),
-                score=-math.expm1(-loss),
+                score=score,
                 loss=loss,
                 words=words[first:stop],
                 gold=tag_names(spans, stop - first, "iob2"),
@@ -110,7 +125,7 @@ def first_sentences(documents: Sequence[Document]) -> list[int]:
 
 
 def most_suspect(suspects: Iterable[Suspect], top: int) -> list[Suspect]:
-    return sorted(suspects, key=lambda suspect: (-suspect.loss, suspect.sentence))[:top]
+    return sorted(suspects, key=lambda suspect: (-suspect.score, -suspect.loss, suspect.sentence))[:top]
 
 
 def audit(

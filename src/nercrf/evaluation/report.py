@@ -114,7 +114,7 @@ def write_evaluation_report(evaluation: Evaluation, path: str | Path, title: str
 
 def write_audit_report(suspects: Sequence[Suspect], path: str | Path, title: str = "Audit") -> None:
     disputed = [suspect for suspect in suspects if suspect.mistakes]
-    listing = _listing([own.mistakes for own in disputed], (f"loss {own.loss:.1f}" for own in disputed))
+    listing = _listing([own.mistakes for own in disputed], (f"score {own.score:.2f}" for own in disputed))
     _write(path, "audit.html", title=title, listing=listing, undisputed=len(suspects) - len(disputed))
 
 
