@@ -38,7 +38,7 @@ def highlighted(text: str, spans: Sequence["Span"]) -> str:
     parts = []
     for stretch, span, ending in stretches(text, spans):
         labels = "".join(
-            f'<bdi style="font-size:.7em;font-weight:700;margin-inline-start:.4em">{escape(own.label)}</bdi>'
+            f'<bdi style="font-size:.7em;font-weight:700;margin-inline:.4em">{escape(own.label)}</bdi>'
             for own in ending
         )
         if span is None:

@@ -68,8 +68,8 @@ def read_source(source: Source) -> Iterator[Document]:
     kind: str | None = source.options.format or _kind_by_name(source)
     if kind == "json" or (kind is None and json_files.looks_like_json(source)):
         kind = "jsonl" if json_files.has_record_per_line(source) else "json"
-    if kind in (None, "csv") and (separator := tables.text_table_separator(source)):
-        kind, documents = "csv", read_records(source, tables.table_rows(source, separator))
+    if kind in (None, "csv") and (table := tables.find_text_table(source)):
+        kind, documents = "csv", read_records(source, tables.table_rows(source, table))
     elif kind in ("json", "jsonl"):
         documents = read_records(source, (json_files.json_lines if kind == "jsonl" else json_files.json_values)(source))
     elif kind == "parquet":

@@ -24,7 +24,7 @@ _CHUNK_TYPES = frozenset(
     ["NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP", "NC", "PC", "VC"]
 )
 _TYPED_TAG = re.compile(r"[BI][-_].|[SU]-[A-Z]{2}")
-_TITLE_LINES = 10
+TITLE_LINES = 10
 _CONLLU_COLUMNS = 10
 
 
@@ -88,7 +88,7 @@ def _split_sample(source: Source, separator: str) -> tuple[Layout, list[list[str
         '"' in line.rstrip("\r\n").split(separator) for _, line in lines if line.count('"') % 2
     )
     layout = Layout(separator=separator, quoted=quoted and (separator != "\t" or source.suffix in (".tsv", ".csv")))
-    for number, line in lines[:_TITLE_LINES]:
+    for number, line in lines[:TITLE_LINES]:
         cells = layout.split(line)
         word = (
             source.options.word_column
@@ -97,7 +97,9 @@ def _split_sample(source: Source, separator: str) -> tuple[Layout, list[list[str
         )
         named = source.options.tag_column in cells or field_names.find(cells, field_names.TAG + field_names.SENTENCE)
         is_row = any(looks_like_tag(cell) for cell in cells)
-        if word and named and not is_row and not line.startswith("# ") and (separator != " " or number == lines[0][0]):
+        # Blanks may also just surround the real separator.
+        suits = separator != " " or (number == lines[0][0] and not any(mark in line for mark in ",;|"))
+        if word and named and suits and not is_row and not line.startswith("# "):
             layout = replace(layout, header_line=number, header=cells, width=len(cells), quoted=quoted)
             break
     body = [line for number, line in lines if number > layout.header_line]

@@ -142,10 +142,10 @@ class SpanRecords:
             )
         results = next((one for one in done if one.get("ground_truth")), done[-1]).get("result") or ()
         valued = [result for result in results if isinstance(result, dict) and isinstance(result.get("value"), dict)]
-        for kind in {str(result["type"]) for result in valued if "start" in result["value"] and "type" in result}:
-            if kind != "labels":
-                self._source.report("other kinds of region", line, f"regions of the kind {excerpt(kind)} are not read.")
-        return [{**own["value"], "score": own.get("score")} for own in valued if own.get("type", "labels") == "labels"]
+        for other in (own for own in valued if "start" in own["value"] and "labels" not in own["value"]):
+            message = f"a region of the kind {excerpt(other.get('type'))} has no `labels`, and is not read."
+            self._source.report("other kinds of region", line, message)
+        return [{**own["value"], "score": own.get("score")} for own in valued if "labels" in own["value"]]
 
     def _chosen_key(self, record: Record, line: int) -> str | None:
         options = self._source.options

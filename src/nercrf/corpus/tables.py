@@ -6,10 +6,11 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
-from nercrf.core.errors import first_line
+from nercrf.core.errors import excerpt, first_line
 from nercrf.corpus import field_names
+from nercrf.corpus.layout import TITLE_LINES
 from nercrf.corpus.options import ReadOptions
 from nercrf.corpus.source import MAX_RECORD_CHARACTERS, Source
 
@@ -19,31 +20,47 @@ _NUMPY_ARRAY = re.compile(rf"\[(?:\s*+(?:{_LITERAL.pattern}))++\s*\]")
 _LABEL_NAMES = (*field_names.TAG, *field_names.SPANS, *field_names.PREDICTED)
 
 
-def text_table_separator(source: Source) -> str | None:
-    """The separator, if a header names a column whose cells are texts or lists and not single words."""
-    given, lines = source.options.separator, [line for _, line in source.head[:200] if line.strip()]
-    is_table = source.suffix in (".csv", ".tsv") or source.options.format == "csv"
+class TextTable(NamedTuple):
+    separator: str
+    titles: int
+    """How many rows that are not blank stand above the header."""
+
+
+def _is_blank(row: list[str]) -> bool:
+    return not any(map(str.strip, row))
+
+
+def _heads_texts(source: Source, header: list[str], rows: list[list[str]]) -> bool:
+    header, given = [name.strip() for name in header], source.options.word_column
+    name = given if given in header else field_names.find(header, (*field_names.WORD, *field_names.TEXT))
+    if not isinstance(name, str):
+        return False
+    if len(header) == 1:
+        is_table = source.suffix in (".csv", ".tsv") or source.options.format == "csv"
+        return is_table and not any(mark in name for mark in "\t;")
+    cells = [row[header.index(name)].strip() for row in rows if len(row) == len(header)]
+    return sum(" " in cell or (len(cell) > 2 and cell[0] == "[") or len(cell) > 20 for cell in cells) > len(cells) / 3
+
+
+def find_text_table(source: Source) -> TextTable | None:
+    """Whether a header names a column whose cells are texts or lists and not single words."""
+    given, lines = source.options.separator, [line for _, line in source.head[:200]]
     for separator in [given] if given else ",\t;":
         with suppress(csv.Error, TypeError, ValueError):
-            header, *rows = csv.reader(lines, delimiter=separator)
-            names = (*field_names.WORD, *field_names.TEXT)
-            name = (
-                source.options.word_column if source.options.word_column in header else field_names.find(header, names)
-            )
-            if name is not None and (len(header) > 1 or (is_table and not any(mark in header[0] for mark in "\t;"))):
-                cells = [row[header.index(name)].strip() for row in rows if len(row) == len(header)]
-                if (
-                    len(header) == 1
-                    or sum(" " in cell or (len(cell) > 2 and cell[0] == "[") or len(cell) > 20 for cell in cells)
-                    > len(cells) / 3
-                ):
-                    return separator
+            rows = [row for row in csv.reader(lines, delimiter=separator) if not _is_blank(row)]
+            for titles, header in enumerate(rows[:TITLE_LINES]):
+                # Further down, a row may hold a word such as "text" by chance, so it must name the labels too.
+                may_be_header = not titles or field_names.find(header, (*_LABEL_NAMES, "id"))
+                if may_be_header and _heads_texts(source, header, rows[titles + 1 :]):
+                    return TextTable(separator, titles)
     return None
 
 
 def _literal(cell: str) -> Any:
     """A value as JSON, Python or NumPy writes it, or else the cell itself."""
-    written = f"[{', '.join(_LITERAL.findall(cell))}]" if _NUMPY_ARRAY.fullmatch(cell) else cell
+    written = cell.strip()
+    if _NUMPY_ARRAY.fullmatch(written):
+        written = f"[{', '.join(_LITERAL.findall(written))}]"
     for parse in (json.loads, ast.literal_eval):
         with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
             return parse(written)
@@ -51,9 +68,9 @@ def _literal(cell: str) -> Any:
 
 
 def _cell_value(name: str, cell: str, options: ReadOptions) -> Any:
-    if cell.startswith(("[", "{")) and (name == options.tag_column or field_names.find([name], _LABEL_NAMES)):
+    if cell.lstrip().startswith(("[", "{")) and (name == options.tag_column or field_names.find([name], _LABEL_NAMES)):
         return _literal(cell)
-    if cell.startswith("[") and (name == options.word_column or field_names.find([name], field_names.WORD_LISTS)):
+    if cell.lstrip().startswith("[") and (name == options.word_column or field_names.find([name], field_names.WORD_LISTS)):
         words = _literal(cell)
         # A column of texts may hold one such as "[1]".
         is_list = isinstance(words, list) and (
@@ -63,15 +80,20 @@ def _cell_value(name: str, cell: str, options: ReadOptions) -> Any:
     return cell
 
 
-def table_rows(source: Source, separator: str) -> Iterator[tuple[int, Any]]:
+def table_rows(source: Source, table: TextTable) -> Iterator[tuple[int, Any]]:
+    separator, titles = table
     csv.field_size_limit(MAX_RECORD_CHARACTERS)
     reader = csv.reader((line for _, line in source.lines()), delimiter=separator, strict=separator != "\t")
     header: list[str] = []
     line = 1
     try:
         for row in reader:
-            if not any(row):
+            if _is_blank(row):
                 pass
+            elif titles:
+                titles -= 1
+                message = f"{excerpt(separator.join(row))} stands above the header and is not read."
+                source.report("lines above the header", line, message)
             elif not header:
                 header = [name.strip() for name in row]
             elif any(row[len(header) :]):
