@@ -132,6 +132,8 @@ def test_splitting_loses_no_letter_and_keeps_order(text, rule):
         ),
         ("1. I. Austin 's ST. LOUIS *** so do I. Yes", "1. I. Austin 's ST. LOUIS *** so do I . | Yes"),
         ("你好。再见", "你 好 。 | 再 见"),
+        ("Ask Ada@ACME >> or Acme.Com now", "Ask Ada@ACME >> or Acme.Com now"),
+        ("Ada Low\nBo Lee\nCy Orr\nDi Fox\nEd May\nFy Ash", "Ada Low | Bo Lee | Cy Orr | Di Fox | Ed May | Fy Ash"),
     ],
 )
 def test_words_and_sentences_are_split_as_in_corpora(text, expected):

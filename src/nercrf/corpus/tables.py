@@ -70,7 +70,9 @@ def _literal(cell: str) -> Any:
 def _cell_value(name: str, cell: str, options: ReadOptions) -> Any:
     if cell.lstrip().startswith(("[", "{")) and (name == options.tag_column or field_names.find([name], _LABEL_NAMES)):
         return _literal(cell)
-    if cell.lstrip().startswith("[") and (name == options.word_column or field_names.find([name], field_names.WORD_LISTS)):
+    if cell.lstrip().startswith("[") and (
+        name == options.word_column or field_names.find([name], field_names.WORD_LISTS)
+    ):
         words = _literal(cell)
         # A column of texts may hold one such as "[1]".
         is_list = isinstance(words, list) and (

@@ -13,10 +13,19 @@ _OPENERS = frozenset("The He She It They We You This That These There But Howeve
 _FIRST_WORD = re.compile(r"\s*(\S*)")
 _NEIGHBOURING_LINES = 3
 _FULL_LINE = 0.75
+_SHORTEST_LIST = 4
+
+
+def _is_list(lines: list[str]) -> bool:
+    """In wrapped prose that has small letters, some line soon starts with one."""
+    starts = [line.lstrip()[0] for line in lines if not line.isspace()]
+    if len(starts) < _SHORTEST_LIST or any(start.islower() or start == ">" for start in starts):
+        return False
+    return sum(line != line.upper() for line in lines) > len(starts) / 2
 
 
 def _deliberate_line_ends(text: str) -> Iterator[int]:
-    """The offsets after empty lines, and after lines that end though the next word would have fitted.
+    """The offsets after empty lines, in lists, and after lines that end though the next word would have fitted.
 
     Any other line may just have been wrapped, perhaps in the middle of a name.
     """
@@ -25,8 +34,9 @@ def _deliberate_line_ends(text: str) -> Iterator[int]:
     for index, following in enumerate(lines[1:]):
         offset += len(lines[index])
         word = _FIRST_WORD.match(following)[1]  # type: ignore[index]
-        widest = max(widths[max(0, index - _NEIGHBOURING_LINES) : index + _NEIGHBOURING_LINES + 1])
-        if not widths[index] or (not word[:1].islower() and widths[index] + len(word) < _FULL_LINE * widest):
+        near = slice(max(0, index - _NEIGHBOURING_LINES), index + _NEIGHBOURING_LINES + 1)
+        is_short = widths[index] + len(word) < _FULL_LINE * max(widths[near])
+        if not widths[index] or (not word[:1].islower() and (is_short or _is_list(lines[near]))):
             yield offset
 
 

@@ -26,6 +26,8 @@ _ABBREVIATIONS = [
 def _word_pattern(*, join_hyphens: bool) -> regex.Pattern[str]:
     joiners = [
         r"[&_]",
+        r"(?<=\p{L})@(?=\p{L})",  # An address with no domain.
+        rf"\.(?=(?i:com|org|net)(?!{_LETTER}))",
         r"[\p{Cf}--\u200b]++",  # Soft hyphens and joiners; a zero-width space separates.
         rf"['’](?!{_CLITIC})",
         r"\.(?=[\p{Ll}\d])",
@@ -46,7 +48,7 @@ def _word_pattern(*, join_hyphens: bool) -> regex.Pattern[str]:
         rf"[A-Za-z]{{2,6}}(?={_NEGATION})|{_NEGATION}|(?<=[\w.)] ?)['’]{_CLITIC}(?![-'’])",
         r"(?:l|d|qu|dell|nell|all)['’](?=\p{L}{3})",
         rf"(?:(?<!\w)[@#](?=\p{{L}}))?{_RUN}{tail}",
-        r"\.{2,}|-{2,}|\*{2,}|={2,}|_{2,}|[!?]{2,}",
+        r"\.{2,}|-{2,}|\*{2,}|={2,}|<{2,}|>{2,}|_{2,}|[!?]{2,}",
         _VISIBLE,
     ]
     return regex.compile("|".join(alternatives), regex.VERSION1)
