@@ -13,7 +13,7 @@ _OPENERS = frozenset("The He She It They We You This That These There But Howeve
 _FIRST_WORD = re.compile(r"\s*(\S*)")
 _NEIGHBOURING_LINES = 3
 _FULL_LINE = 0.75
-_SHORTEST_LIST = 4
+_SHORTEST_LIST = 5
 
 
 def _is_list(lines: list[str]) -> bool:
@@ -34,7 +34,8 @@ def _deliberate_line_ends(text: str) -> Iterator[int]:
     for index, following in enumerate(lines[1:]):
         offset += len(lines[index])
         word = _FIRST_WORD.match(following)[1]  # type: ignore[index]
-        near = slice(max(0, index - _NEIGHBOURING_LINES), index + _NEIGHBOURING_LINES + 1)
+        first = max(0, index - _NEIGHBOURING_LINES)
+        near = slice(first, max(index + _NEIGHBOURING_LINES + 1, first + _SHORTEST_LIST))
         is_short = widths[index] + len(word) < _FULL_LINE * max(widths[near])
         if not widths[index] or (not word[:1].islower() and (is_short or _is_list(lines[near]))):
             yield offset
