@@ -46,11 +46,9 @@ def progress_bar(
                 bar.update(task, completed=count, description=note)
             elif visible and (now := time.monotonic()) - last_line > _SECONDS_BETWEEN_LINES:
                 last_line = now
-                left = (
-                    f"/{total}, {timedelta(seconds=round((now - began) / (count - done) * (total - count)))} left"
-                    if total
-                    else ""
-                )
+                left = f"/{total}" if total else ""
+                if total and count - done > 1:  # Tagging does a whole group's work before its first result.
+                    left += f", {timedelta(seconds=round((now - began) / (count - done) * (total - count)))} left"
                 notices.info("%s %d%s %s", title, count, left, note)
 
         yield advance
