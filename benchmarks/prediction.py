@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import sys
 import time
+from functools import partial
 from importlib.util import find_spec
 
 from transformers import pipeline
@@ -22,7 +23,7 @@ from nercrf.text.segment import sentence_documents
 
 PEER_MODEL = "dslim/bert-base-NER"
 SPACY_MODEL = "en_core_web_sm"
-SENTENCES = 400
+SENTENCES, ROUNDS = 400, 3
 
 
 def seconds(task, *arguments, **options):
@@ -56,9 +57,30 @@ def run_tagger(tagger, texts):
     return total, 1 - inside / total
 
 
-def print_row(name, words, total, peer_total, outside, milliseconds, start):
-    speed = f"{words / total:.0f} | {peer_total / total:.1f}"
-    print(f"| {name} | {speed} | {outside} | {milliseconds:.0f} | {start:.1f} |", flush=True)
+def run_peer(tag):
+    return seconds(tag), None
+
+
+def systems(texts):
+    """For each: how to tag all the texts, how to tag one, and the arguments of a cold start."""
+    peer = pipeline("ner", PEER_MODEL, aggregation_strategy="simple", device="cpu")
+    peer(texts[:8])
+    best = min((1, 4, 8, 32), key=lambda size: seconds(peer, texts[:96], batch_size=size))
+    start = ["-c", f"from transformers import pipeline; pipeline('ner', '{PEER_MODEL}')('Ada left.')"]
+    yield f"pipeline, batch size {best}", (partial(run_peer, partial(peer, texts, batch_size=best)), peer, start)
+    for model in [PEER_MODEL, *sys.argv[2:]]:
+        tagger = Tagger.load(model, device="cpu")
+        tagger.predict(texts[:8])
+        yield (
+            model,
+            (partial(run_tagger, tagger, texts), tagger.predict, ["-m", "nercrf", "predict", model, "Ada left."]),
+        )
+    if find_spec(SPACY_MODEL):
+        import spacy
+
+        nlp = spacy.load(SPACY_MODEL, enable="ner")
+        start = ["-c", f"import spacy; spacy.load('{SPACY_MODEL}', enable='ner')('Ada left.')"]
+        yield f"spaCy {SPACY_MODEL}", (partial(run_peer, lambda: list(nlp.pipe(texts))), nlp, start)
 
 
 def main():
@@ -66,30 +88,17 @@ def main():
     sentences = [part for document in read_corpus(sys.argv[1]).documents for part in sentence_documents(document)]
     sample = random.Random(0).sample(sentences, SENTENCES)
     texts, words = [own.text for own in sample], sum(len(own.words) for own in sample)
-    peer = pipeline("ner", PEER_MODEL, aggregation_strategy="simple", device="cpu")
-    peer_latency = latency(peer, texts)
-    trials = {size: seconds(peer, texts[:96], batch_size=size) for size in (1, 2, 4, 8, 32)}
-    best = min(trials, key=trials.get)
-    peer_seconds = seconds(peer, texts, batch_size=best)
-    peer_start = cold_start("-c", f"from transformers import pipeline; pipeline('ner', '{PEER_MODEL}')('Ada left.')")
-    print(
-        "| System | Words a second | Ratio | Outside the backbone | One sentence, ms | Cold start, s "
-        "|\n|---|---|---|---|---|---|"
-    )
-    print_row(f"pipeline, batch size {best}", words, peer_seconds, peer_seconds, "", peer_latency, peer_start)
-    for model in [PEER_MODEL, *sys.argv[2:]]:
-        tagger = Tagger.load(model, device="cpu")
-        tagger.predict("Ada Lovelace flew to Oslo.")
-        total, outside = run_tagger(tagger, texts)
-        start = cold_start("-m", "nercrf", "predict", model, "Ada left.")
-        print_row(model, words, total, peer_seconds, f"{100 * outside:.1f}%", latency(tagger.predict, texts), start)
-    if find_spec(SPACY_MODEL):
-        import spacy
-
-        nlp = spacy.load(SPACY_MODEL, enable="ner")
-        total = seconds(lambda: list(nlp.pipe(texts)))
-        start = cold_start("-c", f"import spacy; spacy.load('{SPACY_MODEL}', enable='ner')('Ada left.')")
-        print_row(f"spaCy {SPACY_MODEL}", words, total, peer_seconds, "", latency(nlp, texts), start)
+    chosen = dict(systems(texts))
+    # The systems take turns, so that a slow minute of the machine does not fall on one of them.
+    rounds = [{name: run() for name, (run, _, _) in chosen.items()} for _ in range(ROUNDS)]
+    medians = {name: statistics.median_low(own[name] for own in rounds) for name in chosen}
+    peer_total = next(iter(medians.values()))[0]
+    print("| System | Words a second | Ratio | Outside the backbone | One sentence, ms | Cold start, s |")
+    print("|---|---|---|---|---|---|")
+    for name, (_, tag, start) in chosen.items():
+        total, outside = medians[name]
+        speed = f"{words / total:.0f} | {peer_total / total:.1f} | {f'{outside:.1%}' if outside else ''}"
+        print(f"| {name} | {speed} | {latency(tag, texts):.0f} | {cold_start(*start):.1f} |", flush=True)
 
 
 if __name__ == "__main__":

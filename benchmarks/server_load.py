@@ -36,7 +36,7 @@ def main():
         sum(len(own.words) for own in sentences),
         Tagger.load(model),
     )
-    tagger.predict(texts[:10])
+    tagger.predict(texts[:100])
     began = time.perf_counter()
     expected = [spans(document.to_dict()) for document in tagger.stream(texts)]
     bulk = time.perf_counter() - began

@@ -21,6 +21,8 @@ from nercrf.text.windows import Window, overlapping_windows
 
 # Sorting this many batches' worth of text by length leaves little padding.
 _BATCHES_SORTED_TOGETHER = 32
+# Less text than that, as in a server's round, is better run in smaller batches than padded.
+_LEAST_ROW_FILL = 0.9
 _SCHEME_PROBE = "Yesterday Maria Schmidt flew from Paris to London to meet John Smith of Microsoft in Germany."
 
 
@@ -135,7 +137,7 @@ class Tagger:
             for window in self._windows(index, *pair)
         ]
         emissions = [np.empty((len(document.words), len(self.engine.labels)), np.float32) for document in documents]
-        for rows in by_length(windows, self.encoder, self.engine.batch_pieces):
+        for rows in by_length(windows, self.encoder, self.engine.batch_pieces, _LEAST_ROW_FILL):
             batch = collate(rows, pieces, self.encoder)
             for window, scores, columns in zip(rows, self.engine.emissions(batch), batch.first_pieces, strict=True):
                 emissions[window.document][window.own_first : window.own_stop] = scores[columns]

@@ -22,12 +22,19 @@ class Batch:
     """For each row, the column of the first piece of each word that it owns. Every other column is a hole."""
 
 
-def by_length(windows: Iterable[Window], encoder: PieceEncoder, budget: int) -> list[list[Window]]:
-    """Groups, longest rows first, of at most `budget` pieces with padding; or of one row that is longer."""
+def by_length(
+    windows: Iterable[Window], encoder: PieceEncoder, budget: int, least_fill: float = 0.0
+) -> list[list[Window]]:
+    """Groups, longest rows first, of at most `budget` pieces with padding; or of one row that is longer.
+
+    A group that has a quarter of its budget takes no row under `least_fill` of its width.
+    """
     specials = len(encoder.prefix) + len(encoder.suffix)
     groups: list[list[Window]] = []
     for window in sorted(windows, key=lambda window: -window.size):
-        if groups and (len(groups[-1]) + 1) * (groups[-1][0].size + specials) <= budget:
+        rows, width = (len(groups[-1]), groups[-1][0].size + specials) if groups else (0, 0)
+        is_too_short = rows * width >= budget / 4 and window.size + specials < least_fill * width
+        if groups and (rows + 1) * width <= budget and not is_too_short:
             groups[-1].append(window)
         else:
             groups.append([window])
