@@ -1,4 +1,4 @@
-# CoNLL-2003 in ten minutes on two CPU cores.
+# CoNLL-2003 in about ten minutes on two CPU cores.
 version: 1
 data:
   source: builtin:conll2003
