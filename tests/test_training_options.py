@@ -48,7 +48,10 @@ def test_adapter_targets_that_match_nothing_are_refused(tiny_recipe, tmp_path):
         train("demo", output=tmp_path, overrides=tiny_recipe | {"model.lora": {"rank": 2, "targets": ["nothing"]}})
 
 
-@pytest.mark.parametrize("option", [{"training.compile": "aot_eager"}, {"training.gradient_checkpointing": True}])
+@pytest.mark.parametrize(
+    "option",
+    [{"training.compile": "aot_eager", "training.backward_variance": 0.5}, {"training.gradient_checkpointing": True}],
+)
 def test_options_for_speed_and_memory_leave_what_is_learnt_alone(tiny_recipe, tmp_path, option):
     still = save_backbone(tmp_path / "bare", "bert", hidden_dropout_prob=0.0)
     overrides = tiny_recipe | {"model.backbone": str(still), "model.dropout": 0, "training.max_steps": 3}

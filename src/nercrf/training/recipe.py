@@ -93,6 +93,7 @@ class TrainingSection(Section):
     save_every: Count | None = 500
     precision: Precision = "auto"
     device: Literal["auto", "cpu"] = "auto"
+    backward_variance: Share = 0.0
     gradient_checkpointing: bool = False
     compile: bool | str = False
     tracker: str | None = None

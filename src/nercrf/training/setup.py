@@ -17,6 +17,7 @@ from nercrf.model.precision import choose_device, choose_precision
 from nercrf.training.cpu_dropout import use_cpu_dropout
 from nercrf.training.data import Splits, choose_word_rule
 from nercrf.training.recipe import Recipe, TrainingSection
+from nercrf.training.sampled_backward import use_sampled_backward
 
 
 def build_accelerator(recipe: Recipe, logging_dir: str) -> tuple[Accelerator, str]:
@@ -84,7 +85,12 @@ def build_model(recipe: Recipe, splits: Splits, types: set[str]) -> tuple[CrfFor
 def fit_to_device(
     model: CrfForTokenClassification, training: TrainingSection, device: torch.device, precision: str
 ) -> None:
-    """The settings that trade time and memory, and leave what is learnt alone."""
+    """The settings that trade time and memory."""
+    # A sample's size is known only in the backward pass: a GPU would wait for it, and a compiled graph break at it.
+    if training.backward_variance and device.type == "cpu" and not training.compile:
+        use_sampled_backward(model.backbone, training.backward_variance)
+    elif training.backward_variance:
+        notices.info("The gradient is exact: training.backward_variance applies only to an uncompiled model on a CPU.")
     if device.type == "cpu" and precision == "bf16":
         huggingface.use_plain_attention(model.backbone)
     if training.gradient_checkpointing:
