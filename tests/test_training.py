@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 import torch
+import yaml
 from first_gradients import first_gradients
 from safetensors.torch import load_file
 from tiny import LABELS, flags, tokenizer_json, weights
@@ -146,6 +147,13 @@ def test_recipe_errors(write, cli, tmp_path, content, assignment, message):
     )
     assert result.code == 2
     assert re.search(message, result.err)
+
+
+def test_a_recipe_stored_by_the_first_release_trains_as_it_did():
+    path = ROOT / "tests/stored/recipe-1.yaml"
+    stored = dict(flattened(yaml.safe_load(path.read_text())))
+    keys_added_since = {"training.backward_variance": 0}
+    assert dict(flattened(load_recipe(path).model_dump(mode="json"))) == stored | keys_added_since
 
 
 def test_shipped_recipes_load_and_every_key_is_documented():
@@ -300,7 +308,7 @@ def test_cpu_dropout_has_the_rate_and_keeps_the_mean():
 @pytest.mark.parametrize(("signal_number", "save_every"), [(signal.SIGKILL, 7), (signal.SIGTERM, None)])
 def test_a_resumed_run_ends_with_the_same_bits(tiny_recipe, tmp_path, signal_number, save_every):
     overrides, folder = (
-        tiny_recipe | {"training.epochs": 4, "training.save_every": save_every},
+        tiny_recipe | {"training.epochs": 4, "training.save_every": save_every, "training.backward_variance": 0.05},
         tmp_path / "broken",
     )
     with subprocess.Popen(
@@ -316,7 +324,7 @@ def test_a_resumed_run_ends_with_the_same_bits(tiny_recipe, tmp_path, signal_num
     with pytest.raises(NercrfError, match="the validation data"):
         train("demo", validation=corpus(BOTH), output=folder, overrides=overrides, resume=True)
     resumed, unbroken = (
-        train("demo", output=folder, overrides=overrides, resume=True),
+        train(folder / "recipe.yaml", output=folder, resume=True),
         train("demo", output=tmp_path / "whole", overrides=overrides),
     )
     torch.testing.assert_close(weights(resumed), weights(unbroken), atol=0, rtol=0)

@@ -107,10 +107,7 @@ def _shared_sentences(corpora: Mapping[str, Corpus]) -> Iterator[Problem]:
 
 def _missing_labels(corpus: Corpus) -> Iterator[Problem]:
     if corpus.documents and not corpus.has_labels:
-        first = corpus.documents[0]
-        unread = f" Its other fields are {excerpt(list(first.fields), 100)}." if first.fields else ""
-        message = f"found no labels. If there are some, name their place with --tag-column or --input-format.{unread}"
-        yield Problem("no labels", first.source, 0, message)
+        yield Problem("no labels", corpus.documents[0].source, 0, corpus.explain_missing_labels())
 
 
 def check_splits(corpora: Mapping[str, Corpus]) -> list[Problem]:

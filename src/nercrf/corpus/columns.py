@@ -33,8 +33,10 @@ class _Rows:
         layout = self._layout
         if not line.startswith("#"):
             return False
-        if layout.index == 0 or len(cells) > layout.width:
-            return layout.index == 0 or not self._has_notes(cells)
+        if layout.index == 0:
+            return True
+        if len(cells) > layout.width:
+            return not self._has_notes(cells)
         if len(cells) < layout.width:
             return _COMMENT.match(line) is not None
         if layout.tag is None:

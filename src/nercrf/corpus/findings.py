@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from nercrf.core.document import Document
-from nercrf.core.errors import NercrfError, notices, place
+from nercrf.core.errors import NercrfError, excerpt, notices, place
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,15 +45,18 @@ class Corpus:
     def has_labels(self) -> bool:
         return any(document.entities or document.annotated_types != frozenset() for document in self.documents)
 
+    def explain_missing_labels(self) -> str:
+        fields = list(self.documents[0].fields)
+        return (
+            f"found no labels (it was read as {self.findings.get('format') or 'words'} without tags or spans). "
+            "If it has some, name their place with --input-format, --separator or --tag-column."
+        ) + (f" Its other fields are {excerpt(fields, 100)}." if fields else "")
+
     def require_labels(self) -> None:
         if not any(document.words for document in self.documents):
             raise NercrfError("the data holds no text.", self.name)
         if not self.has_labels:
-            raise NercrfError(
-                f"found no labels (it was read as {self.findings.get('format') or 'words'} without tags or spans). "
-                "If it has some, name their place with --input-format, --separator or --tag-column.",
-                self.name,
-            )
+            raise NercrfError(self.explain_missing_labels(), self.name)
 
 
 def announce(problems: list[Problem]) -> None:

@@ -152,12 +152,12 @@ def _is_sentence_id(column: Sequence[str]) -> bool:
 
 
 def _choose_tag_column(source: Source, columns: Sequence[Sequence[str]], found: list[int]) -> int:
-    marked = {index: [value != "O" for value in columns[index]] for index in found}
-    used = [index for index in found if any(marked[index])] or found[-1:]
     if source.options.is_prediction and len(found) > 1:
         message = f"of several tag columns, {found[-1] + 1} is read as the prediction. To change: --predicted-column."
         source.report("several tag columns", 0, message)
         return found[-1]
+    marked = {index: [value != "O" for value in columns[index]] for index in found}
+    used = [index for index in found if any(marked[index])] or found[-1:]
     outer, *others = used
     for other in others:
         within = all(inner <= around for inner, around in zip(marked[other], marked[outer], strict=True))

@@ -121,8 +121,9 @@ class _RecordReader:
         words_key = self._key(record, "word_column", _is_flat_list, field_names.WORD_LISTS)
         tags = self._tags(record)
         # Our own output passes a corpus's tags through, and its entities are what the user has corrected.
-        prefers_spans = "word_offsets" in record or (spans_key(record) and not tags)
-        if words_key and spans_key(record) and not tags and self._spans.counts_words:
+        has_only_spans = not tags and spans_key(record)
+        prefers_spans = "word_offsets" in record or has_only_spans
+        if words_key and has_only_spans and self._spans.counts_words:
             return self._spans.document_of_words(record, words_key, line)
         if text_key and (prefers_spans or not (words_key or tags)):
             fields = {key: value for key, value in record.items() if holder is not record or key != text_key}
@@ -135,7 +136,7 @@ class _RecordReader:
             )
         words = record[words_key] if words_key else holder[text_key].split()
         if not self._options.ignore_labels and (tags or self._is_labelled) and len(tags) != len(words):
-            if spans_key(record) and not tags:
+            if has_only_spans:
                 raise self._source.error(f"the record has spans but no text for them to count in. {WORDS_HINT}", line)
             raise self._source.error(
                 f"the record has {len(words)} words and {len(tags)} tags. Each word needs one tag.", line

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nercrf.core.document import Document
-from nercrf.core.errors import NercrfError, notices
+from nercrf.core.errors import NercrfError, notices, refuse_changes
 from nercrf.core.files import is_special_file, open_text, publish, write_text
 from nercrf.core.progress import progress_bar
 from nercrf.deploy import sharding
@@ -45,11 +45,8 @@ def _skip_answered(partial: Path, documents: Iterator[Document]) -> int:
 def _note_settings(note: Path, settings: dict[str, Any], *, resume: bool) -> None:
     """Keep beside a partial output how it is made, so that its two halves cannot differ."""
     before = json.loads(note.read_bytes()) if resume and note.is_file() else {}
-    if changed := [key for key, value in settings.items() if key != "version" and before.get(key, value) != value]:
-        raise NercrfError(
-            f"cannot resume, because this changed: {', '.join(changed)}. Restore it, or run without --resume.",
-            str(note),
-        )
+    shared = {key: before[key] for key in settings if key in before and key != "version"}
+    refuse_changes(shared, settings, str(note), "run without --resume")
     write_text(note, json.dumps(settings))
 
 

@@ -10,7 +10,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
-from nercrf.core.errors import NercrfError, first_line
+from nercrf.core.errors import NercrfError, first_line, refuse_changes
 from nercrf.core.files import atomic_path
 
 STATE_FILE = "resume.state"
@@ -72,7 +72,7 @@ def load_state(
             header = json.loads(file.metadata()["nercrf"])
             if header["version"] > STATE_VERSION:
                 raise NercrfError(f"the state has format version {header['version']}. Upgrade nercrf.", str(path))
-            refuse_changes(header["identity"], identity, folder)
+            refuse_changes(header["identity"], identity, str(folder))
             with torch.no_grad():
                 for name, parameter in _trained(model).items():
                     parameter.copy_(file.get_tensor(f"weight/{name}"))
@@ -86,13 +86,3 @@ def load_state(
         ) from error
     optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
     return Progress(**header["progress"])
-
-
-def refuse_changes(before: Mapping[str, Any], now: Mapping[str, Any], folder: Path) -> None:
-    # Keys that a later release adds have defaults that keep the earlier behaviour, so they are no change.
-    if changed := [key for key in before if before[key] != now.get(key)]:
-        details = [key if key.endswith(" data") else f"{key} (from {before[key]} to {now.get(key)})" for key in changed]
-        raise NercrfError(
-            f"cannot resume, because this changed: {', '.join(details)}. Restore it, or start a new run.",
-            str(folder),
-        )

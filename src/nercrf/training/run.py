@@ -14,7 +14,7 @@ from accelerate import Accelerator
 from accelerate.utils import gather_object
 from safetensors import SafetensorError
 
-from nercrf.core.errors import NercrfError, first_line, notices
+from nercrf.core.errors import NercrfError, first_line, notices, refuse_changes
 from nercrf.core.files import STAGING_PREFIX, write_text
 from nercrf.evaluation.evaluate import evaluate_lattices
 from nercrf.evaluation.report import write_training_report
@@ -28,7 +28,7 @@ from nercrf.training.new_types import with_known_types
 from nercrf.training.plan import Plan
 from nercrf.training.recipe import Recipe
 from nercrf.training.recipe_file import dump_recipe, flattened, load_recipe
-from nercrf.training.resume import STATE_FILE, Progress, refuse_changes
+from nercrf.training.resume import STATE_FILE, Progress
 from nercrf.training.setup import build_accelerator, build_model, fit_to_device
 
 RECIPE_FILE, RESULTS_FILE, REPORT_FILE, CARD_FILE = "recipe.yaml", "results.json", "report.html", "README.md"
@@ -79,7 +79,8 @@ def _check_output(output: Path, recipe: Recipe, *, resume: bool, overwrite: bool
     if output.resolve() == Path(recipe.model.backbone).resolve():
         raise NercrfError("the output is the model that training starts from. Choose another --output.", str(output))
     if resume and (output / RECIPE_FILE).is_file():
-        refuse_changes(_settings_of(load_recipe(output / RECIPE_FILE)), _settings_of(recipe), output)
+        own = output / RECIPE_FILE
+        refuse_changes(_settings_of(load_recipe(own)), _settings_of(recipe), str(output), f"pass {own} as the recipe")
     elif not overwrite and (taken := [name for name in _RUN_FILES if (output / name).exists()]):
         raise NercrfError(
             f"the folder already holds {taken[0]}. Choose another --output, continue that run with --resume, "
@@ -234,7 +235,7 @@ def train(
     splits = load_splits(resolved, given)
     if resume and (folder / RESULTS_FILE).is_file():
         results = json.loads((folder / RESULTS_FILE).read_bytes())
-        refuse_changes(results["fingerprints"], _data_identity(splits), folder)
+        refuse_changes(results["fingerprints"], _data_identity(splits), str(folder))
         notices.warning("The run in %s has already finished.", folder)
         return TrainingResult(folder, results["validation"], results["test"])
     accelerator, precision = build_accelerator(resolved, str(folder))
