@@ -4,10 +4,14 @@ Most words are easy, so nearly all of a gradient comes from a few pieces. Each l
 the others, scaled up so that the gradient stays unbiased.
 """
 
+import math
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+# A bf16 product compiles a kernel for each new shape and keeps it, so samples come in few sizes.
+_SAMPLE_MULTIPLE = 16
 
 
 def keep_probabilities(norms: Tensor, variance: float) -> Tensor:
@@ -34,9 +38,11 @@ class _SampledLinear(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         inputs, weight = ctx.saved_tensors
         rows = gradient.reshape(-1, gradient.shape[-1])
-        chances = keep_probabilities(torch.linalg.vector_norm(rows, dim=1, dtype=torch.float32), ctx.variance)
-        kept = (torch.rand_like(chances) < chances).nonzero()[:, 0]
-        sample = rows.index_select(0, kept).div_(chances[kept, None])
+        chances = keep_probabilities(torch.linalg.vector_norm(rows, dim=1).float(), ctx.variance)
+        is_drawn = torch.rand_like(chances) < chances
+        size = math.ceil(int(is_drawn.sum()) / _SAMPLE_MULTIPLE) * _SAMPLE_MULTIPLE
+        kept = is_drawn.argsort(descending=True, stable=True)[:size]
+        sample = rows.index_select(0, kept).div_(chances.where(is_drawn, math.inf)[kept, None])
         # Under autocast, the gradient has the dtype in which the forward product ran.
         for_inputs = for_weight = for_bias = None
         if ctx.needs_input_grad[0]:
