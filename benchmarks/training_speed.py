@@ -26,7 +26,9 @@ PEERS = {
 }
 OURS = {
     "nercrf": {},
-    "nercrf, training the embeddings and with attention dropout, as Trainer does": {
+    "nercrf, with exact gradients": {"training.backward_variance": 0},
+    "nercrf, also training the embeddings and with attention dropout, as Trainer does": {
+        "training.backward_variance": 0,
         "model.freeze_embeddings": False,
         "model.attention_dropout": None,
     },

@@ -4,10 +4,14 @@ data:
   source: builtin:conll2003
 model:
   backbone: FacebookAI/roberta-base
+  scheme: bioes
+  freeze_embeddings: true
+  attention_dropout: 0.0
 windows:
   size: 256
   overlap: 96
 training:
-  epochs: 6
-  batch_pieces: 1024
-  backbone_rate: 4.0e-5
+  epochs: 4
+  batch_pieces: 768
+  backbone_rate: 5.0e-5
+  backward_variance: 0.05
