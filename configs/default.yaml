@@ -10,4 +10,5 @@ training:
   # A small corpus is repeated until the run is this long.
   min_steps: 300
   batch_pieces: 384
-  backbone_rate: 1.0e-4
+  backbone_rate: 5.0e-5
+  backward_variance: 0.05
