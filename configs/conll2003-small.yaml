@@ -3,14 +3,14 @@ version: 1
 data:
   source: builtin:conll2003
 model:
-  backbone: sentence-transformers/all-MiniLM-L6-v2
+  backbone: sentence-transformers/all-MiniLM-L12-v2
   # The backbone is uncased, and case is the best clue to a name.
   case_embedding: true
   scheme: bioes
   freeze_embeddings: true
   attention_dropout: 0.0
 training:
-  epochs: 3
+  epochs: 2
   backbone_rate: 1.3e-4
   head_rate: 2.0e-3
   crf_rate: 4.0e-2
