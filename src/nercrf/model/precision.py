@@ -25,9 +25,17 @@ def has_native_bf16(device: torch.device) -> bool:
     return device.type == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
 
 
+def _bf16_is_faster(device: torch.device) -> bool:
+    if device.type != "cpu":
+        return has_native_bf16(device)
+    cpu = torch.cpu.get_capabilities()
+    # Intel's AVX-512 multiplies bf16 more slowly than float32, so there only AMX gains. SSE4a marks a CPU as AMD's.
+    return bool(cpu.get("amx_bf16") or (cpu.get("avx512_bf16") and cpu.get("sse4a")))
+
+
 def choose_precision(wanted: str, device: torch.device) -> str:
     if wanted == "auto":
-        return "bf16" if has_native_bf16(device) else "fp32"
+        return "bf16" if _bf16_is_faster(device) else "fp32"
     if wanted not in DTYPES:
         raise NercrfError(f"precision must be auto, {', '.join(DTYPES)}; not {wanted!r}.")
     if wanted == "fp16" and device.type == "cpu":

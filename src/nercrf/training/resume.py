@@ -1,7 +1,8 @@
 """The state from which an interrupted run goes on: one safetensors file, replaced atomically."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from nercrf.core.files import atomic_path
 
 STATE_FILE = "resume.state"
 STATE_VERSION = 1
+PRECISION_KEY = "the precision"
 
 
 @dataclass
@@ -62,27 +64,38 @@ def save_state(
         save_file(tensors, staged, {"nercrf": json.dumps(header)})
 
 
-def load_state(
-    folder: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer, identity: Mapping[str, Any]
-) -> Progress:
-    """`identity` names everything that must be as it was for the run to continue."""
-    path = folder / STATE_FILE
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """The file and its header."""
     try:
         with safe_open(path, "pt") as file:
             header = json.loads(file.metadata()["nercrf"])
             if header["version"] > STATE_VERSION:
                 raise NercrfError(f"the state has format version {header['version']}. Upgrade nercrf.", str(path))
-            refuse_changes(header["identity"], identity, str(folder))
-            with torch.no_grad():
-                for name, parameter in _trained(model).items():
-                    parameter.copy_(file.get_tensor(f"weight/{name}"))
-            state: dict[int, dict[str, torch.Tensor]] = {}
-            for key in (key for key in file.keys() if key.startswith("optimizer/")):  # noqa: SIM118
-                _, index, name = key.split("/")
-                state.setdefault(int(index), {})[name] = file.get_tensor(key).clone()
+            yield file, header
     except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
         raise NercrfError(
             f"the state is damaged ({first_line(error)}). Start again with --overwrite.", str(path)
         ) from error
+
+
+def saved_precision(folder: Path) -> str:
+    with _opened(folder / STATE_FILE) as (_, header):
+        return str(header["identity"][PRECISION_KEY])
+
+
+def load_state(
+    folder: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer, identity: Mapping[str, Any]
+) -> Progress:
+    """`identity` names everything that must be as it was for the run to continue."""
+    with _opened(folder / STATE_FILE) as (file, header):
+        refuse_changes(header["identity"], identity, str(folder))
+        with torch.no_grad():
+            for name, parameter in _trained(model).items():
+                parameter.copy_(file.get_tensor(f"weight/{name}"))
+        state: dict[int, dict[str, torch.Tensor]] = {}
+        for key in (key for key in file.keys() if key.startswith("optimizer/")):  # noqa: SIM118
+            _, index, name = key.split("/")
+            state.setdefault(int(index), {})[name] = file.get_tensor(key).clone()
     optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
     return Progress(**header["progress"])

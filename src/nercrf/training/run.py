@@ -28,7 +28,7 @@ from nercrf.training.new_types import with_known_types
 from nercrf.training.plan import Plan
 from nercrf.training.recipe import Recipe
 from nercrf.training.recipe_file import dump_recipe, flattened, load_recipe
-from nercrf.training.resume import STATE_FILE, Progress
+from nercrf.training.resume import PRECISION_KEY, STATE_FILE, Progress, saved_precision
 from nercrf.training.setup import build_accelerator, build_model, fit_to_device
 
 RECIPE_FILE, RESULTS_FILE, REPORT_FILE, CARD_FILE = "recipe.yaml", "results.json", "report.html", "README.md"
@@ -152,7 +152,7 @@ def build_loop(recipe: Recipe, splits: Splits, accelerator: Accelerator, precisi
     )
     plan = Plan(examples, recipe, accelerator.num_processes)
     identity = _data_identity(splits)
-    identity |= {"the number of processes": str(accelerator.num_processes), "the precision": precision}
+    identity |= {"the number of processes": str(accelerator.num_processes), PRECISION_KEY: precision}
     notices.info(
         "Training %s on %s in %s: %d words, types %s, %d steps.",
         recipe.model.backbone, accelerator.device, precision, examples.words,
@@ -238,11 +238,15 @@ def train(
         refuse_changes(results["fingerprints"], _data_identity(splits), str(folder))
         notices.warning("The run in %s has already finished.", folder)
         return TrainingResult(folder, results["validation"], results["test"])
-    accelerator, precision = build_accelerator(resolved, str(folder))
+    resuming = resume and (folder / STATE_FILE).is_file()
+    keeps_precision = resuming and resolved.training.precision == "auto"
+    accelerator, precision = build_accelerator(
+        resolved, str(folder), saved_precision(folder) if keeps_precision else None
+    )
     with _explaining_exhaustion(folder):
         _require_shared_folder(folder, accelerator)
         loop = build_loop(resolved, splits, accelerator, precision, folder)
-        if resuming := resume and (folder / STATE_FILE).is_file():
+        if resuming:
             loop.resume()
         elif resume:
             notices.warning("%s holds no saved state, so the run starts from its beginning.", folder)

@@ -20,9 +20,10 @@ from nercrf.training.recipe import Recipe, TrainingSection
 from nercrf.training.sampled_backward import use_sampled_backward
 
 
-def build_accelerator(recipe: Recipe, logging_dir: str) -> tuple[Accelerator, str]:
+def build_accelerator(recipe: Recipe, logging_dir: str, begun_in: str | None = None) -> tuple[Accelerator, str]:
+    """`begun_in` is a resumed run's precision, which holds even where `auto` would now choose another."""
     device = choose_device(recipe.training.device)
-    precision = choose_precision(recipe.training.precision, device)
+    precision = choose_precision(begun_in or recipe.training.precision, device)
     # accelerate keeps one state for the process, and would refuse a second run in another precision.
     AcceleratorState._reset_state(reset_partial_state=True)
     try:
