@@ -1,4 +1,4 @@
-"""The CRF's share of a training step in `conll2003-cpu`: python benchmarks/crf_share.py CONLL_FOLDER"""
+"""The CRF's share of a training step in `conll2003-distil`: python benchmarks/crf_share.py CONLL_FOLDER"""
 
 import sys
 import time
@@ -16,7 +16,7 @@ from nercrf.training.setup import build_accelerator
 STEPS = 12
 
 keep_freed_memory()
-recipe = load_recipe("conll2003-cpu", {"data.source": sys.argv[1]})
+recipe = load_recipe("conll2003-distil", {"data.source": sys.argv[1]})
 loop = build_loop(recipe, load_splits(recipe, {}), *build_accelerator(recipe, "."), Path())
 whole, own = [], []
 for step in loop.plan.epoch(0)[: STEPS + 1]:

@@ -1,6 +1,6 @@
 """Words a second in training, against Hugging Face's Trainer: python benchmarks/training_speed.py CONLL_FOLDER
 
-Each trains the backbone of `conll2003-cpu` for one pass over the same documents, in float32. Trainer's batches hold 32
+Each trains the backbone of `conll2003-distil` for one pass over the same documents, in float32. Trainer's batches hold 32
 sentences, which is about as many words as ours.
 """
 
@@ -36,7 +36,7 @@ OURS = {
 
 
 def peer_seconds(documents, options):
-    backbone = load_recipe("conll2003-cpu").model.backbone
+    backbone = load_recipe("conll2003-distil").model.backbone
     trainer = build_trainer(backbone, documents, per_device_train_batch_size=32, num_train_epochs=1, **options)
     began = time.perf_counter()
     trainer.train()
@@ -45,7 +45,7 @@ def peer_seconds(documents, options):
 
 def own_seconds(documents, overrides):
     keep_freed_memory()  # As `nercrf train` does. It cannot be undone, so the peers run first.
-    recipe = load_recipe("conll2003-cpu", {"data.source": None, "training.precision": "fp32", **overrides})
+    recipe = load_recipe("conll2003-distil", {"data.source": None, "training.precision": "fp32", **overrides})
     splits = load_splits(recipe, {"train": documents, "validation": documents[:1]})
     loop = build_loop(recipe, splits, *build_accelerator(recipe, "."), Path())
     began = time.perf_counter()
