@@ -1,7 +1,7 @@
 """Words a second in training, against Hugging Face's Trainer: python benchmarks/training_speed.py CONLL_FOLDER
 
-Each trains the backbone of `conll2003-distil` for one pass over the same documents, in float32. Trainer's batches hold 32
-sentences, which is about as many words as ours.
+Each trains the backbone of `conll2003-distil` for one pass over the same documents, in float32. Trainer's batches
+hold 32 sentences, which is about as many words as ours.
 """
 
 import random
