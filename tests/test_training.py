@@ -66,6 +66,8 @@ def test_bf16_can_be_forced_and_keeps_float32_weights(tiny_recipe, tmp_path, not
     )
     assert (seen, {own.dtype for own in weights(tmp_path).values()}) == ({True}, {torch.float32})
     assert "no native bf16" in notices.text
+    train("demo", output=tmp_path / "auto", overrides=tiny_recipe | {"training.max_steps": 1})
+    assert "in fp32" in notices.text
 
 
 @pytest.mark.parametrize(

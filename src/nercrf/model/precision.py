@@ -19,18 +19,19 @@ def choose_device(name: str) -> torch.device:
         raise NercrfError(f"cannot use the device {name!r} ({first_line(error)}). Try auto or cpu.") from error
 
 
+def _cpu_has(feature: str) -> bool:
+    return bool(torch.cpu.get_capabilities().get(feature))
+
+
 def has_native_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+    return device.type == "cpu" and (_cpu_has("avx512_bf16") or _cpu_has("amx_bf16"))
 
 
 def _bf16_is_faster(device: torch.device) -> bool:
-    if device.type != "cpu":
-        return has_native_bf16(device)
-    cpu = torch.cpu.get_capabilities()
     # Intel's AVX-512 multiplies bf16 more slowly than float32, so there only AMX gains. SSE4a marks a CPU as AMD's.
-    return bool(cpu.get("amx_bf16") or (cpu.get("avx512_bf16") and cpu.get("sse4a")))
+    return has_native_bf16(device) and (device.type != "cpu" or _cpu_has("amx_bf16") or _cpu_has("sse4a"))
 
 
 def choose_precision(wanted: str, device: torch.device) -> str:
