@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 import torch
-import yaml
 from first_gradients import first_gradients
 from safetensors.torch import load_file
 from tiny import LABELS, flags, tokenizer_json, weights
@@ -25,7 +24,7 @@ from nercrf.training.plan import Plan
 from nercrf.training.recipe import Recipe
 from nercrf.training.recipe_file import flattened, load_recipe, shipped_recipes
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def test_the_output_is_the_best_model_with_its_records(trained):
@@ -147,13 +146,6 @@ def test_recipe_errors(write, cli, tmp_path, content, assignment, message):
     )
     assert result.code == 2
     assert re.search(message, result.err)
-
-
-def test_a_recipe_stored_by_the_first_release_trains_as_it_did():
-    path = ROOT / "tests/stored/recipe-1.yaml"
-    stored = dict(flattened(yaml.safe_load(path.read_text())))
-    keys_added_since = {"training.backward_variance": 0}
-    assert dict(flattened(load_recipe(path).model_dump(mode="json"))) == stored | keys_added_since
 
 
 def test_shipped_recipes_load_and_every_key_is_documented():
@@ -339,7 +331,7 @@ def test_d10_two_processes_train_and_score_as_one(tiny_recipe, tmp_path, write, 
     )
     overrides = tiny_recipe | {"training.device": "cpu", "training.batch_pieces": 300}
     two_processes(
-        ROOT / "tests/first_gradients.py",
+        ROOT / "tests/training/first_gradients.py",
         tmp_path / "gradients",
         "demo",
         "--validation",

@@ -15,7 +15,7 @@ from tiny import keys, mentions, weights
 
 from nercrf import Tagger, read_corpus
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="module")

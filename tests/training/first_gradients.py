@@ -31,7 +31,7 @@ if __name__ == "__main__":
     path = sys.argv.pop(1)
     with first_gradients() as found:
         try:
-            runpy.run_path(str(Path(__file__).parents[1] / "scripts/train.py"), run_name="__main__")
+            runpy.run_path(str(Path(__file__).parents[2] / "scripts/train.py"), run_name="__main__")
         finally:
             if os.environ["RANK"] == "0":
                 save_file(found, path)

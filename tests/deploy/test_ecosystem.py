@@ -14,7 +14,7 @@ from tiny import keys
 
 from nercrf import Tagger, push_to_hub
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 TEXT = "Marie Curie left London and flew to Paris with Tom."
 
 
