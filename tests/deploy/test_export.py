@@ -41,7 +41,7 @@ def test_a_plain_classifier_exports_and_a_wrong_export_is_refused(tmp_path, monk
     monkeypatch.setattr(OnnxEngine, "emissions", lambda self, batch: emissions(self, batch)[..., ::-1].copy())
     with pytest.raises(NercrfError, match="differ from torch's"):
         export(model, tmp_path / "wrong")
-    assert not list((tmp_path / "wrong").iterdir())
+    assert not (tmp_path / "wrong").exists()
 
 
 def test_int8_is_measured_and_independent_of_the_batch(exported):

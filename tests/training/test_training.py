@@ -15,6 +15,7 @@ from tiny import LABELS, flags, tokenizer_json, weights
 
 from nercrf import Document, NercrfError, Span, Tagger, TagSet, evaluate, read_corpus, train
 from nercrf.text.pieces import PieceEncoder
+from nercrf.text.windows import whole_window
 from nercrf.training import resume
 from nercrf.training.cpu_dropout import CpuDropout
 from nercrf.training.data import choose_word_rule
@@ -187,11 +188,9 @@ def test_every_word_is_trained_once_on_its_first_piece():
             targets.labels[kept].tolist(),
             strict=True,
         )
-    expected = [
-        pair
-        for pieces, labels in zip(examples.pieces, examples.labels, strict=True)
-        for pair in zip(pieces.ids[pieces.starts[:-1]].tolist(), labels.tolist(), strict=True)
-    ]
+    whole = [whole_window(index, own, 0, len(own.starts) - 1) for index, own in enumerate(examples.pieces)]
+    firsts = [piece for own in examples.pieces for piece in own.ids[own.starts[:-1]].tolist()]
+    expected = zip(firsts, examples.chains(whole).best_paths().tolist(), strict=True)
     assert sorted(trained) == sorted(expected)
     assert len(trained) == sum(len(own.words) for own in demo) + 41
     assert plan.epoch(0) != plan.epoch(1)
@@ -214,7 +213,7 @@ def test_what_unfinished_annotation_allows(changes, all_marked, expected):
     )
     assert [
         " ".join(name for name, on in zip(LABELS, row, strict=False) if on)
-        for row in examples.choices[examples.labels[0]]
+        for row in examples.chains([whole_window(0, examples.pieces[0], 0, 3)]).allowed
     ] == expected
 
 

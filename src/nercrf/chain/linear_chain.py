@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nercrf.chain import gold, logspace, nbest, scaled, segments, viterbi
+from nercrf.chain import gold, logspace, nbest, scaled, viterbi
 from nercrf.chain.rows import Floats, Integers, Mask
 from nercrf.chain.threads import over_rows
 
@@ -54,8 +54,13 @@ class Chain(NamedTuple):
     def best_paths(self, emissions: Floats, mask: Mask, threads: int = 1) -> Integers:
         """(batch, length) tags, with `viterbi.MASKED` and `viterbi.NO_PATH` where there is none."""
         batch, length, size = emissions.shape
-        paths = np.empty((batch, length), np.int64)
-        over_rows(viterbi.best_paths, (emissions, mask, *self, paths), batch, emissions.size * (size + 30), threads)
+        edges = np.arange(batch + 1) * length
+        return self.ragged_paths(emissions.reshape(-1, size), mask.reshape(-1), edges, threads).reshape(batch, length)
+
+    def ragged_paths(self, emissions: Floats, mask: Mask, edges: Integers, threads: int = 1) -> Integers:
+        """The same for a ragged batch, as `rows` describes it. Shape: (positions,)."""
+        paths, work = np.empty(len(emissions), np.int64), emissions.size * (emissions.shape[1] + 30)
+        over_rows(viterbi.best_paths, (emissions, mask, edges, *self, paths), len(edges) - 1, work, threads)
         return paths
 
     def best_path(self, emissions: Floats) -> list[int]:
@@ -69,7 +74,8 @@ class Chain(NamedTuple):
         """The distribution over the paths of a sequence that is not empty."""
         chain = Chain(*(np.asarray(part, np.float64) for part in self))
         emissions = np.ascontiguousarray(emissions, np.float64)
-        return Posterior(chain, emissions, *logspace.forward_backward(emissions, *chain))
+        weights = logspace.weights_of(chain.transitions)
+        return Posterior(chain, emissions, *logspace.forward_backward(emissions, *chain, *weights))
 
 
 @dataclass(frozen=True)
@@ -95,26 +101,9 @@ class Posterior:
         """Up to `size` paths with their log probabilities, best first."""
         length, tags = self.emissions.shape
         size = min(size, tags ** min(length, 64))
-        paths, scores = nbest.ranked_paths(self.emissions, *self.chain, size)
+        paths, scores = nbest.ranked_paths(self.emissions, np.array([0, length]), *self.chain, size)
         return [
             (path, min(score - self.log_partition, 0.0))
-            for path, score in zip(paths.tolist(), scores.tolist(), strict=True)
+            for path, score in zip(paths.tolist(), scores[0].tolist(), strict=True)
             if score > -np.inf
         ]
-
-    def segment_probabilities(self, groups: Integers, joins: Mask, wanted: list[tuple[int, int, int]]) -> list[float]:
-        """The probability of each (first, stop, group). `segments` defines groups and joins."""
-        return [found[3] for found in self._search(groups, joins, np.array(wanted, np.int64).reshape(-1, 3), 1.0)]
-
-    def segments_above(self, groups: Integers, joins: Mask, threshold: float) -> list[tuple[int, int, int, float]]:
-        """Every (first, stop, group, probability) whose probability reaches `threshold`."""
-        membership = groups[:, None] == np.arange(groups.max() + 1)
-        firsts, likely_groups = (self.marginals() @ membership >= threshold).nonzero()
-        searches = np.stack([firsts, np.full_like(firsts, -1), likely_groups], axis=1)
-        return self._search(groups, joins, searches, threshold)
-
-    def _search(
-        self, groups: Integers, joins: Mask, searches: Integers, threshold: float
-    ) -> list[tuple[int, int, int, float]]:
-        scores = (self.emissions, self.chain.transitions, self.alphas, self.betas, self.log_partition)
-        return segments.likely_segments(*scores, groups, joins, searches, threshold)

@@ -1,4 +1,7 @@
-"""Steps that the vectorised kernels share: closing a sequence's holes and padding its rows."""
+"""Steps that the vectorised kernels share: closing a sequence's holes and padding its rows.
+
+A batch is ragged: its emissions are (positions, tags), and sequence i holds positions `edges[i]` to `edges[i + 1]`.
+"""
 
 from typing import Any
 
@@ -19,14 +22,22 @@ def padded_width(tags: int) -> int:
 
 
 @step
-def gather(emissions: Floats, mask: Mask, row: int, positions: Integers, padded: Floats) -> int:
+def longest(edges: Integers) -> int:
+    length = 0
+    for row in range(len(edges) - 1):
+        length = max(length, edges[row + 1] - edges[row])
+    return length
+
+
+@step
+def gather(emissions: Floats, mask: Mask, first: int, stop: int, positions: Integers, padded: Floats) -> int:
     """Copy a sequence's unmasked emissions to the top of `padded`, note their positions, and count them."""
     count = 0
-    for position in range(mask.shape[1]):
-        if mask[row, position]:
+    for position in range(first, stop):
+        if mask[position]:
             positions[count] = position
-            for tag in range(emissions.shape[2]):
-                padded[count, tag] = emissions[row, position, tag]
+            for tag in range(emissions.shape[1]):
+                padded[count, tag] = emissions[position, tag]
             count += 1
     return count
 

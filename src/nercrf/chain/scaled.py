@@ -148,7 +148,7 @@ def expectations(
     betas, scales = np.empty((length, width), dtype), np.empty(length, dtype)
     following, pairs = factors[1:], np.empty((1, width), dtype)
     for row in range(first_row, stop_row):
-        count = gather(emissions, mask, row, positions, scores)
+        count = gather(emissions[row], mask[row], 0, length, positions, scores)
         for position in range(length):
             if not mask[row, position]:
                 for tag in range(tags):

@@ -9,68 +9,91 @@ import math
 import numpy as np
 
 from nercrf.chain.compiling import kernel, step
+from nercrf.chain.logspace import forward_backward, tempered
 from nercrf.chain.rows import Floats, Integers, Mask
 
 
 @step
 def _opening(alphas: Floats, emissions: Floats, transitions: Floats, joins: Mask, position: int, tag: int) -> float:
-    """Given `tag` at `position`, the probability that it opens a segment."""
-    if position == 0:
-        return 1.0
-    share = 0.0
-    for source in range(len(joins)):
-        if not joins[source, tag]:
+    """Given `tag` at `position`, the probability that it opens a segment. Few steps join, so those are summed."""
+    share = 1.0
+    for source in range(len(joins) if position else 0):
+        if joins[source, tag]:
             score = alphas[position - 1, source] + transitions[source, tag] + emissions[position, tag]
-            share += math.exp(score - alphas[position, tag])
-    return share
+            share -= math.exp(score - alphas[position, tag])
+    return max(share, 0.0)
+
+
+@step
+def _extend(
+    running: Floats, betas: Floats, emissions: Floats, transitions: Floats, joins: Mask, stop: int, advanced: Floats
+) -> tuple[float, float]:
+    """Of the mass in an open segment before `stop`, how much ends there, and how much goes on into `advanced`."""
+    held, still_open = 0.0, 0.0
+    advanced.fill(0)
+    for tag in range(len(running)):
+        if not running[tag] > 0:
+            continue
+        held += running[tag]
+        for target in range(len(running) if stop < len(emissions) else 0):
+            if joins[tag, target]:
+                ahead = transitions[tag, target] + emissions[stop, target] + betas[stop, target]
+                mass = running[tag] * math.exp(ahead - betas[stop - 1, tag])
+                advanced[target] += mass
+                still_open += mass
+    return min(max(held - still_open, 0.0), 1.0), still_open
 
 
 @kernel
 def likely_segments(
     emissions: Floats,
+    edges: Integers,
+    temperature: float,
+    start: Floats,
     transitions: Floats,
-    alphas: Floats,
-    betas: Floats,
-    log_partition: float,
+    end: Floats,
+    leaving: Floats,
+    arriving: Floats,
+    shift: float,
     groups: Integers,
     joins: Mask,
-    searches: Integers,
+    wanted: Integers,
     threshold: float,
 ) -> list[tuple[int, int, int, float]]:
-    """(first, stop, group, probability) of segments, for each (first, stop, group) in `searches`.
+    """(first, stop, group, probability) for each (first, stop, group) in `wanted`, which is sorted by first.
 
-    A search whose `stop` is -1 finds the segments of every length that reach `threshold`, which is above zero.
+    With a `threshold` above zero, for every segment that reaches it instead. Positions count through the batch.
     """
-    length, tags = emissions.shape
-    found = []
+    tags, taken, found = emissions.shape[1], 0, []
     # For each tag, the probability of having it here within a segment that opened at `first`.
-    running, advanced = np.empty(tags), np.empty(tags)
-    for search in range(len(searches)):
-        first, wanted_stop, group = searches[search, 0], searches[search, 1], searches[search, 2]
-        for tag in range(tags):
-            running[tag] = math.exp(alphas[first, tag] + betas[first, tag] - log_partition) * (groups[tag] == group)
-            if running[tag] > 0:
-                running[tag] *= _opening(alphas, emissions, transitions, joins, first, tag)
-        for stop in range(first + 1, length + 1):
-            closed, still_open = 0.0, 0.0
-            advanced.fill(0)
+    running, advanced, masses = np.empty(tags), np.empty(tags), np.empty(tags + 1)
+    for row in range(len(edges) - 1):
+        origin, limit = edges[row], edges[row + 1]
+        searches = []
+        while taken < len(wanted) and wanted[taken, 0] < limit:
+            searches.append((wanted[taken, 0] - origin, wanted[taken, 1] - origin, wanted[taken, 2]))
+            taken += 1
+        if not searches and threshold == 0:
+            continue
+        scores = tempered(emissions, origin, limit, temperature)
+        alphas, betas, total = forward_backward(scores, start, transitions, end, leaving, arriving, shift)
+        for first in range(len(scores) if threshold else 0):
+            masses.fill(0)
             for tag in range(tags):
-                if not running[tag] > 0:
-                    continue
-                if stop == length:
-                    closed += running[tag]
-                    continue
-                for target in range(tags):
-                    ahead = transitions[tag, target] + emissions[stop, target] + betas[stop, target]
-                    mass = running[tag] * math.exp(ahead - betas[stop - 1, tag])
-                    if joins[tag, target]:
-                        advanced[target] += mass
-                        still_open += mass
-                    else:
-                        closed += mass
-            if stop == wanted_stop or (wanted_stop < 0 and closed >= threshold):
-                found.append((first, stop, group, min(closed, 1.0)))
-            if stop == wanted_stop or (wanted_stop < 0 and still_open < threshold):
-                break
-            running, advanced = advanced, running
+                masses[groups[tag]] += math.exp(alphas[first, tag] + betas[first, tag] - total)
+            for group in range(tags):
+                if masses[group] >= threshold:
+                    searches.append((first, -1, group))
+        for first, wanted_stop, group in searches:
+            for tag in range(tags):
+                running[tag] = math.exp(alphas[first, tag] + betas[first, tag] - total) if groups[tag] == group else 0.0
+                if running[tag] > 0:
+                    running[tag] *= _opening(alphas, scores, transitions, joins, first, tag)
+            for stop in range(first + 1, len(scores) + 1):
+                closed, still_open = _extend(running, betas, scores, transitions, joins, stop, advanced)
+                if stop == wanted_stop or (wanted_stop < 0 and closed >= threshold):
+                    found.append((origin + first, origin + stop, group, closed))
+                if stop == wanted_stop or still_open < threshold:
+                    break
+                running, advanced = advanced, running
     return found

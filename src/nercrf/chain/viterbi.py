@@ -3,7 +3,7 @@
 import numpy as np
 
 from nercrf.chain.compiling import kernel, step
-from nercrf.chain.rows import Floats, Integers, Mask, gather, padded_width, row_max
+from nercrf.chain.rows import Floats, Integers, Mask, gather, longest, padded_width, row_max
 from nercrf.chain.simd import BLOCK, LANES, lane_sum, load, max_plus_block, splat, store
 
 MASKED = -100
@@ -27,6 +27,7 @@ def _best_source(best: Floats, position: int, arriving: Floats, target: int) -> 
 def best_paths(
     emissions: Floats,
     mask: Mask,
+    edges: Integers,
     start: Floats,
     transitions: Floats,
     end: Floats,
@@ -34,8 +35,8 @@ def best_paths(
     first_row: int,
     stop_row: int,
 ) -> None:
-    _, length, tags = emissions.shape
-    width, dtype = padded_width(tags), emissions.dtype
+    length, tags = longest(edges), emissions.shape[1]
+    width, dtype = padded_width(tags), transitions.dtype
     leaving = np.full((tags + 1, width), -np.inf, dtype)
     arriving = np.empty((tags + 1, tags), dtype)
     for source in range(tags):
@@ -46,7 +47,7 @@ def best_paths(
     positions = np.empty(length, np.int64)
     scores, best = np.full((length, width), -np.inf, dtype), np.empty((length, width), dtype)
     for row in range(first_row, stop_row):
-        count = gather(emissions, mask, row, positions, scores)
+        count = gather(emissions, mask, edges[row], edges[row + 1], positions, scores)
         total = splat(best, 0.0)  # A maximum skips NaN, and a sum does not.
         for position in range(count):
             here = position * width
@@ -63,9 +64,9 @@ def best_paths(
             for at in range(here, here + width, LANES):
                 store(best, at, load(best, at) - highest)
                 total = total + load(best, at)
-        paths[row].fill(MASKED)
+        paths[edges[row] : edges[row + 1]].fill(MASKED)
         tag = NO_PATH if np.isnan(lane_sum(total)) else tags
         for position in range(count - 1, -1, -1):
             if tag != NO_PATH:
                 tag = _best_source(best, position, arriving, tag)
-            paths[row, positions[position]] = tag
+            paths[positions[position]] = tag

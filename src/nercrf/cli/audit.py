@@ -31,7 +31,7 @@ def command(
     """Find the sentences whose labels are most likely wrong."""
     from nercrf.corpus.options import ReadOptions
     from nercrf.evaluation.audit import audit
-    from nercrf.evaluation.report import write_audit_report
+    from nercrf.pages.reports import write_audit_report
 
     if folds is None:
         if assignments:
@@ -50,6 +50,7 @@ def command(
             split=split or "train",
             reading=ReadOptions(**reading),
             overrides=overrides,
+            **running,
         )
     if report:
         write_audit_report(suspects, report, f"Audit of {data}")

@@ -68,7 +68,7 @@ def show_evaluation(evaluation: "Evaluation", title: str, *, as_json: bool, repo
     else:
         _print_evaluation(evaluation)
     if report:
-        from nercrf.evaluation.report import write_evaluation_report
+        from nercrf.pages.reports import write_evaluation_report
 
         write_evaluation_report(evaluation, report, title)
 

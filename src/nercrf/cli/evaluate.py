@@ -25,8 +25,8 @@ def command(
     running: dict[str, Any],
 ) -> None:
     """Score a model on labelled data."""
+    from nercrf.core.processes import is_first_process
     from nercrf.corpus.options import ReadOptions
-    from nercrf.deploy.sharding import is_first_process
     from nercrf.evaluation.evaluate import evaluate
 
     if not is_first_process():  # Under a launcher, one process evaluates and prints.

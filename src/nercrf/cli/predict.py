@@ -19,7 +19,7 @@ def _rendered(documents: Iterable["Document"], format: str, *, to_terminal: bool
     from nercrf.corpus.writers import conll_rows, json_line
 
     if format == "html":
-        from nercrf.evaluation.report import entities_page
+        from nercrf.pages.reports import entities_page
 
         yield from (printable(part) if to_terminal else part for part in entities_page(documents))
         return
@@ -66,11 +66,11 @@ def command(
 ) -> None:
     """Find the entities in text."""
     from nercrf.core.document import Document
+    from nercrf.core.processes import is_first_process
     from nercrf.corpus.load import stream_documents
     from nercrf.corpus.options import ReadOptions
+    from nercrf.decoding.decoder import DecodeOptions
     from nercrf.deploy.bulk import run_bulk
-    from nercrf.deploy.sharding import is_first_process
-    from nercrf.tagging.decoder import DecodeOptions
 
     if (texts and input) or not (texts or input or not sys.stdin.isatty()):
         raise typer.BadParameter("give either texts, or --input FILE.")

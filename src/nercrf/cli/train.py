@@ -54,9 +54,9 @@ def command(
 ) -> None:
     """Fine-tune a backbone with a CRF head."""
     from nercrf.training import run
-    from nercrf.training.loop import TrainingInterrupted
     from nercrf.training.recipe_file import parse_overrides
     from nercrf.training.seeds import train_seeds
+    from nercrf.training.signals import TrainingInterrupted
 
     overrides = parse_overrides(assignments or []) | {f"data.read.{key}": value for key, value in reading.items()}
     options: dict[str, Any] = {

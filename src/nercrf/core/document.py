@@ -9,33 +9,11 @@ from typing import Any
 
 from nercrf.core.errors import NercrfError
 from nercrf.core.markup import highlighted
+from nercrf.core.span import Span as Span
 
 Offsets = tuple[int, int]
-
-
-@dataclass(frozen=True, slots=True)
-class Span:
-    """An entity, gold or predicted. The `Document` that holds it fills in `text`."""
-
-    start: int
-    end: int
-    label: str
-    score: float = 1.0
-    text: str = field(default="", compare=False)
-
-    @property
-    def key(self) -> tuple[int, int, str]:
-        """What must agree for a predicted entity to match a gold one."""
-        return self.start, self.end, self.label
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "start": self.start,
-            "end": self.end,
-            "text": self.text,
-            "label": self.label,
-            "score": round(self.score, 6),
-        }
+EDITION = 2
+"""The rules by which data is read and split. A run that began under edition 1 goes on under it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +41,9 @@ class Document:
         fields: The other fields of the record that the document came from.
         candidates: Likely spans off the best path, when asked for.
         readings: The most likely whole readings, when asked for.
+        record: Which record of the file this is, such as `task 17`, where its line does not tell.
+        span_places: The line and the id of each span, in formats that give spans lines of their own.
+        edition: See `EDITION`.
     """
 
     text: str
@@ -78,6 +59,9 @@ class Document:
     fields: dict[str, Any] = field(default_factory=dict, repr=False)
     candidates: list[Span] | None = field(default=None, repr=False)
     readings: list[Reading] | None = field(default=None, repr=False)
+    record: str = field(default="", repr=False, compare=False)
+    span_places: dict[tuple[int, int, str], tuple[int, str]] = field(default_factory=dict, repr=False, compare=False)
+    edition: int = field(default=EDITION, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.words and not self.sentence_starts:

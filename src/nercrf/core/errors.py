@@ -2,7 +2,7 @@
 
 import difflib
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from importlib.util import find_spec
 
 notices = logging.getLogger("nercrf")
@@ -18,18 +18,6 @@ class NercrfError(ValueError):
 def require_extra(extra: str, *modules: str) -> None:
     if missing := [module for module in modules if find_spec(module) is None]:
         raise NercrfError(f"this needs {', '.join(missing)}. In nercrf's folder, run: pip install '.[{extra}]'")
-
-
-def refuse_changes(
-    before: Mapping[str, object], now: Mapping[str, object], source: str, otherwise: str = "start a new run"
-) -> None:
-    """Work goes on only under the settings with which it began."""
-    # Keys that a later release adds have defaults that keep the earlier behaviour, so they are no change.
-    if changed := [key for key in before if before[key] != now.get(key)]:
-        details = [key if key.endswith(" data") else f"{key} (from {before[key]} to {now.get(key)})" for key in changed]
-        raise NercrfError(
-            f"cannot resume, because this changed: {', '.join(details)}. Restore it, or {otherwise}.", source
-        )
 
 
 def place(source: str, line: int) -> str:

@@ -5,10 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from html import escape
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from nercrf.core.document import Span
+from nercrf.core.span import Span
 
 _USUAL_HUES = {"PER": 210, "LOC": 130, "ORG": 30, "MISC": 290}
 
@@ -18,7 +16,7 @@ def hue(label: str) -> int:
     return _USUAL_HUES.get(label, zlib.crc32(label.encode(errors="replace")) % 360)
 
 
-def stretches(text: str, spans: Sequence["Span"]) -> Iterator[tuple[str, "Span | None", list["Span"]]]:
+def stretches(text: str, spans: Sequence[Span]) -> Iterator[tuple[str, Span | None, list[Span]]]:
     """The text cut at each span's edges: a stretch, the innermost span over it, and the spans that end with it."""
     starting: defaultdict[int, list[Span]] = defaultdict(list)
     for span in spans:
@@ -33,7 +31,7 @@ def stretches(text: str, spans: Sequence["Span"]) -> Iterator[tuple[str, "Span |
         )
 
 
-def highlighted(text: str, spans: Sequence["Span"]) -> str:
+def highlighted(text: str, spans: Sequence[Span]) -> str:
     """Styles are inline and translucent, so that they hold in any notebook, light or dark."""
     parts = []
     for stretch, span, ending in stretches(text, spans):

@@ -1,12 +1,13 @@
 """How a model wants its text prepared and its scores decoded. Checkpoints and exports store this."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, TypedDict, get_args
 
 from nercrf.core.errors import NercrfError
 
 Context = Literal["document", "sentence"]
 WordRule = Literal["standard", "split-hyphens", "characters"]
+Precision = Literal["auto", "bf16", "fp16", "fp32"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,3 +37,22 @@ class TaggingSettings:
                 raise NercrfError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}.")
         if self.window < 4 or self.overlap < 0 or not self.temperature > 0:
             raise NercrfError("window must be at least 4, overlap at least 0, and temperature above 0.")
+
+
+class SettingOverrides(TypedDict, total=False):
+    """Keywords that replace fields of a model's `TaggingSettings`."""
+
+    scheme: str | None
+    window: int
+    overlap: int
+    context: Context
+    word_rule: WordRule
+    constrained: bool
+    temperature: float
+
+
+class Running(SettingOverrides, total=False):
+    """The keywords of `Tagger.load`."""
+
+    device: str
+    precision: str

@@ -1,7 +1,7 @@
 """Tag schemes: the one place that knows how tags, tag ids and spans correspond."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -180,24 +180,34 @@ class TagSet:
     def decode(self, ids: Iterable[int]) -> list[WordSpan]:
         return spans_of([self.tags[index] for index in ids])
 
+    def _pairs(self, holds: Callable[[Tag, Tag], bool]) -> NDArray[np.bool_]:
+        """`[i, j]` is `holds(tag j, tag i)`, which only their roles and whether their types agree decide."""
+        kinds = [OUTSIDE, *(Tag(role, "one") for role in "BIES")]
+        alike = [[holds(tag, previous) for tag in kinds] for previous in kinds]
+        unlike = [[holds(tag._replace(label="other"), previous) for tag in kinds] for previous in kinds]
+        roles = np.array(["OBIES".index(tag.role) for tag in self.tags])
+        cells = np.ix_(roles, roles)
+        return np.where(self.type_ids[:, None] == self.type_ids, np.array(alike)[cells], np.array(unlike)[cells])
+
     @cached_property
     def constraints(self) -> Constraints:
         tags, scheme = self.tags, self.scheme
         return Constraints(
             start=np.array([tag.may_follow(OUTSIDE, scheme) for tag in tags]),
-            transitions=np.array([[tag.may_follow(previous, scheme) for tag in tags] for previous in tags]),
+            transitions=self._pairs(lambda tag, previous: tag.may_follow(previous, scheme)),
             end=np.array([OUTSIDE.may_follow(tag, scheme) for tag in tags]),
         )
 
     @cached_property
     def continuations(self) -> NDArray[np.bool_]:
         """`[i, j]` says whether tag j after tag i continues the same entity."""
-        return np.array([[tag.continues(previous) for tag in self.tags] for previous in self.tags])
+        return self._pairs(Tag.continues)
 
     @cached_property
     def type_ids(self) -> NDArray[np.int64]:
         """For each tag, the index of its type in `types`, or -1 for O."""
-        return np.array([-1 if tag == OUTSIDE else self.types.index(tag.label) for tag in self.tags])
+        indices = {label: index for index, label in enumerate(self.types)}
+        return np.array([-1 if tag == OUTSIDE else indices[tag.label] for tag in self.tags])
 
 
 def constraints_for(labels: Iterable[str], scheme: str | None = None) -> Constraints:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
+from nercrf.core.document import EDITION
 from nercrf.core.errors import NercrfError, suggestion
 from nercrf.core.tags import scheme_named
 
@@ -49,6 +50,7 @@ class ReadOptions:
     ignore_labels: bool = False
     is_prediction: bool = False
     error_rows: bool = False
+    edition: int = EDITION
 
     def __post_init__(self) -> None:
         for name, kind in (("format", Format), ("offsets", OffsetUnit), ("text_unit", TextUnit)):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from nercrf.core.document import Document
-from nercrf.tagging.decoder import DecodeOptions
+from nercrf.decoding.decoder import DecodeOptions
 from nercrf.tagging.tagger import Tagger
 
 # Enough to fill batches of similar lengths, and little enough that the first request of a round is not kept long.
@@ -51,10 +51,7 @@ class Batcher:
     def _answers(self, jobs: list[_Job]) -> list[list[Document] | Exception]:
         try:
             lattices = self._tagger.lattices(text for job in jobs for text in job.texts)
-            return [
-                [self._tagger.decoder.decode(own, job.options) for own in islice(lattices, len(job.texts))]
-                for job in jobs
-            ]
+            return [self._tagger.decoder.decode_all([*islice(lattices, len(job.texts))], job.options) for job in jobs]
         except Exception as error:  # One request's failure must reach neither the others nor the loop.
             return [error] if len(jobs) == 1 else [answer for job in jobs for answer in self._answers([job])]
 

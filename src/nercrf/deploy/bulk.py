@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from nercrf.core.document import Document
-from nercrf.core.errors import NercrfError, notices, refuse_changes
+from nercrf.core.errors import NercrfError, notices
 from nercrf.core.files import is_special_file, open_text, publish, write_text
 from nercrf.core.progress import progress_bar
+from nercrf.core.stored import refuse_changes
+from nercrf.decoding.decoder import DecodeOptions
 from nercrf.deploy import sharding
-from nercrf.tagging.decoder import DecodeOptions
 from nercrf.tagging.tagger import Tagger
 
 _NOTE_VERSION = 1

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import torch
@@ -15,10 +15,11 @@ from torch import Tensor, nn
 
 from nercrf.core.errors import NercrfError, first_line, notices, require_extra
 from nercrf.core.files import atomic_files
+from nercrf.core.settings import Running
 from nercrf.corpus.load import Data
 from nercrf.corpus.options import ReadOptions
-from nercrf.evaluation.evaluate import gold_for, lattices_with_progress, read_gold
-from nercrf.evaluation.scores import paired, span_scores
+from nercrf.evaluation.evaluate import decoded_pairs, gold_for, lattices_with_progress, read_gold
+from nercrf.evaluation.scores import span_scores
 from nercrf.model.engine import TorchEngine, model_inputs
 from nercrf.tagging.onnx_engine import FORMAT_VERSION, GRAPH_FILE, MODEL_TYPE, OnnxEngine
 from nercrf.tagging.tagger import Tagger
@@ -131,7 +132,7 @@ def export(
     split: str = "test",
     reading: ReadOptions | None = None,
     overwrite: bool = False,
-    **settings: Any,
+    **settings: Unpack[Running],
 ) -> ExportResult:
     """Export the backbone and its projection, check them against torch, and with `data` measure the F1 of both.
 
@@ -144,7 +145,8 @@ def export(
     if not overwrite and (taken := [name for name in _FILES if (folder / name).exists()]):
         raise NercrfError(f"the folder already holds {taken[0]}. Choose another, or pass --overwrite.", str(folder))
     corpus = None if data is None else read_gold(data, reading, split)
-    original = Tagger.load(model, **settings | {"device": "cpu", "precision": "auto"})
+    settings.update({"device": "cpu", "precision": "auto"})
+    original = Tagger.load(model, **settings)
     engine = original.engine
     if not isinstance(engine, TorchEngine):
         raise NercrfError("this is an export already. Pass the model that it was made from.", str(model))
@@ -164,10 +166,7 @@ def export(
         return result
     documents = gold_for(original, corpus)
     before, after = (
-        span_scores(
-            paired(own.document, tagger.decoder.decode(own).entities)
-            for own in lattices_with_progress(tagger, documents)
-        ).f1
+        span_scores(decoded_pairs(tagger.decoder, lattices_with_progress(tagger, documents))).f1
         for tagger in (original, Tagger.load(folder))
     )
     if before - after > _ACCEPTABLE_F1_LOSS:

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from nercrf.core.document import Document
 from nercrf.core.tags import tag_names
-from nercrf.tagging.decoder import DecodeOptions
+from nercrf.decoding.decoder import DecodeOptions
 from nercrf.text.alignment import aligned
 
 Texts = Annotated[list[str], Field(max_length=10_000)]

@@ -24,12 +24,12 @@ from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, first_line, notices
 from nercrf.core.markup import hue
 from nercrf.corpus.writers import to_json
+from nercrf.decoding.decoder import DecodeOptions
 from nercrf.deploy.batcher import Batcher, Overloaded
 from nercrf.deploy.gate import Gate
 from nercrf.deploy.schemas import HubParameters, HubRequest, Prediction, PredictRequest, hub_reply
 from nercrf.evaluation.evaluate import as_tagger
-from nercrf.evaluation.report import pages
-from nercrf.tagging.decoder import DecodeOptions
+from nercrf.pages.reports import pages
 from nercrf.tagging.tagger import Tagger
 
 MAX_BODY_BYTES = 1_000_000

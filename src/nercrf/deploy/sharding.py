@@ -6,17 +6,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from nercrf.core.document import Document
+from nercrf.core.processes import is_first_process, process_count
 
 # Each process gets about this much text between two exchanges.
 _ROUND_CHARACTERS = 100_000
-
-
-def process_count() -> int:
-    return int(os.environ.get("WORLD_SIZE", "1"))
-
-
-def is_first_process() -> bool:
-    return os.environ.get("RANK", "0") == "0"
 
 
 def local_device() -> str:

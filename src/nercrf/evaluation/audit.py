@@ -1,19 +1,21 @@
 """Finding wrong labels: the sentences whose labels a model finds least likely."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nercrf.chain.linear_chain import Posterior
+from nercrf.chain.rows import Integers
 from nercrf.core.document import Document
-from nercrf.core.tags import OUTSIDE, TagSet, WordSpan, tag_names
+from nercrf.core.settings import Running
+from nercrf.core.tags import WordSpan, tag_names
 from nercrf.corpus.load import Data
 from nercrf.corpus.options import ReadOptions
+from nercrf.decoding.allowed import allowed_tags
+from nercrf.decoding.chains import Chains
+from nercrf.decoding.lattices import LatticeBatch
 from nercrf.evaluation.evaluate import as_tagger, gold_for, lattices_with_progress, read_gold
 from nercrf.evaluation.mistakes import Mistake, mistakes_in
 from nercrf.evaluation.scores import paired
@@ -51,36 +53,18 @@ class Suspect:
         return {key: value for key, value in asdict(replace(self, mistakes=[])).items() if key != "mistakes"}
 
 
-def _allowed_tags(
-    tag_set: TagSet, document: Document, first: int, stop: int, spans: list[WordSpan]
-) -> NDArray[np.bool_]:
-    """The tags that the labels permit. Words of unknown label, or of a type that the model lacks, may take any."""
-    allowed = np.eye(len(tag_set), dtype=bool)[
-        tag_set.encode([span for span in spans if span.label in tag_set.types], stop - first)
-    ]
-    if document.annotated_types is not None and OUTSIDE in tag_set.tags:
-        allowed[allowed[:, tag_set.tags.index(OUTSIDE)]] = [
-            tag.label not in document.annotated_types for tag in tag_set.tags
-        ]
-    unknown = [np.subtract(document.words_between(*gap), first).clip(0) for gap in document.unlabelled]
-    for begin, end in [*unknown, *(span[:2] for span in spans if span.label not in tag_set.types)]:
-        allowed[begin:end] = True
-    return allowed
-
-
-def _doubt(free: Posterior, labelled: Posterior) -> tuple[float, float]:
-    """A suspect's score and loss.
+def _doubts(free: Chains, labelled: Chains, best: Integers) -> Iterator[tuple[float, float]]:
+    """Each sentence's score and loss.
 
     The loss alone also ranks high the sentences that are merely hard, and those with many small doubts. So the score
     is how far the best path leads the labels, over the root of the number of words in which they differ.
     """
-    loss = free.log_partition - labelled.log_partition
-    if not math.isfinite(loss):
-        return 1.0, _LOSS_OF_IMPOSSIBLE_LABELS
-    ((best, best_log_probability),), ((nearest, log_probability),) = free.n_best(1), labelled.n_best(1)
-    differing = np.count_nonzero(np.not_equal(best, nearest))
-    lead = max(best_log_probability - log_probability + loss, 0.0) / math.sqrt(differing) if differing else 0.0
-    return lead / (1 + lead), max(loss, 0.0)
+    nearest, losses = labelled.best_paths(), free.log_partitions() - labelled.log_partitions()
+    is_possible = np.isfinite(losses)
+    leads = np.where(is_possible, free.path_scores(best) - free.path_scores(nearest), 0).clip(0)
+    leads /= np.sqrt(free.sums(best != nearest).clip(1))
+    scores = np.where(is_possible, leads / (1 + leads), 1)
+    return zip(scores.tolist(), np.where(is_possible, losses.clip(0), _LOSS_OF_IMPOSSIBLE_LABELS).tolist(), strict=True)
 
 
 def _change(mistake: Mistake) -> dict[str, Any]:
@@ -94,17 +78,20 @@ def suspects_in(tagger: Tagger, documents: Sequence[Document], first_sentences: 
     decoder = tagger.decoder
     fitted = [aligned(segmented(document, tagger.settings.word_rule)) for document in documents]
     lattices = lattices_with_progress(tagger, [replace(own.document, tokenized=True) for own in fitted])
-    for own, given, lattice, origin in zip(fitted, documents, lattices, first_sentences, strict=True):
-        document, words, found = own.document, own.document.word_texts, decoder.decode(lattice).entities
+    batch = LatticeBatch(decoder, lattices)
+    free, best = batch.chains, batch.best_paths()
+    allowed = np.concatenate([allowed_tags(own, decoder.tag_set) for own in fitted])
+    doubts, suggested = _doubts(free, free.held_to(allowed), best), free.spans(best)
+    entities = batch.by_document(suggested, free.probabilities(suggested))
+    for own, given, found, origin in zip(fitted, documents, entities, first_sentences, strict=True):
+        document, words = own.document, own.document.word_texts
+        spans_found = [WordSpan(*document.words_between(span.start, span.end), span.label) for span in found]
+        suggestions = tag_names(spans_found, len(words), "iob2")
         mistakes: dict[int, list[Mistake]] = {}
         for mistake in mistakes_in(paired(document, found)):
             mistakes.setdefault(document.sentence_at(mistake.span.start), []).append(mistake)
         for index, (first, stop, spans) in enumerate(own.by_sentence()):
-            emissions, start = lattice.emissions[first:stop], document.words[first][0]
-            held = np.where(
-                _allowed_tags(decoder.tag_set, document, first, stop, spans), emissions, np.float32(-np.inf)
-            )
-            score, loss = _doubt(decoder.posterior(emissions), decoder.posterior(held))
+            start, (score, loss) = document.words[first][0], next(doubts)
             yield Suspect(
                 sentence=origin + given.sentence_at(start),
                 file=document.source,
@@ -113,7 +100,7 @@ def suspects_in(tagger: Tagger, documents: Sequence[Document], first_sentences: 
                 loss=loss,
                 words=words[first:stop],
                 gold=tag_names(spans, stop - first, "iob2"),
-                suggested=tag_names(decoder.best_spans(emissions), stop - first, "iob2"),
+                suggested=suggestions[first:stop],
                 changes=list(map(_change, mistakes.get(index, ()))),
                 mistakes=mistakes.get(index, []),
             )
@@ -135,7 +122,7 @@ def audit(
     top: int = 100,
     split: str = "test",
     reading: ReadOptions | None = None,
-    **running: Any,
+    **running: Unpack[Running],
 ) -> list[Suspect]:
     """The `top` sentences whose labels are least likely.
 

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
+from nercrf.core.settings import Running
 from nercrf.corpus.findings import Corpus
 from nercrf.corpus.load import Data
 from nercrf.corpus.options import ReadOptions
 from nercrf.evaluation.bootstrap import interval, rates, resampled, unit_counts
-from nercrf.evaluation.evaluate import as_tagger, gold_for, lattices_with_progress, read_gold
+from nercrf.evaluation.evaluate import as_tagger, decoded_pairs, gold_for, lattices_with_progress, read_gold
 from nercrf.evaluation.score import as_prediction, pairs_from
-from nercrf.evaluation.scores import Pair, Scores, paired, span_scores
+from nercrf.evaluation.scores import Pair, Scores, span_scores
 from nercrf.tagging.tagger import Tagger
 
 System = str | Path | Tagger
@@ -40,17 +41,12 @@ class Comparison:
 
 
 def _pairs(
-    system: System, gold: Corpus, split: str, type_map: Mapping[str, str] | None, running: Mapping[str, Any]
+    system: System, gold: Corpus, split: str, type_map: Mapping[str, str] | None, running: Running
 ) -> list[Pair]:
     if not isinstance(system, Tagger) and Path(system).exists() and not (Path(system) / "config.json").is_file():
         return pairs_from(gold, read_gold(system, as_prediction(ReadOptions(), gold), split), type_map)
     tagger = as_tagger(system, **running)
-    documents = gold_for(tagger, gold, type_map)
-    lattices = lattices_with_progress(tagger, documents)
-    return [
-        paired(own, tagger.decoder.decode(lattice).entities, type_map)
-        for own, lattice in zip(documents, lattices, strict=True)
-    ]
+    return decoded_pairs(tagger.decoder, lattices_with_progress(tagger, gold_for(tagger, gold, type_map)), type_map)
 
 
 def _differences(first: Pair, second: Pair) -> Iterator[dict[str, Any]]:
@@ -89,7 +85,7 @@ def compare(
     split: str = "test",
     reading: ReadOptions | None = None,
     type_map: Mapping[str, str] | None = None,
-    **running: Any,
+    **running: Unpack[Running],
 ) -> Comparison:
     """Each system is a model, or a file of its predictions for `data`. `running` goes to `Tagger.load`."""
     gold = read_gold(data, reading, split)

@@ -1,26 +1,28 @@
 """Scoring a model on labelled data."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.progress import progress_bar
+from nercrf.core.settings import Running
 from nercrf.corpus.findings import Corpus, announce
 from nercrf.corpus.load import Data, read_corpus
 from nercrf.corpus.options import ReadOptions
+from nercrf.decoding.decoder import DecodeOptions, Decoder
+from nercrf.decoding.lattices import Lattice, LatticeBatch
 from nercrf.evaluation.probabilities import CANDIDATE_FLOOR, calibration_of, token_softmax_spans
 from nercrf.evaluation.result import Evaluation, analyse
-from nercrf.evaluation.scores import paired
-from nercrf.tagging.decoder import DecodeOptions, Decoder, Lattice
+from nercrf.evaluation.scores import Pair, paired
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.segment import as_segmentation
 
 
-def as_tagger(model: str | Path | Tagger, **running: Any) -> Tagger:
+def as_tagger(model: str | Path | Tagger, **running: Unpack[Running]) -> Tagger:
     return model if isinstance(model, Tagger) else Tagger.load(model, **running)
 
 
@@ -47,11 +49,23 @@ def gold_for(tagger: Tagger, corpus: Corpus, type_map: Mapping[str, str] | None 
     return corpus.documents
 
 
-def lattices_with_progress(tagger: Tagger, documents: Sequence[Document]) -> Iterator[Lattice]:
+def lattices_with_progress(tagger: Tagger, documents: Sequence[Document]) -> list[Lattice]:
+    lattices = []
     with progress_bar("Tagging", len(documents)) as advance:
         for lattice in tagger.lattices(documents):
             advance()
-            yield lattice
+            lattices.append(lattice)
+    return lattices
+
+
+def decoded_pairs(
+    decoder: Decoder, lattices: Sequence[Lattice], type_map: Mapping[str, str] | None = None
+) -> list[Pair]:
+    """The lattices hold their gold entities."""
+    return [
+        paired(lattice.document, tagged.entities, type_map)
+        for lattice, tagged in zip(lattices, decoder.decode_all(lattices), strict=True)
+    ]
 
 
 def evaluate_lattices(
@@ -65,13 +79,14 @@ def evaluate_lattices(
 ) -> Evaluation:
     """The lattices hold their gold entities."""
     best, with_candidates, by_softmax = [], [], []
-    for lattice in lattices:
-        tagged = decoder.decode(lattice, DecodeOptions(candidates=CANDIDATE_FLOOR))
+    decoded = decoder.decode_all(lattices, DecodeOptions(candidates=CANDIDATE_FLOOR))
+    softmax = token_softmax_spans(LatticeBatch(decoder, lattices))
+    for lattice, tagged, rescored in zip(lattices, decoded, softmax, strict=True):
         best.append(paired(lattice.document, tagged.entities, type_map))
         # Of spans that renaming makes the same, the last is kept, and that should be the likeliest.
         everything = sorted([*tagged.entities, *(tagged.candidates or ())], key=lambda span: span.score)
         with_candidates.append(paired(lattice.document, everything, type_map))
-        by_softmax.append(paired(lattice.document, token_softmax_spans(decoder, lattice), type_map))
+        by_softmax.append(paired(lattice.document, rescored, type_map))
     calibration = calibration_of(
         best,
         with_candidates,
@@ -93,7 +108,7 @@ def evaluate(
     type_map: Mapping[str, str] | None = None,
     want_recall: float | None = None,
     want_precision: float | None = None,
-    **running: Any,
+    **running: Unpack[Running],
 ) -> Evaluation:
     """Decode `data` with Viterbi and compare the entities with its labels, by type name.
 
@@ -109,7 +124,7 @@ def evaluate(
     corpus = read_gold(data, reading, split)
     training = None if train is None else read_corpus(train, reading, "train").documents
     tagger = as_tagger(model, **running)
-    lattices = list(lattices_with_progress(tagger, gold_for(tagger, corpus, type_map)))
+    lattices = lattices_with_progress(tagger, gold_for(tagger, corpus, type_map))
     return evaluate_lattices(
         tagger.decoder,
         lattices,

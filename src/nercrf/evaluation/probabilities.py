@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nercrf.core.document import Span
+from nercrf.decoding.lattices import LatticeBatch
 from nercrf.evaluation.scores import Pair
-from nercrf.tagging.decoder import Decoder, Lattice
 
 BINS = 10
 CANDIDATE_FLOOR = 1e-4
@@ -64,29 +64,16 @@ def reliability(pairs: Iterable[Pair]) -> tuple[float, list[Bin]]:
     return sum(own.count * abs(own.confidence - own.accuracy) for own in bins) / max(len(scores), 1), bins
 
 
-def token_softmax_spans(decoder: Decoder, lattice: Lattice) -> list[Span]:
-    """The best path's entities, scored as token classifiers score them: by their words' mean softmax.
+def token_softmax_spans(batch: LatticeBatch) -> list[list[Span]]:
+    """The best paths' entities, scored as token classifiers score them: by their words' mean softmax.
 
     A word's share counts every tag of the type, since a CRF leaves the choice of B or I to its transitions.
     """
-    spans, tag_set = [], decoder.tag_set
-    for first, stop in lattice.document.sentences():
-        emissions = lattice.emissions[first:stop]
-        path, weights = (
-            decoder.chain.best_path(emissions),
-            np.exp(emissions - emissions.max(1, keepdims=True)),
-        )
-        chosen = (weights * (tag_set.type_ids[path, None] == tag_set.type_ids)).sum(1) / weights.sum(1)
-        spans += [
-            lattice.document.span_of_words(
-                first + span.first,
-                first + span.stop,
-                span.label,
-                float(chosen[span.first : span.stop].mean()),
-            )
-            for span in tag_set.decode(path)
-        ]
-    return spans
+    emissions, type_ids, paths = batch.chains.emissions, batch.chains.model.tag_set.type_ids, batch.best_paths()
+    weights, spans = np.exp(emissions - emissions.max(1, keepdims=True)), batch.chains.spans(paths)
+    shares = (weights * (type_ids[paths, None] == type_ids)).sum(1) / weights.sum(1)
+    totals = np.concatenate([[0], shares.cumsum(dtype=np.float64)])
+    return batch.by_document(spans, (totals[spans[:, 1]] - totals[spans[:, 0]]) / (spans[:, 1] - spans[:, 0]))
 
 
 def operating_points(pairs: Sequence[Pair]) -> list[OperatingPoint]:

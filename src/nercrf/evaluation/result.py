@@ -1,7 +1,7 @@
 """Everything that `evaluate` and `score` find."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -55,3 +55,24 @@ def analyse(
         calibration=calibration,
         mistakes=mistakes,
     )
+
+
+@dataclass(frozen=True)
+class History:
+    """How a training run went.
+
+    Attributes:
+        epochs: Each epoch's line of the metrics log.
+        kept: That of the epoch whose model was saved.
+        ending: Why the run stopped.
+    """
+
+    epochs: Sequence[Mapping[str, Any]]
+    kept: Mapping[str, Any]
+    loss_curve: Sequence[tuple[int, float]]
+    ending: str
+
+    @property
+    def story(self) -> str:
+        ending = f" The run stopped because {self.ending}." if self.ending else ""
+        return f"Epoch {self.kept['epoch']} of {len(self.epochs)} was kept, for the best validation F1.{ending}"

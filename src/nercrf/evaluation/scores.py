@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from nercrf.core.document import Document, Span
@@ -37,12 +38,37 @@ def _renamed(spans: Iterable[Span], type_map: Mapping[str, str]) -> list[Span]:
     return list({span.key: span for span in named if span.label != "O"}.values())
 
 
+def _run_on(gold: Document, predicted: list[Span]) -> list[Span]:
+    """The gold entities, each run on into the words of unknown label beside it as far as a prediction does.
+
+    This is the latitude that `allowed_tags` gives in training.
+    """
+    owners: dict[int, Span | None] = {
+        word: None for gap in gold.unlabelled for word in range(*gold.words_between(*gap))
+    }
+    owners |= {word: own for own in gold.entities for word in range(*gold.words_between(own.start, own.end))}
+    grown: dict[Span, Span] = {}
+    for span in sorted(predicted, key=lambda span: span.score):
+        words = range(*gold.words_between(span.start, span.end))
+        if not all(word in owners for word in words):
+            continue
+        runs = [owner for owner, _ in groupby(owners[word] for word in words)]
+        parts = [own for own in runs if own]
+        is_inside = all(own.label == span.label and span.start <= own.start < own.end <= span.end for own in parts)
+        if None in runs and is_inside and not any(left and right for left, right in pairwise(runs)):
+            grown |= dict.fromkeys(parts, replace(span, score=1.0))
+    return list(dict.fromkeys(grown.get(span, span) for span in gold.entities))
+
+
 def paired(gold: Document, predicted: Iterable[Span], type_map: Mapping[str, str] | None = None) -> Pair:
     """Rename types on both sides (to O, to drop one), and keep the predictions that the labels can judge."""
     type_map = type_map or {}
     annotated = gold.annotated_types and frozenset(type_map.get(label, label) for label in gold.annotated_types)
     gold = replace(gold, entities=_renamed(gold.entities, type_map), annotated_types=annotated)
-    return Pair(gold, sorted(filter(gold.can_judge, _renamed(predicted, type_map)), key=lambda span: span.key))
+    found = sorted(_renamed(predicted, type_map), key=lambda span: span.key)
+    if gold.unlabelled:
+        gold = replace(gold, entities=_run_on(gold, found))
+    return Pair(gold, list(filter(gold.can_judge, found)))
 
 
 def span_scores(pairs: Iterable[Pair]) -> Scores:

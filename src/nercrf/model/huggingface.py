@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from torch import nn
@@ -17,6 +17,8 @@ from transformers.utils import logging
 
 from nercrf.core.errors import NercrfError, first_line
 
+FastTokenizer: TypeAlias = Any
+"""A tokenizer of transformers that has a `backend_tokenizer`. Their classes share no typed base."""
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
 
 
@@ -59,7 +61,7 @@ def load_config(name: str | Path, **options: Any) -> PreTrainedConfig:
     return config
 
 
-def load_tokenizer(name: str | Path) -> Any:
+def load_tokenizer(name: str | Path) -> FastTokenizer:
     with _loading(name, "tokenizer"):
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     # With no files to read, transformers builds a tokenizer that knows only its special tokens.

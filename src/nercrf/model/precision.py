@@ -1,12 +1,9 @@
 """Choosing the device, and the precision in which the backbone runs."""
 
-from typing import Literal
-
 import torch
 
 from nercrf.core.errors import NercrfError, first_line, notices
 
-Precision = Literal["auto", "bf16", "fp16", "fp32"]
 DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 
 

@@ -5,15 +5,18 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, overload
+from typing import Unpack, overload
 
 import numpy as np
 
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
+from nercrf.core.settings import SettingOverrides
 from nercrf.core.tags import OUTSIDE, UNTYPED, Tag, TagSet
-from nercrf.tagging.decoder import DecodeOptions, Decoder, Lattice
+from nercrf.decoding.decoder import DecodeOptions, Decoder, Decoding
+from nercrf.decoding.lattices import Lattice
 from nercrf.tagging.engine import Engine, fingerprint, load_engine
+from nercrf.tagging.inputs import as_documents
 from nercrf.text.batches import by_length, collate
 from nercrf.text.pieces import PieceEncoder, Pieces
 from nercrf.text.segment import segmented
@@ -29,7 +32,7 @@ _SCHEME_PROBE = "Yesterday Maria Schmidt flew from Paris to London to meet John 
 class Tagger:
     """Safe to share between threads. One made by `load` can be pickled, and loads again in the other process."""
 
-    def __init__(self, engine: Engine, **settings: Any) -> None:
+    def __init__(self, engine: Engine, **settings: Unpack[SettingOverrides]) -> None:
         """`settings` override fields of the model's `TaggingSettings`."""
         self.engine = engine
         self.settings = chosen = replace(engine.settings, **settings)
@@ -52,7 +55,9 @@ class Tagger:
         )
 
     @classmethod
-    def load(cls, model: str | Path, *, device: str = "auto", precision: str = "auto", **settings: Any) -> "Tagger":
+    def load(
+        cls, model: str | Path, *, device: str = "auto", precision: str = "auto", **settings: Unpack[SettingOverrides]
+    ) -> "Tagger":
         """Load a trained folder, an exported one, or any Hugging Face token-classification model."""
         tagger = cls(load_engine(model, device, precision), **settings)
         location = Path(model).resolve() if Path(model).exists() else model
@@ -60,7 +65,7 @@ class Tagger:
         tagger.fingerprint = fingerprint(model)
         return tagger
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         if self._reload is None:
             raise TypeError("only a Tagger made by Tagger.load can be pickled")
         # `datasets.map` keys its cache by the pickle, which must therefore change when the model is trained again.
@@ -76,23 +81,24 @@ class Tagger:
         return OUTSIDE not in self.decoder.tag_set.tags and self.types == (UNTYPED,)
 
     @overload
-    def predict(self, texts: str | Document, **options: Any) -> Document: ...
+    def predict(self, texts: str | Document, **options: Unpack[Decoding]) -> Document: ...
 
     @overload
-    def predict(self, texts: Iterable[str | Document], **options: Any) -> list[Document]: ...
+    def predict(self, texts: Iterable[str | Document], **options: Unpack[Decoding]) -> list[Document]: ...
 
-    def predict(self, texts: str | Document | Iterable[str | Document], **options: Any) -> Document | list[Document]:
+    def predict(
+        self, texts: str | Document | Iterable[str | Document], **options: Unpack[Decoding]
+    ) -> Document | list[Document]:
         """Tag one text or several. The options are `min_score`, `candidates` and `n_best`."""
         if isinstance(texts, str | Document):
             return next(self.stream([texts], **options))
         return list(self.stream(texts, **options))
 
-    def stream(self, texts: Iterable[str | Document], **options: Any) -> Iterator[Document]:
+    def stream(self, texts: Iterable[str | Document], **options: Unpack[Decoding]) -> Iterator[Document]:
         """The lazy form of `predict`: results come in input order, in memory that does not grow."""
         chosen = DecodeOptions(**options)
         for group in self._groups(texts):
-            for given, lattice in zip(group, self._lattices(group), strict=True):
-                tagged = self.decoder.decode(lattice, chosen)
+            for given, tagged in zip(group, self.decoder.decode_all(self._lattices(group), chosen), strict=True):
                 if given.tokenized and tagged.words is not given.words:
                     tagged = replace(
                         tagged,
@@ -110,13 +116,9 @@ class Tagger:
     def _groups(self, texts: Iterable[str | Document]) -> Iterator[list[Document]]:
         group: list[Document] = []
         pieces = 0
-        for text in [texts] if isinstance(texts, str) else texts:
-            if not isinstance(text, str | Document):
-                raise TypeError(
-                    f"expected a str or a Document, got {type(text).__name__}; for words use Document.from_words"
-                )
-            group.append(Document(text) if isinstance(text, str) else text)
-            pieces += len(group[-1].text) // 4 + 2
+        for document in as_documents(texts):
+            group.append(document)
+            pieces += len(document.text) // 4 + 2
             if pieces >= _BATCHES_SORTED_TOGETHER * self.engine.batch_pieces:
                 yield group
                 group, pieces = [], 0

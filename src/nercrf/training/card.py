@@ -1,13 +1,14 @@
 """The model card that every checkpoint carries."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from nercrf.core.document import Document
+from nercrf.evaluation.result import History
 from nercrf.evaluation.scores import Scores
 from nercrf.training.data import Splits
 from nercrf.training.recipe import Recipe
@@ -44,9 +45,7 @@ def _without_paths(recipe: Recipe) -> Recipe:
     return Recipe.model_validate(settings)
 
 
-def model_card(
-    recipe: Recipe, splits: Splits, types: Sequence[str], validation: Mapping[str, Any], test: Scores | None
-) -> str:
+def model_card(recipe: Recipe, splits: Splits, types: Sequence[str], history: History, test: Scores | None) -> str:
     header: dict[str, Any] = {
         "library_name": "nercrf",
         "pipeline_tag": "token-classification",
@@ -55,7 +54,7 @@ def model_card(
     if not Path(recipe.model.backbone).exists():
         header["base_model"] = recipe.model.backbone
     recipe = _without_paths(recipe)
-    scores = {"validation": validation}
+    scores = {"validation": history.kept}
     if test:
         scores |= {"test": vars(test)} | {f"test, {_plain(label)}": vars(own) for label, own in test.per_type.items()}
     lines = [
@@ -64,7 +63,7 @@ def model_card(
         "Trained with nercrf.\n",
         "```python\nfrom nercrf import Tagger\n",
         'print(Tagger.load("path or Hub id of this model").predict("Your text.").entities)\n```\n',
-        "## Scores\n\nExact spans, by Viterbi decoding. The validation data chose the epoch.\n",
+        f"## Scores\n\nExact spans, by Viterbi decoding. {history.story}\n",
         "| Data | Precision | Recall | F1 | Entities |\n|---|---|---|---|---|",
         *(
             f"| {name} | "

@@ -5,14 +5,13 @@ import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
 
 from nercrf.core.document import Document, Span
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.settings import WordRule
 from nercrf.corpus.checks import check_splits
 from nercrf.corpus.findings import Corpus, Findings, announce
-from nercrf.corpus.load import read_corpus, read_splits
+from nercrf.corpus.load import Data, read_corpus, read_splits
 from nercrf.text.alignment import cuts_word
 from nercrf.text.segment import as_segmentation, sentence_documents
 from nercrf.training.recipe import Recipe
@@ -30,21 +29,22 @@ class Splits:
     def types(self) -> set[str]:
         return {span.label for document in self.train for span in document.entities}
 
-    def fingerprints(self) -> dict[str, str]:
-        digests = {}
-        for name in ("train", "validation"):
-            digest = hashlib.sha256()
-            for document in getattr(self, name):
-                content = (
-                    document.text,
-                    [span.key for span in document.entities],
-                    document.words,
-                    document.sentence_starts,
-                    document.unlabelled,
-                )
-                digest.update(ascii(content).encode())
-            digests[name] = digest.hexdigest()
-        return digests
+    def identity(self) -> dict[str, str]:
+        """What must be the same for a run to go on."""
+        types = ascii([document.annotated_types and sorted(document.annotated_types) for document in self.train])
+        return {
+            "the train data": fingerprint(self.train),
+            "the validation data": fingerprint(self.validation),
+            "the annotated types of the train data": hashlib.sha256(types.encode()).hexdigest(),
+        }
+
+
+def fingerprint(documents: Sequence[Document]) -> str:
+    digest = hashlib.sha256()
+    for own in documents:
+        content = (own.text, [span.key for span in own.entities], own.words, own.sentence_starts, own.unlabelled)
+        digest.update(ascii(content).encode())
+    return digest.hexdigest()
 
 
 def _annotating(corpus: Corpus, types: Sequence[str] | None) -> Corpus:
@@ -56,7 +56,7 @@ def _annotating(corpus: Corpus, types: Sequence[str] | None) -> Corpus:
     return replace(corpus, documents=[replace(document, annotated_types=annotated) for document in corpus.documents])
 
 
-def _read(recipe: Recipe, given: Mapping[str, Any]) -> dict[str, list[Corpus]]:
+def _read(recipe: Recipe, given: Mapping[str, Data]) -> dict[str, list[Corpus]]:
     data, corpora = recipe.data, {}
     source = given.get("source", data.source)
     if source is not None:
@@ -118,7 +118,7 @@ def _hold_out(documents: list[Document], share: float, seed: int) -> tuple[list[
     return [d for i, d in enumerate(documents) if i not in held], [d for i, d in enumerate(documents) if i in held]
 
 
-def load_splits(recipe: Recipe, given: Mapping[str, Any]) -> Splits:
+def load_splits(recipe: Recipe, given: Mapping[str, Data]) -> Splits:
     """Read and check the data. `given` holds data from Python, in place of the recipe's keys of the same names."""
     corpora = {name: _joined(parts) for name, parts in _read(recipe, given).items()}
     if recipe.data.task == "segmentation":

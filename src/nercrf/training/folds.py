@@ -5,17 +5,28 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from nercrf.core.errors import NercrfError, notices
+from nercrf.core.settings import Running
 from nercrf.corpus.load import Data
 from nercrf.corpus.options import ReadOptions
 from nercrf.evaluation.audit import Suspect, first_sentences, most_suspect, suspects_in
 from nercrf.evaluation.evaluate import gold_for, read_gold
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.segment import sentence_documents
+from nercrf.training.folder import RECIPE_FILE
 from nercrf.training.recipe_file import load_recipe
-from nercrf.training.run import RECIPE_FILE, train
+from nercrf.training.run import train
+
+_RECIPE_KEYS = {
+    "device": "training.device",
+    "precision": "training.precision",
+    "context": "windows.context",
+    "window": "windows.size",
+    "overlap": "windows.overlap",
+    "word_rule": "data.word_rule",
+}
 
 
 def audit_by_folds(
@@ -26,13 +37,19 @@ def audit_by_folds(
     top: int = 100,
     split: str = "train",
     reading: ReadOptions | None = None,
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Mapping[str, object] | None = None,
+    **running: Unpack[Running],
 ) -> list[Suspect]:
     """Train `folds` models, and let each judge the part that it was not given.
 
-    `recipe` is a recipe, or a trained folder, whose recipe is then used.
+    `recipe` is a recipe, or a trained folder, whose recipe is then used. `running` goes to `Tagger.load`, and sets
+    the recipe's keys of the same meaning.
     """
-    resolved = load_recipe(Path(recipe) / RECIPE_FILE if Path(recipe).is_dir() else recipe, overrides)
+    keys = {_RECIPE_KEYS[name]: value for name, value in running.items() if name in _RECIPE_KEYS}
+    if running.get("device", "cpu") != "cpu":  # Training takes the GPU that it finds.
+        keys["training.device"] = "auto"
+    source = Path(recipe) / RECIPE_FILE if Path(recipe).is_dir() else recipe
+    resolved = load_recipe(source, keys | dict(overrides or {}))
     corpus = read_gold(data, reading, split)
     documents = corpus.documents
     if len(documents) < 2 * folds:
@@ -43,13 +60,16 @@ def audit_by_folds(
         random.Random(resolved.seed).sample(range(len(documents)), len(documents)),
         first_sentences(documents),
     )
+    from nercrf.model.precision import choose_device
+
+    choose_device(running.get("device", "auto"))  # A wrong one is refused before any training.
     suspects: list[Suspect] = []
     for fold in range(folds):
         notices.info("Fold %d of %d", fold + 1, folds)
         held = sorted(order[fold::folds])
         with tempfile.TemporaryDirectory(prefix="nercrf-fold-") as folder:
             train(resolved, train=[documents[index] for index in sorted(set(order) - set(held))], output=folder)
-            tagger = Tagger.load(folder)
+            tagger = Tagger.load(folder, **running)
             judged = gold_for(tagger, replace(corpus, documents=[documents[index] for index in held]))
             suspects = most_suspect([*suspects, *suspects_in(tagger, judged, [origins[index] for index in held])], top)
     return suspects

@@ -4,9 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from nercrf.core.settings import Context, WordRule
+from nercrf.core.settings import Context, Precision, WordRule
 from nercrf.corpus.options import ReadOptions
-from nercrf.model.precision import Precision
 
 RECIPE_VERSION = 1
 Share = Annotated[float, Field(ge=0, le=1)]

@@ -15,6 +15,8 @@ from nercrf.corpus.source import Source
 from nercrf.training.recipe import Recipe
 
 _MAX_CHARACTERS = 100_000
+RecipeSource = str | Path | Mapping[str, Any] | Recipe
+"""A shipped recipe's name, a YAML file, or the same keys as a mapping."""
 
 
 def shipped_recipes() -> dict[str, Path]:
@@ -67,6 +69,10 @@ def _read(recipe: str | Path) -> tuple[dict[str, Any], str, dict[str, int]]:
     return settings, str(path), lines
 
 
+def written_keys(path: Path) -> dict[str, object]:
+    return dict(flattened(_read(path)[0]))
+
+
 def parse_overrides(assignments: Sequence[str]) -> dict[str, Any]:
     """`key=value` pairs, whose values are YAML."""
     overrides = {}
@@ -114,8 +120,8 @@ def _explain(
     return NercrfError(message, source, lines.get(key, 0))
 
 
-def load_recipe(recipe: str | Path | Mapping[str, Any] | Recipe, overrides: Mapping[str, Any] | None = None) -> Recipe:
-    """A shipped recipe's name, a YAML file or a mapping, with dotted keys in `overrides` replaced."""
+def load_recipe(recipe: RecipeSource, overrides: Mapping[str, object] | None = None) -> Recipe:
+    """The recipe, with the dotted keys in `overrides` replaced."""
     overrides = overrides or {}
     if isinstance(recipe, str | Path):
         settings, source, lines = _read(recipe)

@@ -11,10 +11,11 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
-from nercrf.core.errors import NercrfError, first_line, refuse_changes
+from nercrf.core.errors import NercrfError, first_line
 from nercrf.core.files import atomic_path
+from nercrf.core.stored import refuse_changes, require_version
+from nercrf.training.folder import STATE_FILE
 
-STATE_FILE = "resume.state"
 STATE_VERSION = 1
 PRECISION_KEY = "the precision"
 
@@ -54,7 +55,7 @@ def save_state(
     model: torch.nn.Module,
     optimizer: torch.optim.Optimizer,
     progress: Progress,
-    identity: Mapping[str, Any],
+    identity: Mapping[str, str],
 ) -> None:
     tensors = {f"weight/{name}": parameter.detach().contiguous() for name, parameter in _trained(model).items()}
     for index, moments in optimizer.state_dict()["state"].items():
@@ -70,8 +71,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
     try:
         with safe_open(path, "pt") as file:
             header = json.loads(file.metadata()["nercrf"])
-            if header["version"] > STATE_VERSION:
-                raise NercrfError(f"the state has format version {header['version']}. Upgrade nercrf.", str(path))
+            require_version(header["version"], STATE_VERSION, "the state", path)
             yield file, header
     except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
         raise NercrfError(
@@ -85,7 +85,7 @@ def saved_precision(folder: Path) -> str:
 
 
 def load_state(
-    folder: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer, identity: Mapping[str, Any]
+    folder: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer, identity: Mapping[str, str]
 ) -> Progress:
     """`identity` names everything that must be as it was for the run to continue."""
     with _opened(folder / STATE_FILE) as (file, header):

@@ -5,14 +5,15 @@ import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
-
-from accelerate import PartialState
+from typing import Unpack
 
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.files import write_text
-from nercrf.training.recipe import Recipe
-from nercrf.training.run import RESULTS_VERSION, TrainingResult, default_output, train
+from nercrf.core.processes import is_first_process
+from nercrf.core.stored import read_versioned
+from nercrf.training.folder import RESULTS_VERSION
+from nercrf.training.recipe_file import RecipeSource
+from nercrf.training.run import RunOptions, TrainingResult, default_output, train
 
 SUMMARY_FILE = "seeds.json"
 
@@ -38,17 +39,19 @@ class SeedResults:
 
 
 def train_seeds(
-    recipe: str | Path | Mapping[str, Any] | Recipe,
+    recipe: RecipeSource,
     seeds: Sequence[int],
     *,
     output: str | Path | None = None,
-    overrides: Mapping[str, Any] | None = None,
-    **options: Any,
+    overrides: Mapping[str, object] | None = None,
+    **options: Unpack[RunOptions],
 ) -> SeedResults:
     """Call `train` with `options` for each seed, into `output`/seed-N."""
     if len(set(seeds)) < max(2, len(seeds)):
         raise NercrfError("a spread needs two or more seeds, all different.")
     folder, runs = Path(output or default_output(recipe)), {}
+    if options.get("resume") and (folder / SUMMARY_FILE).is_file():
+        read_versioned(folder / SUMMARY_FILE, RESULTS_VERSION)
     for seed in seeds:
         notices.info("Seed %d", seed)
         keys = {**(overrides or {}), "seed": seed}
@@ -56,7 +59,7 @@ def train_seeds(
     validation = Spread.of([run.validation["f1"] for run in runs.values()])
     tested = [run.test["f1"] for run in runs.values() if run.test]
     test = Spread.of(tested) if tested else None
-    if PartialState().is_main_process:
+    if is_first_process():
         summary = {"seeds": list(seeds), "validation": asdict(validation), "test": test and asdict(test)}
         write_text(folder / SUMMARY_FILE, json.dumps({"version": RESULTS_VERSION, **summary}, indent=2))
     return SeedResults(runs, validation, test)

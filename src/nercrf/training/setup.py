@@ -1,7 +1,6 @@
-"""Building what a run needs from its recipe: the accelerator and the model."""
+"""Building what a run needs from its recipe: the accelerator, the model and the loop."""
 
 from dataclasses import asdict
-from typing import Any
 
 import torch
 from accelerate import Accelerator
@@ -11,11 +10,17 @@ from nercrf.core.errors import NercrfError, first_line, notices, suggestion
 from nercrf.core.settings import TaggingSettings
 from nercrf.core.tags import TagSet
 from nercrf.model import huggingface
+from nercrf.model.huggingface import FastTokenizer
 from nercrf.model.lora import add_adapters
 from nercrf.model.network import CrfForTokenClassification
 from nercrf.model.precision import choose_device, choose_precision
+from nercrf.text.pieces import PieceEncoder
 from nercrf.training.cpu_dropout import use_cpu_dropout
 from nercrf.training.data import Splits, choose_word_rule
+from nercrf.training.examples import TrainingSet
+from nercrf.training.loop import Loop
+from nercrf.training.new_types import with_known_types
+from nercrf.training.plan import Plan
 from nercrf.training.recipe import Recipe, TrainingSection
 from nercrf.training.sampled_backward import use_sampled_backward
 
@@ -41,11 +46,11 @@ def build_accelerator(recipe: Recipe, logging_dir: str, begun_in: str | None = N
     return accelerator, precision
 
 
-def _is_uncased(tokenizer: Any) -> bool:
+def _is_uncased(tokenizer: FastTokenizer) -> bool:
     return bool(tokenizer.tokenize("Ada") == tokenizer.tokenize("ada"))
 
 
-def build_model(recipe: Recipe, splits: Splits, types: set[str]) -> tuple[CrfForTokenClassification, Any]:
+def build_model(recipe: Recipe, splits: Splits, types: set[str]) -> tuple[CrfForTokenClassification, FastTokenizer]:
     section, is_segmentation = recipe.model, recipe.data.task == "segmentation"
     tag_set = TagSet.for_types(types, section.scheme, outside=not is_segmentation)
     word_rule = recipe.data.word_rule
@@ -103,3 +108,27 @@ def fit_to_device(
     if backend not in (backends := torch.compiler.list_backends(exclude_tags=())):
         raise NercrfError(f"training.compile is true, false or a back end of torch's. {suggestion(backend, backends)}")
     model.backbone.compile(backend=backend, dynamic=True)  # Batches by length come in every shape.
+
+
+def build_loop(recipe: Recipe, splits: Splits, accelerator: Accelerator, precision: str) -> Loop:
+    documents, types = splits.train, splits.types
+    if recipe.partial.types == "new":
+        documents, types = with_known_types(recipe.model.backbone, splits, str(accelerator.device))
+    model, tokenizer = build_model(recipe, splits, types)
+    fit_to_device(model, recipe.training, accelerator.device, precision)
+    settings = model.config.settings
+    encoder = PieceEncoder(tokenizer.backend_tokenizer.to_str(), settings.window)
+    examples = TrainingSet(
+        documents,
+        model.config.tag_set,
+        encoder,
+        settings.word_rule,
+        all_mentions_marked=recipe.partial.mentions == "all",
+    )
+    plan = Plan(examples, recipe, accelerator.num_processes)
+    notices.info(
+        "Training %s on %s in %s: %d words, types %s, %d steps.",
+        recipe.model.backbone, accelerator.device, precision, examples.words,
+        ", ".join(model.config.tag_set.types), plan.epoch_ends[-1],
+    )  # fmt: skip
+    return Loop(accelerator, model, tokenizer, precision, plan)

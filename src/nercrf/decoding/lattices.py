@@ -1,0 +1,56 @@
+"""Documents with their emissions, and the way from them to one batch of chains and back."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nercrf.chain.rows import Floats, Integers
+from nercrf.core.document import Document, Span
+from nercrf.core.errors import NercrfError
+from nercrf.decoding.chains import ChainModel, Chains, Spans
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """A document with the model's words, and their emissions joined from all windows: (words, tags)."""
+
+    document: Document
+    emissions: NDArray[np.float32]
+
+
+class LatticeBatch:
+    """The sentences of several lattices as `chains`."""
+
+    def __init__(self, model: ChainModel, lattices: Sequence[Lattice]) -> None:
+        self.documents = [lattice.document for lattice in lattices]
+        self.word_edges = np.cumsum([0, *(len(document.words) for document in self.documents)])
+        starts = [
+            origin + start
+            for origin, document in zip(self.word_edges.tolist(), self.documents, strict=False)
+            for start in document.sentence_starts
+        ]
+        nothing = np.empty((0, len(model.tag_set)), np.float32)
+        emissions = np.concatenate([nothing, *(lattice.emissions for lattice in lattices)], dtype=np.float32)
+        self.chains = Chains(model, np.unique([*starts, len(emissions)]), emissions)
+
+    def best_paths(self) -> Integers:
+        paths = self.chains.best_paths()
+        if (paths < 0).any():
+            raise NercrfError("the model gives scores that are not finite: its weights are damaged.")
+        return paths
+
+    def entities(self, spans: Spans, scores: Floats) -> Iterator[tuple[int, Span]]:
+        """Each span as the index of its document, and an entity in that."""
+        types, owners = self.chains.model.tag_set.types, self.word_edges.searchsorted(spans[:, 0], "right") - 1
+        words = (spans[:, :2] - self.word_edges[owners, None]).tolist()
+        rows = zip(owners.tolist(), words, spans[:, 2].tolist(), scores.tolist(), strict=True)
+        for owner, (first, stop), kind, score in rows:
+            yield owner, self.documents[owner].span_of_words(first, stop, types[kind], score)
+
+    def by_document(self, spans: Spans, scores: Floats) -> list[list[Span]]:
+        found: list[list[Span]] = [[] for _ in self.documents]
+        for owner, entity in self.entities(spans, scores):
+            found[owner].append(entity)
+        return found

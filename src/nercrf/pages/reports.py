@@ -1,0 +1,150 @@
+"""Self-contained HTML pages. Users' text reaches them only through autoescaping or `textContent`."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from nercrf.core.document import Document, Span
+from nercrf.core.errors import place
+from nercrf.core.files import atomic_text
+from nercrf.core.markup import highlighted, hue, stretches
+from nercrf.decoding.decoder import Decoder
+from nercrf.evaluation.advice import advice
+from nercrf.evaluation.audit import Suspect
+from nercrf.evaluation.mistakes import KINDS, Mistake, overlapping
+from nercrf.evaluation.result import Evaluation
+
+_CONTEXT_CHARACTERS = 100
+
+
+@cache
+def pages() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("nercrf.pages"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "percent": lambda share: f"{100 * share:.2f}",
+        "hue": hue,
+        "highlighted": highlighted,
+    }
+    return environment
+
+
+def _write(path: str | Path, template: str, **values: Any) -> None:
+    with atomic_text(path) as file:
+        file.writelines(pages().get_template(template).generate(**values))
+
+
+def marked_text(text: str, spans: Sequence[Span], focus: Sequence[Span | None] = ()) -> list[list[Any]]:
+    """[text, hue or None, labels that end here, is in focus] for each stretch, so that scripts need no offsets."""
+    keys = {span.key for span in focus if span}
+    return [
+        [
+            stretch,
+            span and hue(span.label),
+            [own.label for own in ending],
+            span is not None and (not focus or span.key in keys),
+        ]
+        for stretch, span, ending in stretches(text, spans)
+    ]
+
+
+def _in_context(mistakes: Sequence[Mistake], longest: int) -> dict[str, Any]:
+    """Mistakes of one sentence in their text, as gold and as predicted."""
+    document, predicted = mistakes[0].pair
+    focus = [span for own in mistakes for span in (own.gold, own.predicted) if span]
+    low, high = min(span.start for span in focus), max(span.end for span in focus)
+    starts, index = [*document.sentence_starts, len(document.words)], document.sentence_at(low)
+    first, stop = document.words_between(low - _CONTEXT_CHARACTERS, high + _CONTEXT_CHARACTERS)
+    start = min(low, document.words[max(first, starts[index])][0])
+    end = max(high, document.words[min(stop, starts[index + 1]) - 1][1])
+
+    def moved(span: Span) -> Span:
+        return replace(span, start=max(span.start, start) - start, end=min(span.end, end) - start)
+
+    def line(spans: Sequence[Span]) -> list[list[Any]]:
+        shown = list(map(moved, overlapping(spans, start, end, longest)))
+        return marked_text(document.text[start:end], shown, list(map(moved, focus)))
+
+    return {
+        "kinds": [own.kind for own in mistakes],
+        "types": [span.label for span in focus],
+        "place": place(Path(document.source).name, document.line_at(low)),
+        "gold": line(document.entities),
+        "predicted": line(predicted),
+    }
+
+
+def _listing(groups: Sequence[Sequence[Mistake]], notes: Iterable[str]) -> dict[str, Any]:
+    pairs = {id(own.pair): own.pair for group in groups for own in group}.values()
+    longest = max(
+        (span.end - span.start for gold, predicted in pairs for span in (*gold.entities, *predicted)),
+        default=0,
+    )
+    items = [_in_context(group, longest) | {"note": note} for group, note in zip(groups, notes, strict=True)]
+    return {
+        "entries": items,
+        "kinds": KINDS,
+        "types": sorted({label for item in items for label in item["types"]}),
+    }
+
+
+def _evaluation_values(evaluation: Evaluation) -> dict[str, Any]:
+    mistakes, has_scores = evaluation.mistakes, evaluation.calibration is not None
+    notes = (f"score {own.predicted.score:.3f}" if own.predicted and has_scores else "" for own in mistakes)
+    return {
+        "result": evaluation,
+        "advice": advice(evaluation),
+        "listing": _listing([[own] for own in mistakes], notes),
+    }
+
+
+def write_evaluation_report(evaluation: Evaluation, path: str | Path, title: str = "Evaluation") -> None:
+    _write(path, "evaluation.html", title=title, **_evaluation_values(evaluation))
+
+
+def write_audit_report(suspects: Sequence[Suspect], path: str | Path, title: str = "Audit") -> None:
+    disputed = [suspect for suspect in suspects if suspect.mistakes]
+    listing = _listing([own.mistakes for own in disputed], (f"score {own.score:.2f}" for own in disputed))
+    _write(path, "audit.html", title=title, listing=listing, undisputed=len(suspects) - len(disputed))
+
+
+def write_training_report(
+    path: str | Path,
+    *,
+    title: str,
+    epochs: Sequence[Mapping[str, Any]],
+    loss_curve: Sequence[tuple[int, float]],
+    decoder: Decoder,
+    test: Evaluation | None,
+    ending: str = "",
+) -> None:
+    start, transitions, end = decoder.chain
+    scores = np.vstack([np.append(start, -np.inf), np.column_stack([transitions, end])])
+    largest = max(float(np.abs(scores[np.isfinite(scores)]).max()), 1e-9)
+    cells = [[(score, score / largest) if np.isfinite(score) else None for score in row] for row in scores.tolist()]
+    values = _evaluation_values(test) if test else {"result": None}
+    _write(
+        path,
+        "training.html",
+        title=title,
+        epochs=epochs,
+        loss_curve=loss_curve,
+        ending=ending,
+        tags=decoder.tag_set.names,
+        transitions=cells,
+        **values,
+    )
+
+
+def entities_page(documents: Iterable[Document]) -> Iterator[str]:
+    return pages().get_template("entities.html").generate(title="Entities", documents=documents)

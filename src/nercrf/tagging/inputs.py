@@ -1,0 +1,28 @@
+"""What a program may hand to the tagger."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+
+from nercrf.core.document import Document
+from nercrf.core.errors import NercrfError
+
+
+def _is_missing(value: object) -> bool:
+    """pandas has a missing value for each kind of column, and need not be installed."""
+    return value is None or (isinstance(value, float) and math.isnan(value)) or type(value).__name__ == "NAType"
+
+
+def as_documents(texts: Iterable[str | Document]) -> Iterator[Document]:
+    """A missing value is an empty text, so that results line up with the rows of a table."""
+    # Iterating over a table gives the names of its columns.
+    if isinstance(texts, Mapping) or hasattr(type(texts), "columns") or hasattr(texts, "column_names"):
+        raise NercrfError(f'a {type(texts).__name__} is a table. Pass its column of texts, such as table["text"].')
+    for text in [texts] if isinstance(texts, str | Document) else texts:
+        if isinstance(text, Document):
+            yield text
+        elif isinstance(text, str) or _is_missing(text):
+            yield Document(str(text) if isinstance(text, str) else "")
+        else:
+            raise TypeError(
+                f"expected a str or a Document, got {type(text).__name__}; for words use Document.from_words"
+            )
