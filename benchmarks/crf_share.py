@@ -2,7 +2,6 @@
 
 import sys
 import time
-from pathlib import Path
 
 import torch
 
@@ -10,14 +9,13 @@ from nercrf.core.memory import keep_freed_memory
 from nercrf.core.tags import IGNORE
 from nercrf.training.data import load_splits
 from nercrf.training.recipe_file import load_recipe
-from nercrf.training.run import build_loop
-from nercrf.training.setup import build_accelerator
+from nercrf.training.setup import build_accelerator, build_loop
 
 STEPS = 12
 
 keep_freed_memory()
 recipe = load_recipe("conll2003-distil", {"data.source": sys.argv[1]})
-loop = build_loop(recipe, load_splits(recipe, {}), *build_accelerator(recipe, "."), Path())
+loop = build_loop(recipe, load_splits(recipe, {}), *build_accelerator(recipe, "."))
 whole, own = [], []
 for step in loop.plan.epoch(0)[: STEPS + 1]:
     labels = torch.from_numpy(loop.plan.examples.batch(step[0])[1].labels)
@@ -29,5 +27,5 @@ for step in loop.plan.epoch(0)[: STEPS + 1]:
     began = time.perf_counter()
     loop.take_step(step, [])
     whole.append(time.perf_counter() - began)
-crf, total = (1000 * sum(times[1:]) / STEPS for times in (own, whole))
+crf, total = (1000 * sum(times[1:]) / len(times[1:]) for times in (own, whole))
 print(f"CRF {crf:.2f} ms of a {total:.0f} ms step: {100 * crf / total:.3f}%")

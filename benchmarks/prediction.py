@@ -18,7 +18,7 @@ from transformers import pipeline
 
 from nercrf import Tagger, read_corpus
 from nercrf.core.memory import keep_freed_memory
-from nercrf.corpus.writers import json_line
+from nercrf.corpus.formats.json_files import json_line
 from nercrf.text.segment import sentence_documents
 
 PEER_MODEL = "dslim/bert-base-NER"
@@ -86,7 +86,7 @@ def systems(texts):
 def main():
     keep_freed_memory()
     sentences = [part for document in read_corpus(sys.argv[1]).documents for part in sentence_documents(document)]
-    sample = random.Random(0).sample(sentences, SENTENCES)
+    sample = random.Random(0).sample(sentences, min(SENTENCES, len(sentences)))
     texts, words = [own.text for own in sample], sum(len(own.words) for own in sample)
     chosen = dict(systems(texts))
     # The systems take turns, so that a slow minute of the machine does not fall on one of them.

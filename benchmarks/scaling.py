@@ -19,18 +19,25 @@ def report(name, *arguments):
     print(f"{name}: {time.perf_counter() - began:.1f} s, {usage.ru_maxrss / 1024:.0f} MB", flush=True)
 
 
-model, conll = sys.argv[1], Path(sys.argv[2])
-text = "\n\n".join(document.text for document in read_corpus(conll, split="train").documents)
-with tempfile.TemporaryDirectory() as scratch:
-    path, small = Path(scratch, "input.txt"), Path(scratch, "validation.txt")
-    for megabytes in (0.5, 5):
-        path.write_text((text * 5)[: int(megabytes * 1e6)])
-        report(f"one text of {megabytes} MB", "predict", model, "--input", path, "--text-unit=file", "--format=jsonl")
-    small.write_text("Ada B-PER\nleft O\n")
-    for copies in (1, 10):
-        path.write_text(((conll / "eng.train").read_text() + "\n") * copies)
-        report(
-            f"training up to the first step on {copies} times CoNLL-2003",
-            *("train", "conll2003-small", "--train", path, "--validation", small),
-            *("--output", Path(scratch, "run"), "--overwrite", "--set", "training.max_steps=1"),
-        )
+def main():
+    model, conll = sys.argv[1], Path(sys.argv[2])
+    text = "\n\n".join(document.text for document in read_corpus(conll, split="train").documents)
+    with tempfile.TemporaryDirectory() as scratch:
+        path, small = Path(scratch, "input.txt"), Path(scratch, "validation.txt")
+        for megabytes in (0.5, 5):
+            path.write_text((text * 5)[: int(megabytes * 1e6)])
+            report(
+                f"one text of {megabytes} MB", "predict", model, "--input", path, "--text-unit=file", "--format=jsonl"
+            )
+        small.write_text("Ada B-PER\nleft O\n")
+        for copies in (1, 10):
+            path.write_text(((conll / "eng.train").read_text() + "\n") * copies)
+            report(
+                f"training up to the first step on {copies} times CoNLL-2003",
+                *("train", "conll2003-small", "--train", path, "--validation", small),
+                *("--output", Path(scratch, "run"), "--overwrite", "--set", "training.max_steps=1"),
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -7,7 +7,6 @@ hold 32 sentences, which is about as many words as ours.
 import random
 import sys
 import time
-from pathlib import Path
 
 from hugging_face_peer import build_trainer
 
@@ -15,8 +14,7 @@ from nercrf import read_corpus
 from nercrf.core.memory import keep_freed_memory
 from nercrf.training.data import load_splits
 from nercrf.training.recipe_file import load_recipe
-from nercrf.training.run import build_loop
-from nercrf.training.setup import build_accelerator
+from nercrf.training.setup import build_accelerator, build_loop
 
 DOCUMENTS = 40
 PEERS = {
@@ -47,7 +45,7 @@ def own_seconds(documents, overrides):
     keep_freed_memory()  # As `nercrf train` does. It cannot be undone, so the peers run first.
     recipe = load_recipe("conll2003-distil", {"data.source": None, "training.precision": "fp32", **overrides})
     splits = load_splits(recipe, {"train": documents, "validation": documents[:1]})
-    loop = build_loop(recipe, splits, *build_accelerator(recipe, "."), Path())
+    loop = build_loop(recipe, splits, *build_accelerator(recipe, "."))
     began = time.perf_counter()
     for step in loop.plan.epoch(0):
         loop.take_step(step, [])
@@ -60,4 +58,4 @@ seconds = {name: peer_seconds(documents, options) for name, options in PEERS.ite
 seconds |= {name: own_seconds(documents, overrides) for name, overrides in OURS.items()}
 print(f"{words} words\n\n| System | Words a second | Ratio |\n|---|---|---|")
 for name, own in seconds.items():
-    print(f"| {name} | {words / own:.0f} | {seconds['Trainer'] / own:.2f} |")
+    print(f"| {name} | {words / own:.0f} | {seconds['Trainer, grouped by length'] / own:.2f} |")

@@ -70,6 +70,8 @@ def save_backbone(folder, family, model_class=AutoModel, **options):
     sizes |= {"hidden_dim": 64} if family == "distilbert" else {"intermediate_size": 64}
     if family == "modernbert":
         sizes |= {"cls_token_id": 0, "sep_token_id": 2, "local_attention": 16}
+    elif family == "convbert":
+        sizes |= {"embedding_size": 32, "initializer_range": 0.2}
     elif family not in FAMILIES:
         sizes |= {"num_key_value_heads": 1, "head_dim": 16}
     ids = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2}

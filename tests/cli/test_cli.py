@@ -92,7 +92,7 @@ def test_predictions_read_back_as_training_data(cli, trained, write, tmp_path, t
 
 
 def test_a_corpus_keeps_its_words(cli, trained, write):
-    rows = cli("predict", trained, "--input", write("Ada's O\nU.S.-made. O\n\nNo 7\n"), "--format", "conll").out
+    rows = cli("predict", trained, "--input", write("Ada's O\nU.S.-made. O\n\nNo O\n"), "--format", "conll").out
     assert [row.partition("\t")[0] for row in rows.split("\n")] == ["Ada's", "U.S.-made.", "", "No", "", ""]
 
 
@@ -140,10 +140,15 @@ def test_an_interrupted_output_resumes(cli, trained, write, tmp_path, texts):
 
 
 def test_resuming_refuses_other_options_and_output_among_the_input(cli, trained, write, tmp_path):
-    path = write('{"text": "Ada"}\n' * 3 + "{oops\n", "in/a.jsonl")
+    path = write('{"text": "Ada"}\n' * 3, "in/a.jsonl")
     arguments = ["predict", trained, "--input", path.parent, "--output"]
-    assert "line 4" in cli(*arguments, tmp_path / "out.jsonl").err
-    assert "this changed: min_score" in cli(*arguments, tmp_path / "out.jsonl", "--resume", "--min-score", 0.5).err
+    write("", "out.jsonl.partial")
+    for note, message in (
+        ({"version": 1, "min_score": 0.0}, "this changed: min_score"),
+        ({"version": 99}, "version 99"),
+    ):
+        write(json.dumps(note), ".out.jsonl.settings")
+        assert message in cli(*arguments, tmp_path / "out.jsonl", "--resume", "--min-score", 0.5).err
     assert "would be read as input" in cli(*arguments, path.with_name("out.jsonl")).err
 
 

@@ -57,3 +57,22 @@ def test_a_failed_download_says_how_to_pass_files(hub, cli, tmp_path):
     assert (result.code, "--data DIR" in result.err, (tmp_path / "run").exists()) == (2, True, False)
     with pytest.raises(NercrfError, match="Check the path"):
         read_corpus("data/missing.txt")
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        ValueError("Config name is missing.\nPlease pick one among the available configs: ['de', 'en']"),
+        RuntimeError("Dataset scripts are no longer supported"),
+    ],
+)
+def test_d16_configurations_are_listed(monkeypatch, failure):
+    def fail(*_, **__):
+        raise failure
+
+    monkeypatch.setattr(datasets, "load_dataset", fail)
+    monkeypatch.setattr(
+        "huggingface_hub.list_repo_files", lambda *_, **__: ["de/train/0.parquet", "en/train/0.parquet"]
+    )
+    with pytest.raises(NercrfError, match=r"configurations: \W*de\W+en.*some/corpus:NAME"):
+        read_corpus("some/corpus")

@@ -34,8 +34,11 @@ def test_crf_example(example):
     assert "best path: ['B-PER', 'I-PER', 'O']" in example("crf_layer.py")
 
 
-def test_training_example(example, backbone, tmp_path):
-    assert example("train_and_tag.py", tmp_path, backbone).startswith("F1: ")
+def test_training_example(example, trained, tmp_path):
+    score, *entities = example("train_and_tag.py", tmp_path, trained).splitlines()
+    assert score == f"F1: {100 * json.loads((tmp_path / 'results.json').read_text())['test']['f1']:.1f}" != "F1: 0.0"
+    expected = Tagger.load(tmp_path).predict("Ada Lovelace flew from London to Oslo.").entities
+    assert [line.split()[:2] for line in entities] == [[str(span.start), str(span.end)] for span in expected] != []
 
 
 def test_trainer_example(example, backbone, tmp_path):

@@ -10,11 +10,12 @@ from seqeval.scheme import IOB2
 from tiny import lexicon_tagger
 
 from nercrf import Document, NercrfError, Span, TagSet, audit, compare, evaluate, score
+from nercrf.decoding.decoder import Decoder
+from nercrf.decoding.lattices import Lattice
 from nercrf.evaluation.bootstrap import rates, unit_counts
 from nercrf.evaluation.calibration import fit_temperature
 from nercrf.evaluation.probabilities import reliability
 from nercrf.evaluation.scores import Pair, paired
-from nercrf.tagging.decoder import Decoder, Lattice
 
 
 def rows(*sentences):
@@ -222,6 +223,8 @@ def test_audit_by_folds_covers_each_sentence_once(trained, cli, tmp_path):
         2,
         "--set",
         "training.max_steps=2",
+        "--window",
+        24,
         "--top",
         999,
         "--json",
@@ -236,3 +239,22 @@ def test_audit_by_folds_covers_each_sentence_once(trained, cli, tmp_path):
 def test_invisible_characters_do_not_misalign_files(write):
     gold = [Document("Ada \u200bflew to Oslo", [Span(13, 17, "LOC")])]
     assert score(gold, write("Ada O\nflew O\nto O\nOslo B-LOC\n")).f1 == 1
+
+
+@pytest.mark.parametrize("second", ["I-PER", "O"])
+def test_d22_an_entity_may_end_at_either_word(write, second):
+    path, tagger = write("Ada B-PER\nLovelace ?\nleft O\n"), lexicon_tagger({"Ada": "B-PER", "Lovelace": second})
+    assert (evaluate(tagger, path).f1, [own.changes for own in audit(tagger, path) if own.changes]) == (1, [])
+
+
+def test_d23_a_placeholder_for_each_link_lines_up(write, notices):
+    gold = write("".join(f"t.co/{number} O\n" for number in range(7)) + "Ada B-PER\n", "gold")
+    assert (score(gold, write("url O\n" * 7 + "Ada B-PER\n", "theirs")).f1, "spelt differently" in notices.text) == (
+        1,
+        True,
+    )
+
+
+def test_m4_folds_take_the_running_options(trained, cli):
+    assert "cannot use the device" in cli("audit", trained, "demo", "--folds", 2, "--device", "nowhere").err
+    assert "windows.size" in cli("audit", trained, "demo", "--folds", 2, "--window", 4).err

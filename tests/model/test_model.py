@@ -2,9 +2,10 @@ import json
 import shutil
 
 import pytest
+import sentencepiece
 import torch
 from safetensors.torch import load_file, save_file
-from tiny import FAMILIES, LABELS, keys, save_backbone
+from tiny import FAMILIES, LABELS, keys, save_backbone, tokenizer_json
 from torch.testing import assert_close
 from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, AutoModelForTokenClassification, AutoTokenizer
 
@@ -107,6 +108,11 @@ def edit_config(folder, **changes):
     (folder / "config.json").write_text(json.dumps(json.loads((folder / "config.json").read_text()) | changes))
 
 
+def edit_layers(folder, count):
+    backbone = json.loads((folder / "config.json").read_text())["backbone_config"]
+    edit_config(folder, backbone_config=backbone | {"num_hidden_layers": count})
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
@@ -123,7 +129,13 @@ def edit_config(folder, **changes):
         (lambda folder: edit_config(folder, format_version=99), "format version 99"),
         (
             lambda folder: edit_config(folder, id2label={0: "O"}, label2id={"O": 0}),
-            "cannot load the model's weights",
+            "config.json does not fit the weights",
+        ),
+        (lambda folder: edit_layers(folder, 1), "fewer layers than the weights"),
+        (lambda folder: edit_layers(folder, 3), "lacks 16 of its weights"),
+        (
+            lambda folder: (folder / "tokenizer.json").write_text(tokenizer_json("bpe")),
+            "not the one that the model was",
         ),
         (lambda folder: edit_config(folder, tagging={"colour": 1}), "cannot load"),
     ],
@@ -189,7 +201,7 @@ def test_what_is_no_tagger_or_is_pickled_is_refused(backbone, trained, tmp_path,
     assert Tagger.load(folder).types == ("LOC", "MISC", "ORG", "PER")
 
 
-@pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta"])
+@pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta", "convbert"])
 def test_t14_company_in_a_batch_changes_nothing(tmp_path, family):
     save_backbone(tmp_path, family, AutoModelForTokenClassification, id2label=dict(enumerate(LABELS)))
     tagger, texts = (
@@ -211,3 +223,29 @@ def test_onednn_gives_torchs_products(bias):
         actual = layer(inputs)
     assert "aten::mkldnn_linear" in {event.name for event in profile.events()}
     assert_close(actual, layer(inputs))
+
+
+def test_m8_a_backbone_with_only_a_sentencepiece_file_trains(tmp_path, tiny_recipe):
+    folder, texts = tmp_path / "deberta", (own.text for own in nercrf.read_corpus("demo").documents)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    AutoModel.from_config(AutoConfig.for_model("deberta-v2", vocab_size=305, **sizes)).save_pretrained(folder)
+    specials = {
+        f"{name}_{part}": value
+        for index, (name, piece) in enumerate({"pad": "[PAD]", "bos": "[CLS]", "eos": "[SEP]", "unk": "[UNK]"}.items())
+        for part, value in (("id", index), ("piece", piece))
+    }
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=texts, model_prefix=folder / "spm", vocab_size=300, minloglevel=2, **specials
+    )
+    overrides = tiny_recipe | {"model.backbone": str(folder), "training.max_steps": 2}
+    tagger = Tagger.load(nercrf.train("demo", output=tmp_path / "run", overrides=overrides).output)
+    assert len(set(tagger.encoder.encode(["the", "old", "train"]).ids) - {3}) >= 3
+
+
+def test_m8_a_gated_model_says_what_to_do(monkeypatch):
+    def refuse(*_, **__):
+        raise OSError("You are trying to access a gated repo.\nMake sure to have access to it")
+
+    monkeypatch.setattr(AutoConfig, "from_pretrained", refuse)
+    with pytest.raises(NercrfError, match=r"Accept its licence.*log in"):
+        CrfForTokenClassification.from_backbone("some/gated", LABELS)

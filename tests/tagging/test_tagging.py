@@ -1,21 +1,14 @@
 """Text in, entities out, on each kind of tokenizer."""
 
 import itertools
-import math
-from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from tiny import TOKENIZER_KINDS, keys, lexicon_tagger, tokenizer_json
 
-from nercrf import Document, NercrfError, TagSet
-from nercrf.tagging.decoder import DecodeOptions, Decoder, Lattice
-from nercrf.text.pieces import PieceEncoder, Pieces
-from nercrf.text.segment import segmented
-from nercrf.text.windows import overlapping_windows
-from nercrf.text.words import split_words
+from nercrf import Document, NercrfError
+from nercrf.text.pieces import PieceEncoder
 
 each_kind = pytest.mark.parametrize("kind", TOKENIZER_KINDS)
 LEXICON = {
@@ -99,48 +92,6 @@ def test_t12_a_name_slides_over_every_window_edge(kind, overlap):
     assert list(map(keys, documents)) == [[(2 * count, 2 * count + 12, "PER")] for count in range(70)]
 
 
-@given(st.lists(st.integers(1, 10), min_size=1, max_size=60), st.integers(10, 25), st.integers(0, 30))
-def test_each_word_is_owned_by_one_window_that_fits(sizes, capacity, overlap):
-    pieces = Pieces(np.empty(0), np.empty(0), np.cumsum([0, *sizes]))
-    windows = overlapping_windows(0, pieces, 0, len(sizes), capacity, overlap)
-    assert [word for window in windows for word in range(window.own_first, window.own_stop)] == list(range(len(sizes)))
-    assert all(own.first <= own.own_first < own.own_stop <= own.stop and own.size <= capacity for own in windows)
-
-
-@given(st.text(), st.sampled_from(["standard", "split-hyphens", "characters"]))
-def test_splitting_loses_no_letter_and_keeps_order(text, rule):
-    document = segmented(Document(text), rule)
-    edges = [edge for word in document.words for edge in word]
-    assert edges == sorted(edges)
-    assert sum(map(str.isalnum, "".join(document.word_texts))) == sum(map(str.isalnum, text))
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("Don't pay $1,200.50, it's Bob's.", "Do n't pay $ 1,200.50 , it 's Bob 's ."),
-        ("Dr. Li of Acme Inc. left the U.S. He said so.", "Dr. Li of Acme Inc. left the U.S. | He said so ."),
-        (
-            'She said "Go!" Then (in Paris-Nord) e.g. this',
-            'She said " Go ! " | Then ( in Paris-Nord ) e.g. this',
-        ),
-        ("Mail a.b@c.org or see https://c.org/x?y=1.", "Mail a.b@c.org or see https://c.org/x?y=1 ."),
-        ("Title\r\n\r\nwrapped\r\nline", "Title | wrapped line"),
-        (
-            "A line that was wrapped at Ada\nLovelace and then goes on\nThanks\nBo",
-            "A line that was wrapped at Ada Lovelace and then goes on Thanks | Bo",
-        ),
-        ("1. I. Austin 's ST. LOUIS *** so do I. Yes", "1. I. Austin 's ST. LOUIS *** so do I . | Yes"),
-        ("你好。再见", "你 好 。 | 再 见"),
-        ("Ask Ada@ACME >> or Acme.Com now", "Ask Ada@ACME >> or Acme.Com now"),
-        ("Ada Low\nBo Lee\nCy Orr\nDi Fox\nEd May\nFy Ash", "Ada Low | Bo Lee | Cy Orr | Di Fox | Ed May | Fy Ash"),
-    ],
-)
-def test_words_and_sentences_are_split_as_in_corpora(text, expected):
-    document = segmented(Document(text))
-    assert " | ".join(" ".join(document.word_texts[first:stop]) for first, stop in document.sentences()) == expected
-
-
 def test_c1_decoding_keeps_to_the_scheme():
     lexicon = {"see": {"O": 5}, "Ada": {"I-PER": 5, "B-PER": 4}}
     tagger = lexicon_tagger(lexicon, labels=["O", "B-PER", "I-PER"])
@@ -163,45 +114,6 @@ def test_stream_is_lazy_and_bad_input_is_named():
         tagger.predict("Ada", min_score=2)
 
 
-@pytest.mark.parametrize("scheme", ["iob2", "iob1", "bioes", "io"])
-@pytest.mark.parametrize("constrained", [True, False])
-def test_scores_candidates_and_readings_equal_enumeration(scheme, constrained):
-    generator, tag_set = np.random.default_rng(0), TagSet.for_types("AB", scheme)
-    size, document = len(tag_set), Document.from_words(["a", "b", "c"], ["d"])
-    transitions = [generator.normal(size=shape) for shape in ((size,), (size, size), (size,))]
-    decoder = Decoder.build(tag_set, transitions, constrained=constrained, temperature=1.7)
-    lattice = Lattice(document, generator.normal(size=(4, size)).astype(np.float32))
-    (start, moves, end), weights = decoder.chain, {}
-    for a, b, c, d in itertools.product(range(size), repeat=4):
-        score = (
-            start[a]
-            + moves[a, b]
-            + moves[b, c]
-            + end[c]
-            + start[d]
-            + end[d]
-            + lattice.emissions[range(4), [a, b, c, d]].sum(dtype=float)
-        )
-        spans = [*tag_set.decode([a, b, c]), *((3, 4, own.label) for own in tag_set.decode([d]))]
-        weights[a, b, c, d] = (math.exp(score / 1.7), [document.span_of_words(*span).key for span in spans])
-    total, expected = sum(weight for weight, _ in weights.values()), {}
-    for weight, spans in weights.values():
-        expected.update({key: expected.get(key, 0) + weight / total for key in spans})
-    ranked = sorted(weights.values(), reverse=True)[:6]
-
-    tagged = decoder.decode(lattice, DecodeOptions(candidates=0.01, n_best=6))
-    assert keys(tagged) == ranked[0][1] == keys(replace(decoder, temperature=1).decode(lattice))
-    found = {span.key: span.score for span in [*tagged.entities, *tagged.candidates]}
-    assert found == pytest.approx({key: value for key, value in expected.items() if value >= 0.01})
-    assert [[span.key for span in reading.entities] for reading in tagged.readings] == [spans for _, spans in ranked]
-    assert [reading.probability for reading in tagged.readings] == pytest.approx(
-        [weight / total for weight, _ in ranked]
-    )
-    assert keys(decoder.decode(lattice, DecodeOptions(min_score=0.4))) == [
-        key for key in ranked[0][1] if expected[key] >= 0.4
-    ]
-
-
 def test_a_type_with_no_b_tag_erases_no_entity():
     tagger = lexicon_tagger({"Ada": "B-PER", "Oslo": "I-MISC"}, labels=["O", "B-PER", "I-PER", "I-MISC"])
     assert keys(tagger.predict("Ada flew to Oslo")) == [(0, 3, "PER"), (12, 16, "MISC")]
@@ -212,5 +124,8 @@ def test_unnamed_labels_get_a_notice_and_make_no_segmenter(notices):
     assert "id2label" in notices.text
 
 
-def test_each_flag_in_a_long_run_is_a_word():
-    assert len(split_words("🇫🇷" * 200_000)) == 200_000
+def test_p16_a_frame_is_refused_and_a_missing_value_is_empty():
+    tagger, frame = lexicon_tagger(LEXICON), pd.DataFrame({"text": ["see Oslo", None]})
+    with pytest.raises(NercrfError, match="Pass its column"):
+        tagger.predict(frame)
+    assert list(map(keys, tagger.predict(frame["text"]))) == [[(4, 8, "LOC")], []]

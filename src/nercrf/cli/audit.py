@@ -1,10 +1,13 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from nercrf.cli import options
 from nercrf.cli.display import print_json
 from nercrf.cli.terminal import printable
+from nercrf.core.outputs import refuse_replacing
+from nercrf.core.settings import Running
+from nercrf.corpus.options import ReadOptions
 
 
 def _described(span: dict[str, str] | None) -> str:
@@ -25,18 +28,18 @@ def command(
     split: Annotated[str | None, typer.Option(help="The split to audit.  [default: test; with --folds, train]")] = None,
     as_json: options.AsJson = False,
     report: options.Report = None,
-    reading: dict[str, Any],
-    running: dict[str, Any],
+    reading: ReadOptions,
+    running: Running,
 ) -> None:
     """Find the sentences whose labels are most likely wrong."""
-    from nercrf.corpus.options import ReadOptions
     from nercrf.evaluation.audit import audit
     from nercrf.pages.reports import write_audit_report
 
+    refuse_replacing(report, model, data, reading.labels)
     if folds is None:
         if assignments:
             raise typer.BadParameter("--set changes the recipe that --folds trains, so it needs --folds.")
-        suspects = audit(model, data, top=top, split=split or "test", reading=ReadOptions(**reading), **running)
+        suspects = audit(model, data, top=top, split=split or "test", reading=reading, **running)
     else:
         from nercrf.training.folds import audit_by_folds
         from nercrf.training.recipe_file import parse_overrides
@@ -48,7 +51,7 @@ def command(
             folds=folds,
             top=top,
             split=split or "train",
-            reading=ReadOptions(**reading),
+            reading=reading,
             overrides=overrides,
             **running,
         )

@@ -1,10 +1,12 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from nercrf.cli import options
 from nercrf.cli.display import print_json
 from nercrf.cli.terminal import percent, print_table, printable
+from nercrf.core.settings import Running
+from nercrf.corpus.options import ReadOptions
 
 System = Annotated[str, typer.Argument(help="A model, or a file of predictions.")]
 
@@ -20,11 +22,10 @@ def command(
     as_json: options.AsJson = False,
     top: Annotated[int, typer.Option(min=0, help="How many differing sentences the table shows.")] = 10,
     type_map: options.TypeMap = None,
-    reading: dict[str, Any],
-    running: dict[str, Any],
+    reading: ReadOptions,
+    running: Running,
 ) -> None:
     """Tell whether one system is better than another, and where they differ."""
-    from nercrf.corpus.options import ReadOptions
     from nercrf.evaluation.compare import compare
     from nercrf.evaluation.scores import Figures
 
@@ -33,7 +34,7 @@ def command(
         second,
         data,
         split=split,
-        reading=ReadOptions(**reading),
+        reading=reading,
         type_map=options.parse_type_map(type_map),
         **running,
     )

@@ -1,10 +1,11 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from nercrf.cli import options
 from nercrf.core.errors import notices
+from nercrf.corpus.options import ReadOptions
 
 
 @options.with_reading_options
@@ -13,17 +14,17 @@ def command(
     out: Annotated[Path, typer.Argument(help="The file to write.")],
     *,
     format: Annotated[
-        str | None, typer.Option(help="conll, jsonl, doccano or label-studio.  [default: by OUT's name]")
+        str | None,
+        typer.Option(help="conll, jsonl, doccano, label-studio, csv, parquet or spacy.  [default: by OUT's name]"),
     ] = None,
     scheme: Annotated[
         str, typer.Option(help="The tags of conll output: io, iob1, iob2, bioes, bilou or bmes.")
     ] = "iob2",
     split: Annotated[str | None, typer.Option(help="One split of a folder or dataset.  [default: all]")] = None,
-    reading: dict[str, Any],
+    reading: ReadOptions,
 ) -> None:
     """Write data in another format or tag scheme."""
     from nercrf.corpus.convert import convert
-    from nercrf.corpus.options import ReadOptions
 
-    corpus = convert(data, out, format=format, scheme=scheme, split=split, reading=ReadOptions(**reading))
+    corpus = convert(data, out, format=format, scheme=scheme, split=split, reading=reading)
     notices.info("Wrote %d documents to %s.", len(corpus.documents), out)

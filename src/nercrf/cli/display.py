@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def print_json(value: Any) -> None:
-    from nercrf.corpus.writers import to_json
+    from nercrf.corpus.formats.json_files import to_json
 
     print(to_json(value))
 

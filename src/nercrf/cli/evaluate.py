@@ -1,9 +1,12 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from nercrf.cli import options
 from nercrf.cli.display import show_evaluation
+from nercrf.core.outputs import refuse_replacing
+from nercrf.core.settings import Running
+from nercrf.corpus.options import ReadOptions
 
 
 @options.with_running_options
@@ -21,18 +24,18 @@ def command(
         float | None, typer.Option(help="Find the threshold that gives this recall, 0 to 1.")
     ] = None,
     want_precision: Annotated[float | None, typer.Option(help="Find the threshold that gives this precision.")] = None,
-    reading: dict[str, Any],
-    running: dict[str, Any],
+    reading: ReadOptions,
+    running: Running,
 ) -> None:
     """Score a model on labelled data."""
     from nercrf.core.processes import is_first_process
-    from nercrf.corpus.options import ReadOptions
     from nercrf.evaluation.evaluate import evaluate
 
     if not is_first_process():  # Under a launcher, one process evaluates and prints.
         return
+    refuse_replacing(report, model, data, train, reading.labels)
     result = evaluate(
-        model, data, split=split, reading=ReadOptions(**reading), train=train,
+        model, data, split=split, reading=reading, train=train,
         type_map=options.parse_type_map(type_map),
         want_recall=want_recall, want_precision=want_precision, **running,
     )  # fmt: skip

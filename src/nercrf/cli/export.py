@@ -1,10 +1,12 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from nercrf.cli import options
 from nercrf.cli.terminal import percent, printable
+from nercrf.core.settings import Running
+from nercrf.corpus.options import ReadOptions
 
 
 @options.with_running_options
@@ -19,11 +21,10 @@ def command(
     ] = None,
     split: options.Split = "test",
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier export.")] = False,
-    reading: dict[str, Any],
-    running: dict[str, Any],
+    reading: ReadOptions,
+    running: Running,
 ) -> None:
     """Write a model as ONNX, to run without torch."""
-    from nercrf.corpus.options import ReadOptions
     from nercrf.deploy.export import export
 
     result = export(
@@ -32,7 +33,7 @@ def command(
         int8=int8,
         data=data,
         split=split,
-        reading=ReadOptions(**reading),
+        reading=reading,
         overwrite=overwrite,
         **running,
     )

@@ -1,5 +1,5 @@
 from collections import Counter
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -7,6 +7,7 @@ from nercrf.cli import options
 from nercrf.cli.display import print_json
 from nercrf.cli.terminal import print_table, printable
 from nercrf.core.errors import place
+from nercrf.corpus.options import ReadOptions
 
 
 @options.with_reading_options
@@ -15,19 +16,20 @@ def command(
     *,
     as_json: options.AsJson = False,
     top: Annotated[int, typer.Option(min=0, help="How many problems of each kind to list; --json has all.")] = 10,
-    reading: dict[str, Any],
+    reading: ReadOptions,
 ) -> None:
     """Show how data is read, what it holds, and what is wrong with it."""
-    from nercrf.corpus.options import ReadOptions
     from nercrf.corpus.summary import inspect_data
 
-    summary = inspect_data(data, reading=ReadOptions(**reading))
+    summary = inspect_data(data, reading=reading)
     if as_json:
         print_json(summary)
         return
     for key in ("format", "scheme", "encoding", "columns"):
         if summary[key]:
             print(printable(f"{key.capitalize()}: {summary[key]}"))
+    for reason in summary["evidence"][:top]:
+        print(printable(f"  {reason}"))
     parts = {**summary["splits"], "all": summary}
     rows = [[key, *(part[key] for part in parts.values())] for key in ("documents", "sentences", "words", "entities")]
     rows += [[f"  {label}", *(part["types"].get(label, 0) for part in parts.values())] for label in summary["types"]]

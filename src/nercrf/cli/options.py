@@ -4,11 +4,13 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from nercrf.core.errors import NercrfError
+from nercrf.core.settings import Running
+from nercrf.corpus.options import ReadOptions
 
 Model = Annotated[str, typer.Argument(help="A trained or exported folder, or a Hugging Face NER model.")]
 Data = Annotated[str, typer.Argument(help="A file, a folder, a Hub dataset, `conll2003` or `demo`.")]
@@ -22,16 +24,23 @@ TypeMap = Annotated[
 ]
 
 _READING = {
-    "format": ("--input-format", str, "conll, conllu, csv, json, jsonl, parquet, brat or text."),
+    "format": (
+        "--input-format",
+        str,
+        "conll, conllu, csv, json, jsonl, parquet, xlsx, brat, webanno, pubtator, spacy or text.",
+    ),
     "encoding": ("--encoding", str, "The files' encoding, such as utf-8 or cp1252."),
     "scheme": ("--input-scheme", str, "The files' tags: io, iob1, iob2, bioes, bilou or bmes."),
     "separator": ("--separator", str, "What separates columns: tab, space, or the character."),
-    "word_column": ("--word-column", str, "The number (from 1) or name of the words or the text."),
+    "text_column": ("--text-column", str, "The name or number (from 1) of the column that holds whole texts."),
+    "word_column": ("--word-column", str, "The number (from 1) or name of the words."),
     "tag_column": ("--tag-column", str, "The number (from 1) or name of the tags or the spans."),
     "sentence_column": ("--sentence-column", str, "The number (from 1) or name of the sentence ids."),
     "labels": ("--labels", str, "Names for integer tags: a file, or O,B-PER,I-PER."),
-    "offsets": ("--offsets", str, "What span offsets count: code-points, utf-16, words or words-inclusive."),
+    "offsets": ("--offsets", str, "What span offsets count: code-points, utf-16, inclusive, words or words-inclusive."),
     "unknown_tag": ("--unknown-tag", str, "The tag of words with no known label.  [default: ?]"),
+    "duplicates": ("--duplicates", str, "Copies of one annotated text: merge or keep.  [default: merge]"),
+    "unannotated": ("--unannotated", str, "A record with no field of labels: skip, or read as empty.  [default: skip]"),
     "text_unit": (
         "--text-unit",
         str,
@@ -57,14 +66,16 @@ def parse_type_map(assignments: list[str] | None) -> dict[str, str]:
     return {old.strip(): new.strip() for old, _, new in pairs}
 
 
-def _option_group(name: str, options: Mapping[str, tuple[str, type, str]]) -> Callable[[Command], Command]:
-    """Replace a command's parameter `name` by several flags, and hand it those that were given, as a dict."""
+def _option_group(
+    name: str, options: Mapping[str, tuple[str, type, str]], make: Callable[..., object]
+) -> Callable[[Command], Command]:
+    """Replace a command's parameter `name` by several flags, and hand it `make` of those that were given."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def gathering(**arguments: Any) -> None:
+        def gathering(**arguments: object) -> None:
             values = {key: arguments.pop(f"{name}_{key}") for key in options}
-            command(**arguments, **{name: {key: value for key, value in values.items() if value is not None}})
+            command(**arguments, **{name: make(**{key: value for key, value in values.items() if value is not None})})
 
         flags = [
             inspect.Parameter(
@@ -85,5 +96,7 @@ def _option_group(name: str, options: Mapping[str, tuple[str, type, str]]) -> Ca
     return decorate
 
 
-with_reading_options = _option_group("reading", _READING)
-with_running_options = _option_group("running", _RUNNING)
+with_reading_options = _option_group("reading", _READING, ReadOptions)
+with_reading_keys = _option_group("reading", _READING, dict)
+"""For `train`, where only the flags that were given replace the recipe's keys."""
+with_running_options = _option_group("running", _RUNNING, Running)

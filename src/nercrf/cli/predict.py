@@ -1,22 +1,28 @@
+import os
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from nercrf.cli import options
 from nercrf.cli.display import pretty
 from nercrf.cli.terminal import console, printable
+from nercrf.core.document import Document
+from nercrf.core.errors import notices, without_notices
+from nercrf.core.settings import Running
+from nercrf.corpus.options import ReadOptions
 
-if TYPE_CHECKING:
-    from nercrf.core.document import Document
-
-_FORMAT_BY_SUFFIX = {".html": "html", ".conll": "conll", ".iob2": "conll", ".bio": "conll", ".tsv": "conll"}
+_FORMATS = ("pretty", "jsonl", "conll", "html", "csv", "parquet")
 
 
-def _rendered(documents: Iterable["Document"], format: str, *, to_terminal: bool) -> Iterator[str]:
-    from nercrf.corpus.writers import conll_rows, json_line
+def _rendered(documents: Iterable[Document], format: str, *, to_terminal: bool) -> Iterator[str]:
+    """Tables start as JSON Lines, which can be resumed, and shows all their columns before the first row is due."""
+    from nercrf.corpus.formats.columns import conll_rows
+    from nercrf.corpus.formats.json_files import json_line
 
     if format == "html":
         from nercrf.pages.reports import entities_page
@@ -25,16 +31,48 @@ def _rendered(documents: Iterable["Document"], format: str, *, to_terminal: bool
         return
     terminal = console()
     for document in documents:
-        if format == "jsonl":
-            yield json_line(document)
-        elif format == "conll":
+        if format == "conll":
             yield printable(conll_rows(document)) if to_terminal else conll_rows(document)
+        elif format != "pretty":
+            yield json_line(document)
         elif to_terminal:
             with terminal.capture() as captured:
                 terminal.print(pretty(document), soft_wrap=True)
             yield captured.get()
         else:
             yield pretty(document).plain + "\n"
+
+
+def _finish_table(format: str, lines: Path, output: Path | None) -> None:
+    from nercrf.corpus.formats.entity_tables import write_csv
+    from nercrf.corpus.output import records_in, write_table
+
+    if output:
+        write_table(lambda: records_in(lines), output, format)
+    else:
+        write_csv(
+            lambda: records_in(lines), lambda row: sys.stdout.write(printable(row) if sys.stdout.isatty() else row)
+        )
+
+
+def documents_to_tag(
+    texts: list[str], input: str | None, reading: ReadOptions
+) -> tuple[Iterable[Document], int | None]:
+    """Also their number, if it can be known. Counting finds any mistake in a file before the model is loaded."""
+    from nercrf.core.processes import is_first_process
+    from nercrf.corpus.load import stream_documents
+
+    if (texts and input) or not (texts or input or not sys.stdin.isatty()):
+        raise typer.BadParameter("give either texts, or --input FILE.")
+    if named := next((text for text in texts if os.path.isfile(text)), None):  # noqa: PTH113, which fails on long names.
+        notices.warning("%s is tagged as a text. To tag that file: --input %s", named, named)
+    if texts or not is_first_process():
+        return map(Document, texts), None
+    total = None
+    if input and (Path(input).is_dir() or (Path(input).is_file() and Path("/dev") not in Path(input).parents)):
+        with without_notices():
+            total = sum(1 for _ in stream_documents(input, reading))
+    return stream_documents(input or "-", reading), total
 
 
 @options.with_running_options
@@ -45,11 +83,11 @@ def command(
     *,
     input: Annotated[
         str | None,
-        typer.Option(help="A file, a folder, or - for standard input: text, JSON Lines or a corpus."),
+        typer.Option(help="A file, a folder, or - for standard input: text, a table, JSON Lines or a corpus."),
     ] = None,
     output: Annotated[Path | None, typer.Option(help="The file to write.  [default: standard output]")] = None,
     format: Annotated[
-        Literal["pretty", "jsonl", "conll", "html"] | None,
+        Literal["pretty", "jsonl", "conll", "html", "csv", "parquet"] | None,
         typer.Option(help="[default: pretty; for --output, by its name, or jsonl]"),
     ] = None,
     min_score: Annotated[float, typer.Option(help="Leave out entities of a lower probability.")] = 0.0,
@@ -60,38 +98,35 @@ def command(
     on_error: Annotated[
         Literal["stop", "row"], typer.Option(help="A bad record stops the run, or becomes an error row.")
     ] = "stop",
-    resume: Annotated[bool, typer.Option("--resume", help="Continue an interrupted jsonl --output.")] = False,
-    reading: dict[str, Any],
-    running: dict[str, Any],
+    resume: Annotated[bool, typer.Option("--resume", help="Continue an interrupted --output.")] = False,
+    reading: ReadOptions,
+    running: Running,
 ) -> None:
     """Find the entities in text."""
-    from nercrf.core.document import Document
-    from nercrf.core.processes import is_first_process
-    from nercrf.corpus.load import stream_documents
-    from nercrf.corpus.options import ReadOptions
+    from nercrf.corpus.output import TABLES, output_format
     from nercrf.decoding.decoder import DecodeOptions
-    from nercrf.deploy.bulk import run_bulk
+    from nercrf.deploy.bulk import refuse_inputs_as_output, run_bulk
 
-    if (texts and input) or not (texts or input or not sys.stdin.isatty()):
-        raise typer.BadParameter("give either texts, or --input FILE.")
-    chosen = format or (_FORMAT_BY_SUFFIX.get(output.suffix, "jsonl") if output else "pretty")
-    if resume and not (output and chosen == "jsonl"):
-        raise typer.BadParameter("--resume needs an --output in the jsonl format.")
-    if chosen in ("conll", "html") and (candidates or n_best):
+    chosen = output_format(output, format, _FORMATS, "jsonl" if output else "pretty")
+    if resume and not (output and chosen in ("jsonl", *TABLES)):
+        raise typer.BadParameter("--resume needs an --output in the jsonl, csv or parquet format.")
+    if chosen == "parquet" and not output:
+        raise typer.BadParameter("the parquet format needs an --output.")
+    if chosen not in ("jsonl", "pretty") and (candidates or n_best):
         raise typer.BadParameter("only the jsonl and pretty formats can hold --candidates and --n-best.")
-    if input and output and Path(input).is_dir() and output.resolve().is_relative_to(Path(input).resolve()):
-        raise typer.BadParameter("--output is inside the --input folder, so it would be read as input.")
-    read_options = ReadOptions(**reading, ignore_labels=True, error_rows=on_error == "row")
-    to_terminal = output is None and sys.stdout.isatty()
-    documents: Iterable[Document] = map(Document, texts or ())
-    if not texts and is_first_process():
-        documents = stream_documents(input or "-", read_options)
+    refuse_inputs_as_output(output, input or (None if texts else "-"), model, reading.labels)
+    decoding = DecodeOptions(min_score=min_score, candidates=candidates, n_best=n_best)
+    documents, total = documents_to_tag(
+        texts or [], input, replace(reading, ignore_labels=True, error_rows=on_error == "row")
+    )
     run_bulk(
         model,
         documents,
-        lambda documents: _rendered(documents, chosen, to_terminal=to_terminal),
+        partial(_rendered, format=chosen, to_terminal=output is None and sys.stdout.isatty()),
         output=output,
         resume=resume,
-        options=DecodeOptions(min_score=min_score, candidates=candidates, n_best=n_best),
+        options=decoding,
+        total=total,
+        finish=partial(_finish_table, chosen) if chosen in TABLES else None,
         **running,
     )

@@ -2,12 +2,14 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from nercrf.cli import options
 from nercrf.cli.display import show_evaluation
+from nercrf.core.outputs import refuse_replacing
+from nercrf.corpus.options import ReadOptions
 
 
 def _readable_twice(name: str, scratch: str) -> str:
@@ -33,16 +35,16 @@ def command(
     report: options.Report = None,
     train: options.Train = None,
     type_map: options.TypeMap = None,
-    reading: dict[str, Any],
+    reading: ReadOptions,
 ) -> None:
     """Score predictions against gold labels, with no model."""
-    from nercrf.corpus.options import ReadOptions
     from nercrf.evaluation.score import score
 
+    refuse_replacing(report, gold, predicted, train, reading.labels)
     with tempfile.TemporaryDirectory() as scratch:
         result = score(
             _readable_twice(gold, scratch), predicted and _readable_twice(predicted, scratch), strict=strict,
-            split=split, reading=ReadOptions(**reading), train=train, predicted_column=predicted_column,
+            split=split, reading=reading, train=train, predicted_column=predicted_column,
             type_map=options.parse_type_map(type_map),
         )  # fmt: skip
     show_evaluation(result, f"{predicted} against {gold}" if predicted else gold, as_json=as_json, report=report)

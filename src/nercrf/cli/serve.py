@@ -1,9 +1,10 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from nercrf.cli import options
 from nercrf.core.errors import require_extra
+from nercrf.core.settings import Running
 
 
 @options.with_running_options
@@ -15,7 +16,7 @@ def command(
     token: Annotated[str | None, typer.Option(envvar="NERCRF_TOKEN", help="Require this bearer token.")] = None,
     max_body_bytes: Annotated[int, typer.Option(min=1, help="A larger request gets 413.")] = 1_000_000,
     max_queue: Annotated[int, typer.Option(min=1, help="With this many requests waiting, another gets 503.")] = 256,
-    running: dict[str, Any],
+    running: Running,
 ) -> None:
     """Serve a model over HTTP, with a page to try it on."""
     require_extra("serve", "fastapi", "uvicorn", "prometheus_client")

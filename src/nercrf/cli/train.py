@@ -1,9 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nercrf.cli.options import Assignments, with_reading_options
+from nercrf.cli.options import Assignments, with_reading_keys
 from nercrf.cli.terminal import percent, printable
 from nercrf.core.errors import NercrfError
 
@@ -33,7 +33,7 @@ def _describe_seeds(results: "SeedResults") -> str:
     return "\n".join([*map(_describe, results.runs.values()), f"Mean ± standard deviation: {', '.join(spreads)}"])
 
 
-@with_reading_options
+@with_reading_keys
 def command(
     recipe: Annotated[str, typer.Argument(help="A YAML file, or a shipped recipe: demo, default, conll2003, ...")],
     *,
@@ -50,7 +50,7 @@ def command(
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in the output folder.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run in the output folder.")] = False,
-    reading: dict[str, Any],
+    reading: dict[str, str],
 ) -> None:
     """Fine-tune a backbone with a CRF head."""
     from nercrf.training import run
@@ -59,14 +59,15 @@ def command(
     from nercrf.training.signals import TrainingInterrupted
 
     overrides = parse_overrides(assignments or []) | {f"data.read.{key}": value for key, value in reading.items()}
-    options: dict[str, Any] = {
-        "data": data, "train": train or None, "validation": validation, "test": test, "output": output,
-        "overrides": overrides, "resume": resume, "overwrite": overwrite,
-    }  # fmt: skip
+    options = run.RunOptions(
+        data=data, train=train or None, validation=validation, test=test, resume=resume, overwrite=overwrite
+    )
     try:
         if seeds is None:
-            print(_describe(run.train(recipe, **options)))
+            print(_describe(run.train(recipe, output=output, overrides=overrides, **options)))
         else:
-            print(_describe_seeds(train_seeds(recipe, _seed_list(seeds), **options)))
+            print(
+                _describe_seeds(train_seeds(recipe, _seed_list(seeds), output=output, overrides=overrides, **options))
+            )
     except TrainingInterrupted as interruption:
         raise typer.Exit(128 + interruption.signal_number) from None

@@ -1,7 +1,7 @@
 """A text with its words, sentences and entities. Offsets count code points, end exclusive."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from operator import itemgetter
@@ -14,6 +14,18 @@ from nercrf.core.span import Span as Span
 Offsets = tuple[int, int]
 EDITION = 2
 """The rules by which data is read and split. A run that began under edition 1 goes on under it."""
+
+
+def beside(fields: Mapping[str, Any], ours: Mapping[str, Any]) -> dict[str, Any]:
+    """Both in one record. A field that one of ours would replace is kept as `input_NAME`."""
+    record = dict(fields)
+    for key in ours:
+        if key in record and (key != "text" or record[key] != ours[key]):
+            name = key
+            while name in record:
+                name = f"input_{name}"
+            record[name] = record.pop(key)
+    return record | dict(ours)
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,9 +143,15 @@ class Document:
     def _repr_html_(self) -> str:
         return highlighted(self.text, self.entities)
 
+    def displaced_fields(self) -> set[str]:
+        """Those that `to_dict` renames."""
+        ours = {"text": self.fields.get("text") not in (None, self.text), "entities": True}
+        ours |= {"candidates": self.candidates is not None, "readings": self.readings is not None}
+        return {name for name, is_written in ours.items() if is_written and name in self.fields}
+
     def to_dict(self) -> dict[str, Any]:
         """The record that `predict --format jsonl` writes."""
-        record = {**self.fields, "text": self.text, "entities": [span.to_dict() for span in self.entities]}
+        record: dict[str, Any] = {"text": self.text, "entities": [span.to_dict() for span in self.entities]}
         if self.candidates is not None:
             record["candidates"] = [span.to_dict() for span in self.candidates]
         if self.readings is not None:
@@ -144,4 +162,4 @@ class Document:
                 }
                 for reading in self.readings
             ]
-        return record
+        return beside(self.fields, record)

@@ -2,7 +2,8 @@
 
 import difflib
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 
 notices = logging.getLogger("nercrf")
@@ -13,6 +14,16 @@ class NercrfError(ValueError):
 
     def __init__(self, message: str, source: str = "", line: int = 0) -> None:
         super().__init__(f"{place(source, line)}: {message}" if source else message)
+
+
+@contextmanager
+def without_notices() -> Iterator[None]:
+    """For a look at data that will be read again."""
+    notices.disabled, before = True, notices.disabled
+    try:
+        yield
+    finally:
+        notices.disabled = before
 
 
 def require_extra(extra: str, *modules: str) -> None:

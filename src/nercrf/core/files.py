@@ -1,5 +1,6 @@
 """Atomic writes: a reader sees the old file or the new one, never a part."""
 
+import gzip
 import os
 import shutil
 import uuid
@@ -11,6 +12,7 @@ from typing import Literal, TextIO
 from nercrf.core.outputs import made_if_used
 
 STAGING_PREFIX = ".partial-"
+_ERRORS = "backslashreplace"  # Lone surrogates become \udXXX, which JSON reads back as the same character.
 
 
 def _staging_path(folder: Path) -> Path:
@@ -29,8 +31,7 @@ def is_special_file(path: Path) -> bool:
 
 
 def open_text(path: Path, mode: Literal["w", "a"]) -> TextIO:
-    # Lone surrogates become \udXXX, which JSON reads back as the same character.
-    return path.open(mode, encoding="utf-8", errors="backslashreplace", newline="")
+    return path.open(mode, encoding="utf-8", errors=_ERRORS, newline="")
 
 
 @contextmanager
@@ -65,7 +66,9 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
 
 @contextmanager
 def atomic_text(path: str | Path) -> Iterator[TextIO]:
-    with atomic_path(path) as staged, open_text(staged, "w") as file:
+    """Compressed, if the name ends in .gz."""
+    opener = gzip.open if Path(path).suffix.lower() == ".gz" else open
+    with atomic_path(path) as staged, opener(staged, "wt", encoding="utf-8", errors=_ERRORS, newline="") as file:
         yield file
 
 

@@ -187,7 +187,9 @@ class TagSet:
         unlike = [[holds(tag._replace(label="other"), previous) for tag in kinds] for previous in kinds]
         roles = np.array(["OBIES".index(tag.role) for tag in self.tags])
         cells = np.ix_(roles, roles)
-        return np.where(self.type_ids[:, None] == self.type_ids, np.array(alike)[cells], np.array(unlike)[cells])
+        is_alike = self.type_ids[:, None] == self.type_ids
+        table: NDArray[np.bool_] = np.where(is_alike, np.array(alike)[cells], np.array(unlike)[cells])
+        return table
 
     @cached_property
     def constraints(self) -> Constraints:

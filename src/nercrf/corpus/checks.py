@@ -86,7 +86,7 @@ def _sentences(corpus: Corpus) -> Iterator[tuple[str, Document, int]]:
     for document in corpus.documents:
         texts = document.word_texts
         for first, stop in document.sentences():
-            if stop - first >= _SHORTEST_SHARED_SENTENCE:
+            if stop - first >= _SHORTEST_SHARED_SENTENCE or (stop - first == len(texts) and not document.tokenized):
                 yield " ".join(texts[first:stop]), document, document.words[first][0]
 
 

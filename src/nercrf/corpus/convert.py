@@ -2,23 +2,20 @@
 
 from pathlib import Path
 
-from nercrf.core.errors import NercrfError, notices, suggestion
-from nercrf.core.files import atomic_text
+from nercrf.core.errors import notices
+from nercrf.core.outputs import refuse_replacing
 from nercrf.core.tags import scheme_named
-from nercrf.corpus import writers
 from nercrf.corpus.checks import check_splits
 from nercrf.corpus.findings import Corpus, announce
 from nercrf.corpus.load import Data, read_corpus
 from nercrf.corpus.options import ReadOptions
-
-FORMATS = ("conll", "jsonl", "doccano", "label-studio")
-_NOT_WRITTEN = (".csv", ".parquet", ".arrow", ".conllu", ".ann", ".spacy", ".xlsx", ".html")
+from nercrf.corpus.output import FORMATS, output_format, write_documents
 
 
 def _warn_of_losses(corpus: Corpus, format: str, scheme: str) -> None:
     documents = corpus.documents
     if format != "jsonl" and any(
-        d.annotated_types is not None or (d.unlabelled and format != "conll") for d in documents
+        d.annotated_types is not None or (d.unlabelled and format not in ("conll", "spacy")) for d in documents
     ):
         notices.warning(
             "Some labels are unknown, which %s cannot say; those words will look like O. jsonl keeps that.",
@@ -43,24 +40,11 @@ def convert(
     split: str | None = None,
     reading: ReadOptions | None = None,
 ) -> Corpus:
-    """Write `data` to one file. With no `format`, a name that ends in .jsonl or .json means jsonl, and others conll."""
-    suffix = Path(output).suffix.lower()
-    if suffix == ".gz" or (format is None and suffix in _NOT_WRITTEN):
-        raise NercrfError(f"{suffix} files are not written. Name it .conll or .jsonl, or pass --format.", str(output))
-    format = format or ("jsonl" if suffix in (".jsonl", ".json", ".ndjson") else "conll")
-    format = {"labelstudio": "label-studio", "label_studio": "label-studio"}.get(format, format)
-    if format not in FORMATS:
-        raise NercrfError(f"there is no output format {format!r}. {suggestion(format, FORMATS)}")
-    if isinstance(data, str | Path) and Path(data).resolve() == Path(output).resolve():
-        raise NercrfError("the output would replace the input. Choose another name.", str(output))
+    """Write `data` to one file. With no `format`, the name tells it; and if it tells none, it is conll."""
+    format = output_format(output, format, FORMATS, "conll")
+    refuse_replacing(output, data, reading and reading.labels)
     scheme, corpus = scheme_named(scheme), read_corpus(data, reading, split)
     announce(check_splits({"all": corpus}) if format == "conll" else corpus.findings.problems)
     _warn_of_losses(corpus, format, scheme)
-    with atomic_text(output) as file:
-        if format == "conll":
-            file.writelines(writers.write_conll(corpus.documents, scheme))
-        elif format == "label-studio":
-            file.writelines(writers.write_label_studio(corpus.documents))
-        else:
-            file.writelines(map(writers.json_line if format == "jsonl" else writers.doccano_line, corpus.documents))
+    write_documents(corpus.documents, Path(output), format, scheme)
     return corpus

@@ -6,6 +6,11 @@ from dataclasses import dataclass, field
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, excerpt, notices, place
 
+CONVERT_HINT = (
+    "nercrf reads any labels once they are converted to one such line for each text: "
+    '{"text": "Ada left", "entities": [{"start": 0, "end": 3, "label": "PER"}]}'
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Problem:
@@ -21,7 +26,7 @@ class Problem:
 @dataclass
 class Findings:
     detected: dict[str, list[str]] = field(default_factory=dict)
-    """For `format`, `scheme`, `encoding` and `columns`, the values met."""
+    """For `format`, `scheme`, `encoding`, `columns` and `evidence`, the values met."""
     problems: list[Problem] = field(default_factory=list)
 
     def detect(self, key: str, value: str) -> None:
@@ -35,6 +40,18 @@ class Findings:
         self.problems.append(Problem(kind, file, line, message))
 
 
+@dataclass
+class LiveFindings(Findings):
+    """For a stream: each kind of problem is announced when it is first met, and none is kept."""
+
+    announced: set[str] = field(default_factory=set)
+
+    def report(self, kind: str, file: str, line: int, message: str) -> None:
+        if kind not in self.announced:
+            self.announced.add(kind)
+            notices.warning("%s", Problem(kind, file, line, message))
+
+
 @dataclass(frozen=True)
 class Corpus:
     name: str
@@ -46,11 +63,8 @@ class Corpus:
         return any(document.entities or document.annotated_types != frozenset() for document in self.documents)
 
     def explain_missing_labels(self) -> str:
-        fields = list(self.documents[0].fields)
-        return (
-            f"found no labels (it was read as {self.findings.get('format') or 'words'} without tags or spans). "
-            "If it has some, name their place with --input-format, --separator or --tag-column."
-        ) + (f" Its other fields are {excerpt(fields, 100)}." if fields else "")
+        others = f" Its other fields are {excerpt(fields, 100)}." if (fields := list(self.documents[0].fields)) else ""
+        return f"found no labels (it was read as {self.findings.get('format') or 'words'}).{others} {CONVERT_HINT}"
 
     def require_labels(self) -> None:
         if not any(document.words for document in self.documents):

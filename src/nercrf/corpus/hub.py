@@ -1,19 +1,13 @@
 """Datasets on the Hugging Face Hub, through `datasets`."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, first_line, notices
-from nercrf.corpus.findings import Findings
 from nercrf.corpus.options import ReadOptions
-from nercrf.corpus.records import read_records
-from nercrf.corpus.source import Source
-from nercrf.corpus.tables import class_names
 
 CONLL2003 = "conll2003"
 # Only the first has document boundaries, which are worth about one point of F1.
@@ -23,6 +17,13 @@ _TNER_CONLL2003_LABELS = ("O", "B-ORG", "B-MISC", "B-PER", "I-PER", "B-LOC", "I-
 _PARQUET_BRANCH = "refs/convert/parquet"
 _HUB_ID = re.compile(r"([A-Za-z0-9][\w.-]*)/[\w.-]+(?::[\w.-]+)?")
 _FILE_NAME = re.compile(r".*\.[A-Za-z]\w{1,7}")
+_CONFIGURATIONS = re.compile(
+    r"(?:available configs|several configurations|multiple '\S+' configurations in the cache): (.*)"
+)
+
+
+class _Ambiguous(NercrfError):
+    """The dataset is there, so advice on failed downloads would mislead."""
 
 
 @dataclass(frozen=True)
@@ -37,15 +38,35 @@ def is_hub_id(name: str) -> bool:
     return name == CONLL2003 or bool(match and not Path(match[1]).is_dir() and not _FILE_NAME.fullmatch(name))
 
 
+def _from_parquet_branch(name: str) -> dict[str, Any]:
+    """Each configuration is a folder there. Loading them all would mix, for example, every language."""
+    import datasets
+    from huggingface_hub import list_repo_files
+
+    repository, _, config = name.partition(":")
+    if not config and repository not in CONLL2003_COPIES:
+        files = list_repo_files(repository, repo_type="dataset", revision=_PARQUET_BRANCH)
+        if len(configs := sorted({file.partition("/")[0] for file in files if file.endswith(".parquet")})) > 1:
+            raise ValueError(f"it has several configurations: {', '.join(configs)}")
+    return dict(datasets.load_dataset(repository, data_dir=config or None, revision=_PARQUET_BRANCH))
+
+
 def _load(name: str) -> dict[str, Any]:
     import datasets
 
     repository, _, config = name.partition(":")
     try:
-        return dict(datasets.load_dataset(repository, config or None))
+        try:
+            return dict(datasets.load_dataset(repository, config or None))
+        except (RuntimeError, ConnectionError) as error:
+            # Offline, only the branch that was downloaded is in the cache.
+            if isinstance(error, RuntimeError) and "script" not in str(error):
+                raise
+            return _from_parquet_branch(name)
     except Exception as error:  # datasets, the Hub and the network share no base class.
-        with suppress(Exception):
-            return dict(datasets.load_dataset(repository, data_dir=config or None, revision=_PARQUET_BRANCH))
+        if listed := _CONFIGURATIONS.search(str(error)):
+            message = f"the dataset has several configurations: {listed[1]}. Name one, as {repository}:NAME."
+            raise _Ambiguous(message, name) from error
         raise NercrfError(first_line(error), name) from error
 
 
@@ -57,7 +78,7 @@ def _with_labels(name: str, options: ReadOptions) -> ReadOptions:
         return replace(options, labels=_TNER_CONLL2003_LABELS)
     from huggingface_hub import hf_hub_download
 
-    with suppress(Exception):  # Without the file, the reader asks for the names.
+    with suppress(OSError):  # Without the file, the reader asks for the names.
         return replace(
             options, labels=hf_hub_download(name.partition(":")[0], "dataset/label.json", repo_type="dataset")
         )
@@ -70,6 +91,8 @@ def load_hub_dataset(name: str, options: ReadOptions) -> HubDataset:
     for copy in CONLL2003_COPIES if name == CONLL2003 else [name]:
         try:
             splits = _load(copy)
+        except _Ambiguous:
+            raise
         except NercrfError as error:
             failures.append(str(error))
             continue
@@ -81,16 +104,4 @@ def load_hub_dataset(name: str, options: ReadOptions) -> HubDataset:
         "local files, pass their folder (for train: --data DIR, with files named like eng.train, eng.testa, "
         "eng.testb).",
         name,
-    )
-
-
-def read_dataset(dataset: Any, name: str, options: ReadOptions, findings: Findings) -> Iterator[Document]:
-    """A `datasets.Dataset`, or any iterable of records. Its rows count as lines, from 1."""
-    findings.detect("format", "dataset")
-    features = getattr(dataset, "features", None)
-    rows = dataset.with_format(None) if features else dataset
-    return read_records(
-        Source(name, options, findings),
-        enumerate(rows, 1),
-        class_names(features.to_dict() if features else {}),
     )

@@ -7,14 +7,20 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from nercrf.core.document import Document
+from nercrf.core.document import Document, beside
 from nercrf.core.errors import NercrfError, notices
 from nercrf.corpus import hub
-from nercrf.corpus.findings import Corpus, Findings
-from nercrf.corpus.formats import read_source
+from nercrf.corpus.detect import detect
+from nercrf.corpus.detect.fields import record_layout
+from nercrf.corpus.findings import Corpus, Findings, LiveFindings
+from nercrf.corpus.folders import data_files, files_by_split, files_to_tag, split_named
+from nercrf.corpus.formats import brat, columns, docbin, plain, pubtator, records, webanno
+from nercrf.corpus.formats.json_files import Records
+from nercrf.corpus.formats.tables import class_names
+from nercrf.corpus.layout import Layout
+from nercrf.corpus.merge import without_copies
 from nercrf.corpus.options import ReadOptions
 from nercrf.corpus.source import STDIN, Source
-from nercrf.corpus.splits import data_files, files_by_split, split_named
 from nercrf.text.segment import segmented
 
 Data = str | os.PathLike[str] | Iterable[Any]
@@ -23,10 +29,52 @@ _Reader = Callable[[Findings], Iterator[Document]]
 # Recipes write `builtin:demo`, so that a folder which happens to be called demo cannot take its place.
 _BUILTIN = "builtin:"
 _DEMO = Path(__file__).parent / "demo"
+_READERS = {"brat": brat, "pubtator": pubtator, "spacy": docbin, "text": plain, "webanno": webanno}
+
+
+def _read(source: Source, layout: Layout, rows: Records | None) -> Iterator[Document]:
+    source.findings.detect("format", layout.format)
+    if described := layout.describe():
+        source.findings.detect("columns", described)
+    for subject, reason in layout.evidence.items():
+        source.findings.detect("evidence", f"{subject}: {reason}")
+    reader = _READERS.get(layout.format, columns)
+    for document in reader.read(source, layout) if rows is None else records.read(source, layout, rows):
+        document.edition = source.options.edition
+        yield document
+
+
+def _joined(files: Iterable[Iterator[Document]], options: ReadOptions, findings: Findings) -> Iterator[Document]:
+    if options.merges_copies:
+        return iter(without_copies(list(map(list, files)), findings))
+    return chain.from_iterable(files)
 
 
 def _read_files(paths: Sequence[Path | str], options: ReadOptions, findings: Findings) -> Iterator[Document]:
-    return chain.from_iterable(read_source(Source(path, options, findings)) for path in paths)
+    sources = (Source(path, options, findings) for path in paths)
+    return _joined((_read(source, *detect(source)) for source in sources), options, findings)
+
+
+def _read_folder(folder: Path, options: ReadOptions, findings: Findings) -> Iterator[Document]:
+    """All of its files, whatever their splits. A text that is in two splits stays in both."""
+    if options.ignore_labels:
+        for path in files_to_tag(folder, options):
+            for document in _read_files([path], options, findings):
+                document.fields = beside(document.fields, {"source_file": path.relative_to(folder).as_posix()})
+                yield document
+        return
+    groups = files_by_split(folder, options.edition).values()
+    documents = [document for paths in groups for document in _read_files(paths, options, findings)]
+    order = {str(path): index for index, path in enumerate(data_files(folder))}
+    yield from sorted(documents, key=lambda document: order[document.source])
+
+
+def _read_dataset(dataset: Any, name: str, options: ReadOptions, findings: Findings) -> Iterator[Document]:
+    """A `datasets.Dataset`, or any iterable of records. Its rows count as lines, from 1."""
+    features, source = getattr(dataset, "features", None), Source(name, options, findings)
+    rows = enumerate(dataset.with_format(None) if features else dataset, 1)
+    layout, rows_again = record_layout(source, "dataset", rows, class_names(features.to_dict() if features else {}))
+    return _joined([_read(source, layout, rows_again)], options, findings)
 
 
 def _read_python(data: Any, name: str, options: ReadOptions, findings: Findings) -> Iterator[Document]:
@@ -36,7 +84,7 @@ def _read_python(data: Any, name: str, options: ReadOptions, findings: Findings)
     if isinstance(data, list) and all(isinstance(item, Document) for item in data):
         findings.detect("format", "documents")
         return iter(data)
-    return hub.read_dataset(data, name, options, findings)
+    return _read_dataset(data, name, options, findings)
 
 
 def name_of(data: Data) -> str:
@@ -59,17 +107,17 @@ def _readers(data: Data, options: ReadOptions, *, by_split: bool) -> dict[str | 
         elif hub.is_hub_id(name):
             dataset = hub.load_hub_dataset(name, options)
             return {
-                split_named(key): partial(hub.read_dataset, part, f"{dataset.name} ({key})", dataset.options)
+                split_named(key): partial(_read_dataset, part, f"{dataset.name} ({key})", dataset.options)
                 for key, part in dataset.splits.items()
             }
         else:
             raise NercrfError("there is no such file or folder. Check the path.", name)
     if not path.is_dir():
         return {None: partial(_read_files, [name], options)}
-    groups = files_by_split(path)
     if not by_split:
-        groups = {None: data_files(path)}
-    elif None in groups and len(groups) > 1:
+        return {None: partial(_read_folder, path, options)}
+    groups = files_by_split(path, options.edition)
+    if None in groups and len(groups) > 1:
         notices.warning(
             "These files' names tell no split, so they are not read: %s",
             ", ".join(map(str, groups.pop(None)[:10])),
@@ -93,7 +141,7 @@ def stream_documents(
                 name_of(data),
             )
         readers = {split: readers[split]}
-    findings = findings or Findings()
+    findings = findings or LiveFindings()
     return chain.from_iterable(reader(findings) for reader in readers.values())
 
 

@@ -9,10 +9,22 @@ from nercrf.core.document import EDITION
 from nercrf.core.errors import NercrfError, suggestion
 from nercrf.core.tags import scheme_named
 
-Format = Literal["conll", "conllu", "csv", "json", "jsonl", "parquet", "brat", "text"]
-OffsetUnit = Literal["code-points", "utf-16", "words", "words-inclusive"]
+Format = Literal[
+    "conll", "conllu", "csv", "json", "jsonl", "parquet", "brat", "text", "webanno", "pubtator", "spacy", "xlsx"
+]
+OffsetUnit = Literal["code-points", "utf-16", "inclusive", "words", "words-inclusive"]
 TextUnit = Literal["line", "paragraph", "file"]
+Duplicates = Literal["merge", "keep"]
+Unannotated = Literal["skip", "empty"]
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ","}
+
+_CHOICES = {
+    "format": Format,
+    "offsets": OffsetUnit,
+    "text_unit": TextUnit,
+    "duplicates": Duplicates,
+    "unannotated": Unannotated,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +45,10 @@ class ReadOptions:
         ignore_labels: Read only the text, as prediction does.
         is_prediction: The data is a system's output, so where it holds gold labels too, read the predicted ones.
         error_rows: Turn a bad record into an empty document with an `error` field, instead of stopping.
+        text_column: The column or field, by name or number, in which each record holds a whole text.
+        duplicates: Whether copies of one annotated text are merged or kept.
+        unannotated: Whether a record with no labels, among labelled ones, is skipped or has no entities.
+        edition: 1 reads and splits data as the first release did.
     """
 
     format: Format | None = None
@@ -50,12 +66,21 @@ class ReadOptions:
     ignore_labels: bool = False
     is_prediction: bool = False
     error_rows: bool = False
+    text_column: int | str | None = None
+    duplicates: Duplicates = "merge"
+    unannotated: Unannotated = "skip"
     edition: int = EDITION
 
+    @property
+    def merges_copies(self) -> bool:
+        return self.duplicates == "merge" and self.edition > 1 and not (self.ignore_labels or self.is_prediction)
+
     def __post_init__(self) -> None:
-        for name, kind in (("format", Format), ("offsets", OffsetUnit), ("text_unit", TextUnit)):
+        for name, kind in _CHOICES.items():
             if (value := getattr(self, name)) not in (None, *get_args(kind)):
                 raise NercrfError(f"{value!r} is no choice for {name}. {suggestion(value, get_args(kind))}")
+        if self.edition not in range(1, EDITION + 1):
+            raise NercrfError(f"this nercrf knows the editions 1 to {EDITION}, and not {self.edition}. Upgrade it.")
         if self.separator in _SEPARATOR_NAMES:
             object.__setattr__(self, "separator", _SEPARATOR_NAMES[self.separator])
         if self.scheme:

@@ -8,30 +8,25 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+
+from charset_normalizer import from_bytes
 
 from nercrf.core.document import Document
-from nercrf.core.errors import NercrfError, first_line, notices
+from nercrf.core.errors import NercrfError, excerpt, first_line, notices
 from nercrf.corpus.findings import Findings
 from nercrf.corpus.options import ReadOptions
 
 STDIN = "-"
 MAX_RECORD_CHARACTERS = 256 * 1024 * 1024
 """The longest line, and the largest file that must be read whole."""
-_HEAD_LINES, _HEAD_CHARACTERS, _STDIN_HEAD_LINES = 20_000, 4_000_000, 200
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_HEAD_LINES, _HEAD_CHARACTERS, _STREAM_HEAD_LINES = 20_000, 4_000_000, 200
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_NOT_LETTERS = re.compile(rb"[^A-Za-z\x80-\xff]+")
 _UNDECODED = re.compile("[\udc80-\udcff]")
-_UTF8_TEXT = re.compile(rb"[\xc3-\xc5\xd0\xd1][\x80-\xbf]|[\xe2-\xef][\x80-\xbf]{2}")
-_NON_WESTERN = re.compile(rb"[\xa1-\xff]{4}|[\x81\x8d\x8f\x90\x9d].|(?:[\x82\x83][\x40-\xff]){2}")
+_UTF8_LETTER = re.compile(rb"[\xc3-\xc5\xce-\xd1\xd7-\xd9][\x80-\xbf]|[\xe2-\xf0][\x80-\xbf]{2}")
 
 
 class Source:
@@ -39,8 +34,8 @@ class Source:
         self.path, self.options, self.findings = Path(path), options, findings
         self.name = "standard input" if str(path) == STDIN else str(path)
         self.is_stream = str(path) == STDIN or not self.path.is_file()
-        self._encoding = "utf-8"
         self.suffix = Path(self.path.name.lower().removesuffix(".gz")).suffix
+        self.encoding, self.has_byte_order_mark = "", False
 
     def error(self, message: str, line: int = 0) -> NercrfError:
         return NercrfError(message, self.name, line)
@@ -48,88 +43,93 @@ class Source:
     def report(self, kind: str, line: int, message: str) -> None:
         self.findings.report(kind, self.name, line, message)
 
+    def silenced(self) -> "Source":
+        """The same file, for a look ahead that must not report what reading will."""
+        return Source(self.path, self.options, Findings())
+
+    def report_title(self, line: int, title: str) -> None:
+        self.report(
+            "lines above the header", line, f"{excerpt(title.strip())} stands above the header and is not read."
+        )
+
     @contextmanager
-    def _bytes(self) -> Iterator[Any]:
+    def _bytes(self) -> Iterator[io.BufferedReader]:
         try:
             is_stdin = str(self.path) == STDIN
             with open(sys.stdin.fileno() if is_stdin else self.path, "rb", closefd=not is_stdin) as file:
-                yield (io.BufferedReader(gzip.GzipFile(fileobj=file)) if file.peek(2)[:2] == b"\x1f\x8b" else file)
+                is_packed = file.peek(2)[:2] == b"\x1f\x8b"
+                yield io.BufferedReader(gzip.GzipFile(fileobj=file)) if is_packed else file
         except (OSError, EOFError, zlib.error) as error:
             raise self.error(f"cannot read the file ({first_line(error)}).") from error
 
-    def _encoding_of(self, file: Any) -> str:
-        if self.options.encoding:
-            try:
-                return codecs.lookup(self.options.encoding).name
-            except LookupError:
-                raise self.error(f"there is no encoding {self.options.encoding!r}. Try utf-8 or cp1252.") from None
-        start = file.peek(2048)[:2048]
-        for mark, encoding in _MARKS:
-            if start.startswith(mark):
-                return encoding
-        even, odd = start[0::2].count(0), start[1::2].count(0)
-        if max(even, odd) > max(len(start) / 16, 2 * min(even, odd), 1):
-            return "utf-16-be" if even > odd else "utf-16-le"
-        return "utf-8" if self.is_stream else self._eight_bit_encoding()
-
-    def _eight_bit_encoding(self) -> str:
-        """UTF-8, unless the file is not that and looks like Western text throughout."""
-        decoder, is_utf8, is_western = codecs.getincrementaldecoder("utf-8")(), True, True
-        with self._bytes() as file:
-            for block in iter(lambda: file.read(1 << 20), b""):
-                if not block.isascii():
-                    is_western = is_western and not (_UTF8_TEXT.search(block) or _NON_WESTERN.search(block))
-                try:
-                    decoder.decode(block)
-                except UnicodeDecodeError:
-                    is_utf8 = False
-        if (is_utf8 and not decoder.getstate()[0]) or not is_western:
+    def _encoding_of(self, start: bytes) -> str:
+        if start.count(0) > max(len(start) / 16, 1) or start.startswith((codecs.BOM_LE, codecs.BOM_BE)):
+            sample, choices, tolerance = start, _WIDE, 100.0
+        elif self.is_stream:
             return "utf-8"
-        self.report(
-            "a guessed encoding",
-            0,
-            "not UTF-8, so read as Windows-1252 (Latin-1). To change that: --encoding.",
-        )
-        return "cp1252"
+        else:
+            with self._bytes() as file:
+                lines = iter(partial(file.readline, 1 << 14), b"")
+                # Only the words, since the library takes much punctuation for a sign of a wrong encoding.
+                sample = _NOT_LETTERS.sub(b" ", b" ".join(islice((own for own in lines if not own.isascii()), 1000)))
+            choices, tolerance = ["cp1252"], 0.2
+            # The library would take a little UTF-8 with one damaged byte for Windows-1252, and shift every letter.
+            if _UTF8_LETTER.search(sample) or not _UNDECODED.search(sample.decode("utf-8", "surrogateescape")):
+                return "utf-8"
+        best = from_bytes(sample, cp_isolation=choices, threshold=tolerance).best()
+        return best.encoding if best else "utf-8"
 
-    def _numbered(self, text: IO[str], encoding: str) -> Iterator[tuple[int, str]]:
-        number = 0
-        try:
-            for number, line in enumerate(iter(lambda: text.readline(MAX_RECORD_CHARACTERS + 1), ""), 1):
-                if len(line) > MAX_RECORD_CHARACTERS:
-                    raise self.error(f"the line has more than {MAX_RECORD_CHARACTERS:,} characters. Split it.", number)
-                # Files joined with `cat` have byte-order marks in the middle too.
-                yield number, line.removeprefix("\ufeff")
-        except UnicodeError as error:
-            raise self.error(
-                f"the file is not valid {encoding}. Name the encoding with --encoding.", number + 1
-            ) from error
+    def _read(self) -> Iterator[tuple[int, str]]:
+        with self._bytes() as file:
+            number, given = 0, self.options.encoding
+            try:
+                self.encoding = self.encoding or codecs.lookup(given or self._encoding_of(file.peek(4096))).name
+                text = io.TextIOWrapper(file, self.encoding, errors="surrogateescape", newline="")
+                for number, line in enumerate(iter(partial(text.readline, MAX_RECORD_CHARACTERS + 1), ""), 1):
+                    if len(line) > MAX_RECORD_CHARACTERS:
+                        message = f"the line has more than {MAX_RECORD_CHARACTERS:,} characters. Split it."
+                        raise self.error(message, number)
+                    self.has_byte_order_mark |= number == 1 and line[0] == "\ufeff"
+                    yield number, line.removeprefix("\ufeff")  # Files joined with `cat` have them in the middle too.
+            except LookupError:
+                raise self.error(f"there is no encoding {given!r}. Try utf-8 or cp1252.") from None
+            except UnicodeError as error:
+                raise self._undecodable(number + 1) from error
+
+    def _undecodable(self, line: int) -> NercrfError:
+        return self.error(
+            f"these bytes are not {self.encoding}. Mend them, or name the encoding with --encoding.", line
+        )
 
     @cached_property
     def _remaining(self) -> Iterator[tuple[int, str]]:
-        def read() -> Iterator[tuple[int, str]]:
-            with self._bytes() as file:
-                self._encoding = encoding = self._encoding_of(file)
-                self.findings.detect("encoding", encoding)
-                with io.TextIOWrapper(file, encoding, errors="surrogateescape", newline="") as text:
-                    yield from self._numbered(text, encoding)
-
-        return read()
+        return self._read()
 
     @cached_property
     def head(self) -> list[tuple[int, str]]:
-        """The first lines, from which format and columns are detected."""
-        lines, size = [], 0
-        for line in islice(self._remaining, _STDIN_HEAD_LINES if self.is_stream else _HEAD_LINES):
+        """The first lines, from which the layout is detected. Tagging a stream must not wait for many."""
+        lines, size, is_live = [], 0, self.is_stream and self.options.ignore_labels
+        for line in islice(self._remaining, _STREAM_HEAD_LINES if is_live else _HEAD_LINES):
             lines.append(line)
-            size += len(line[1])
-            if size > _HEAD_CHARACTERS:
+            if (size := size + len(line[1])) > _HEAD_CHARACTERS:
                 break
+        self.findings.detect("encoding", self.encoding)
+        if self.encoding == "cp1252" and not self.options.encoding:
+            self.report("a guessed encoding", 0, "not UTF-8, so read as Windows-1252. To change that: --encoding.")
         return lines
+
+    @property
+    def has_blocks(self) -> bool:
+        """Whether blank lines divide the head."""
+        return not all(map(str.strip, "".join(line for _, line in self.head).strip().splitlines()))
+
+    def preview(self) -> Iterator[tuple[int, str]]:
+        """All the lines that can be looked at before they are read."""
+        return iter(self.head) if self.is_stream else self._read()
 
     def decoded(self, line: str, number: int) -> str:
         if not line.isascii() and _UNDECODED.search(line):
-            raise self.error(f"these bytes are not {self._encoding}. Name the encoding with --encoding.", number)
+            raise self._undecodable(number)
         return line
 
     def unchecked_lines(self) -> Iterator[tuple[int, str]]:
@@ -156,3 +156,10 @@ class Source:
                     number,
                 )
         return whole.getvalue()
+
+    def leaves_out_unannotated(self, line: int) -> bool:
+        """For a record with no labels, not even an empty list, among records that have them."""
+        if is_left_out := self.options.unannotated == "skip" and self.options.edition > 1:
+            message = "nobody has annotated the record, so it is left out. If it has no entities: --unannotated empty."
+            self.report("records with no annotation", line, message)
+        return is_left_out

@@ -27,6 +27,7 @@ def _describe(corpora: Sequence[Corpus]) -> dict[str, Any]:
     entities = [len(range(*d.words_between(span.start, span.end))) for d in documents for span in d.entities]
     return {
         **{key: findings.get(key) for key in ("format", "scheme", "encoding", "columns")},
+        "evidence": findings.detected.get("evidence", []),
         "documents": len(documents),
         "sentences": len(sentences),
         "words": sum(sentences),

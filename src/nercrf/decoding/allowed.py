@@ -33,7 +33,7 @@ def allowed_tags(fitted: Aligned, tag_set: TagSet, *, all_mentions_marked: bool 
         ],
         np.int64,
     )
-    allowed = labels[:, None] == np.arange(len(tag_set))
+    allowed: Mask = labels[:, None] == np.arange(len(tag_set))
     is_unmarked, is_unknown = tag_set.type_ids[labels] < 0, np.zeros(size, bool)
     complete = document.annotated_types if all_mentions_marked else frozenset()
     if complete is not None:

@@ -1,24 +1,43 @@
 """Tagging a stream of any length into a file or a pipe."""
 
+import gzip
 import json
 import shutil
 import sys
+import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
-from nercrf.core.files import is_special_file, open_text, publish, write_text
+from nercrf.core.files import atomic_path, is_special_file, naming, open_text, publish, write_text
+from nercrf.core.outputs import refuse_replacing, sole_writer
+from nercrf.core.processes import is_first_process, process_count
 from nercrf.core.progress import progress_bar
-from nercrf.core.stored import refuse_changes
+from nercrf.core.settings import Running
+from nercrf.core.stored import read_versioned, refuse_changes
 from nercrf.decoding.decoder import DecodeOptions
 from nercrf.deploy import sharding
 from nercrf.tagging.tagger import Tagger
 
 _NOTE_VERSION = 1
 Render = Callable[[Iterable[Document]], Iterable[str]]
+Finish = Callable[[Path, Path | None], None]
+"""Makes the output, or standard output, from the complete file of what was rendered."""
+
+
+def _partial_of(output: Path) -> Path:
+    return output.with_name(f"{output.name}.partial")
+
+
+def refuse_inputs_as_output(output: Path | None, input: str | None, *others: object) -> None:
+    if output and input and Path(input).is_dir() and output.resolve().is_relative_to(Path(input).resolve()):
+        raise NercrfError("the output is inside the --input folder, so it would be read as input.", str(output))
+    for path in (output, _partial_of(output)) if output and output.name else ():
+        refuse_replacing(path, input, *others)
 
 
 def _skip_answered(partial: Path, documents: Iterator[Document]) -> int:
@@ -43,19 +62,53 @@ def _skip_answered(partial: Path, documents: Iterator[Document]) -> int:
     return count
 
 
-def _note_settings(note: Path, settings: dict[str, Any], *, resume: bool) -> None:
+def _note_settings(note: Path, settings: dict[str, object], *, resume: bool) -> None:
     """Keep beside a partial output how it is made, so that its two halves cannot differ."""
-    before = json.loads(note.read_bytes()) if resume and note.is_file() else {}
-    shared = {key: before[key] for key in settings if key in before and key != "version"}
+    before = read_versioned(note, _NOTE_VERSION) if resume and note.is_file() else {}
+    shared = {key: before[key] for key in settings if key in before}
     refuse_changes(shared, settings, str(note), "run without --resume")
-    write_text(note, json.dumps(settings))
+    write_text(note, json.dumps({"version": _NOTE_VERSION, **settings}))
 
 
-def _counted(documents: Iterable[Document], done: int, *, visible: bool) -> Iterator[Document]:
-    with progress_bar("Tagged", None, done=done, visible=visible) as advance:
+def _counted(
+    documents: Iterable[Document], total: int | None, done: int = 0, *, visible: bool = True
+) -> Iterator[Document]:
+    renamed: set[str] = set()
+    with progress_bar("Tagged", total, done=done, visible=visible) as advance:
         for document in documents:
+            for name in document.displaced_fields() - renamed:
+                renamed.add(name)
+                notices.warning("The output has its own %r, so the input's field is kept as 'input_%s'.", name, name)
             yield document
             advance()
+
+
+def _compress(lines: Path, output: Path | None) -> None:
+    assert output is not None
+    with atomic_path(output) as staged, lines.open("rb") as plain, gzip.open(staged, "wb", 6) as packed:
+        shutil.copyfileobj(plain, packed)
+
+
+def _write_through(parts: Iterable[str], output: Path | None, finish: Finish | None) -> None:
+    """To standard output, a device or a pipe."""
+    if finish:
+        with tempfile.TemporaryDirectory(prefix="nercrf-") as scratch:
+            _write_through(parts, lines := Path(scratch, "lines"), None)
+            finish(lines, output)
+        return
+    with naming(output or "standard output"), open_text(output, "w") if output else nullcontext(sys.stdout) as file:
+        file.writelines(parts)
+        file.flush()
+
+
+def _answered(output: Path, documents: Iterator[Document], *, is_as_rendered: bool) -> int:
+    partial = _partial_of(output)
+    if is_as_rendered and not partial.exists() and output.is_file():
+        notices.warning("%s was complete. Its answers are kept, whichever model gave them.", output)
+        shutil.copyfile(output, partial)  # It is checked, and extended, in the same way.
+    done = _skip_answered(partial, documents) if partial.is_file() else 0
+    notices.info("Resuming after %d records.", done)
+    return done
 
 
 def run_bulk(
@@ -66,50 +119,43 @@ def run_bulk(
     output: Path | None = None,
     resume: bool = False,
     options: DecodeOptions | None = None,
-    **running: Any,
+    total: int | None = None,
+    finish: Finish | None = None,
+    **running: Unpack[Running],
 ) -> None:
     """Tag `documents` in order and write what `render` makes of them, to `output` or standard output.
 
     The file grows as OUTPUT.partial and takes its name when it is complete. `resume` continues a partial
     file of JSON Lines. Under torchrun or `accelerate launch`, the processes share the work and the first one writes.
     """
-    is_sharded, chosen, remaining = (
-        sharding.process_count() > 1,
-        vars(options or DecodeOptions()),
-        iter(documents),
-    )
+    is_sharded, chosen, remaining = process_count() > 1, vars(options or DecodeOptions()), iter(documents)
     if output and output.is_dir():
         raise NercrfError("the output must be a file, and this is a folder.", str(output))
-    tagger = Tagger.load(model, **({"device": sharding.local_device()} if is_sharded else {}) | running)
-    tagged = (
-        sharding.sharded(lambda share: tagger.predict(share, **chosen), remaining)
-        if is_sharded
-        else tagger.stream(remaining, **chosen)
-    )
-    if is_sharded and not sharding.is_first_process():
-        deque(tagged, maxlen=0)
-        return
-    if output is None:
-        for part in render(_counted(tagged, 0, visible=not sys.stdout.isatty())):
-            sys.stdout.write(part)
-        sys.stdout.flush()
-        return
-    partial = output if is_special_file(output) else output.with_name(f"{output.name}.partial")
-    note = output.with_name(f".{output.name}.settings")
-    if partial != output:
-        settings = {"version": _NOTE_VERSION, "model": tagger.fingerprint, **chosen, **vars(tagger.settings)}
+    if is_sharded:
+        running.setdefault("device", sharding.local_device())
+    is_file = output is not None and not is_special_file(output) and is_first_process()
+    with sole_writer(output, output.with_name(f".{output.name}.lock")) if output and is_file else nullcontext():
+        tagger = Tagger.load(model, **running)
+        tagged = (
+            sharding.sharded(lambda share: tagger.predict(share, **chosen), remaining)
+            if is_sharded
+            else tagger.stream(remaining, **chosen)
+        )
+        if not is_first_process():
+            deque(tagged, maxlen=0)
+            return
+        if not (output and is_file):
+            _write_through(render(_counted(tagged, total, visible=not sys.stdout.isatty())), output, finish)
+            return
+        finish = finish or (_compress if output.suffix.lower() == ".gz" else None)
+        partial, note = _partial_of(output), output.with_name(f".{output.name}.settings")
+        settings = {"model": tagger.fingerprint, **chosen, **vars(tagger.settings)}
         _note_settings(note, settings, resume=resume and partial.exists())
-    if resume and not partial.exists() and output.is_file():
-        notices.warning("%s was complete. Its answers are kept, whichever model gave them.", output)
-        shutil.copyfile(output, partial)  # It is checked, and extended, in the same way.
-    done = _skip_answered(partial, remaining) if resume and partial.is_file() else 0
-    if resume:
-        notices.info("Resuming after %d records.", done)
-    partial.parent.mkdir(parents=True, exist_ok=True)
-    with open_text(partial, "a" if resume else "w") as file:
-        for part in render(_counted(tagged, done, visible=True)):
-            file.write(part)
-            file.flush()
-    if partial != output:
-        publish(partial, output)
+        done = _answered(output, remaining, is_as_rendered=finish is None) if resume else 0
+        with naming(partial), open_text(partial, "a" if resume else "w") as file:
+            for part in render(_counted(tagged, total, done)):
+                file.write(part)
+                file.flush()
+        (finish or publish)(partial, output)
+        partial.unlink(missing_ok=True)
         note.unlink()

@@ -24,6 +24,7 @@ from nercrf.model.engine import TorchEngine, model_inputs
 from nercrf.tagging.onnx_engine import FORMAT_VERSION, GRAPH_FILE, MODEL_TYPE, OnnxEngine
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.batches import Batch, collate
+from nercrf.text.pieces import vocabulary_digest
 from nercrf.text.windows import stop_that_fits, whole_window
 
 _PROBE = "On 3 May , Maria Schmidt of Siemens AG flew from New York to meet Dr. Chen and the Brazilian team in Oslo ."
@@ -96,6 +97,8 @@ def _write_description(engine: TorchEngine, tagger: Tagger, folder: Path, *, int
         "int8": int8,
         "labels": engine.labels,
         "longest_row": engine.longest_row,
+        "vocabulary": vocabulary_digest(engine.tokenizer.backend_tokenizer),
+        "sees_padding": engine.sees_padding,
         "tagging": asdict(replace(tagger.settings, scheme=tagger.decoder.tag_set.scheme)),
         "transitions": engine.transitions and [part.tolist() for part in engine.transitions],
     }

@@ -4,7 +4,7 @@ import signal
 import socket
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import uvicorn
 from fastapi import FastAPI, HTTPException, Request, Response
@@ -23,7 +23,8 @@ from nercrf import __version__
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, first_line, notices
 from nercrf.core.markup import hue
-from nercrf.corpus.writers import to_json
+from nercrf.core.settings import Running
+from nercrf.corpus.formats.json_files import to_json
 from nercrf.decoding.decoder import DecodeOptions
 from nercrf.deploy.batcher import Batcher, Overloaded
 from nercrf.deploy.gate import Gate
@@ -36,7 +37,15 @@ MAX_BODY_BYTES = 1_000_000
 MAX_QUEUE = 256
 
 
-def _json(value: Any, status: int = 200) -> Response:
+class AppOptions(Running, total=False):
+    """The keywords of `create_app`."""
+
+    token: str | None
+    max_body_bytes: int
+    max_queue: int
+
+
+def _json(value: object, status: int = 200) -> Response:
     """Our own encoder, because the default one fails on a lone surrogate."""
     return Response(to_json(value), status, media_type="application/json")
 
@@ -47,7 +56,7 @@ def create_app(
     token: str | None = None,
     max_body_bytes: int = MAX_BODY_BYTES,
     max_queue: int = MAX_QUEUE,
-    **running: Any,
+    **running: Unpack[Running],
 ) -> FastAPI:
     """The application, to run or to mount. `running` goes to `Tagger.load`."""
     tagger = as_tagger(model, **running)
@@ -130,7 +139,9 @@ def create_app(
     return app
 
 
-def serve(model: str | Path | Tagger, *, host: str = "127.0.0.1", port: int = 8000, **options: Any) -> None:
+def serve(
+    model: str | Path | Tagger, *, host: str = "127.0.0.1", port: int = 8000, **options: Unpack[AppOptions]
+) -> None:
     """Serve until Ctrl-C or SIGTERM, then finish the requests that were accepted. `options` go to `create_app`."""
     app = create_app(model, **options)
     try:

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import accumulate, pairwise
 
 import regex
@@ -42,7 +43,7 @@ class _Units:
         )
         return cls(documents, list(accumulate((len(own.words) for own in documents), initial=0)))
 
-    @property
+    @cached_property
     def texts(self) -> list[str]:
         return [text for document in self.documents for text in document.word_texts]
 
@@ -73,6 +74,8 @@ def _first_slip(gold: _Units, predicted: _Units, differing: Sequence[int], *, by
         return differing[0] if differing else shorter if shorter < longer else None
     run = min(_SLIP, max(shorter, 2))
     slips = [first for first, last in zip(differing, differing[run - 1 :], strict=False) if last - first == run - 1]
+    # One word for many, such as `url` for each link, is a placeholder.
+    slips = [at for at in slips if all(len({*side.texts[at : at + run]}) > run // 2 for side in (gold, predicted))]
     if shorter == longer:
         return slips[0] if slips else None
     breaks = sorted(set(gold.sentence_starts()) ^ set(predicted.sentence_starts()))

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from nercrf.core.errors import NercrfError
+from nercrf.corpus.detect.columns import NESTED_LAYER, tag_columns
+from nercrf.corpus.detect.table import sample_rows
 from nercrf.corpus.findings import Corpus, Findings
-from nercrf.corpus.layout import NESTED_LAYER, sample_rows, tag_columns
 from nercrf.corpus.load import Data, name_of, read_corpus
 from nercrf.corpus.options import ReadOptions
 from nercrf.corpus.source import Source
@@ -33,8 +34,8 @@ def _require_two_tag_columns(data: Data, reading: ReadOptions) -> None:
     source = Source(name_of(data), reading, Findings())
     if source.path.is_file():
         sample = sample_rows(source)
-        width = sample.layout.width
-        if {width - 2, width - 1} <= set(tag_columns(list(zip(*sample.rows, strict=True)), reading.unknown_tag)):
+        width = sample.table.width
+        if {width - 2, width - 1} <= set(tag_columns(sample.columns, reading.unknown_tag)):
             return
     raise NercrfError(
         "given alone, this must be a file in conlleval's layout, with the gold and the predicted tag as its last "
@@ -63,7 +64,9 @@ def score(
     """
     common = reading or ReadOptions()
     gold_reading = common
-    their_reading = replace(common, format=None, word_column=None, tag_column=predicted_column, sentence_column=None)
+    their_reading = replace(
+        common, format=None, word_column=None, text_column=None, tag_column=predicted_column, sentence_column=None
+    )
     if predicted is None:
         _require_two_tag_columns(gold, common)
         predicted, gold_reading, their_reading = (

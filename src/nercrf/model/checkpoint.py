@@ -1,15 +1,16 @@
 """Writing a model folder."""
 
 from pathlib import Path
-from typing import Any
 
 from nercrf.core.files import atomic_files
 from nercrf.model import huggingface
 from nercrf.model.lora import merged_weights
 from nercrf.model.network import CrfForTokenClassification
+from nercrf.text.pieces import vocabulary_digest
 
 
-def save_checkpoint(model: CrfForTokenClassification, tokenizer: Any, folder: Path) -> None:
+def save_checkpoint(model: CrfForTokenClassification, tokenizer: huggingface.FastTokenizer, folder: Path) -> None:
+    model.config.vocabulary = vocabulary_digest(tokenizer.backend_tokenizer)
     with atomic_files(folder) as staged, huggingface.quiet():
         model.save_pretrained(staged, state_dict=merged_weights(model))
         try:

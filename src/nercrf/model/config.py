@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 from transformers import AutoConfig, PreTrainedConfig
 from transformers.configuration_utils import SubConfigSpec
 
+from nercrf.core.errors import NercrfError
 from nercrf.core.settings import TaggingSettings
 from nercrf.core.tags import TagSet
 
@@ -19,6 +20,7 @@ class CrfConfig(PreTrainedConfig):
         case_embedding: Add a learned vector for each word's casing to the input embeddings.
         head_dropout: Dropout between the backbone and the projection to tags.
         tagging: The fields of `TaggingSettings`.
+        vocabulary: A digest of the tokenizer that the model was trained with.
     """
 
     model_type: ClassVar[str] = "nercrf"
@@ -33,6 +35,7 @@ class CrfConfig(PreTrainedConfig):
     case_embedding: bool = False
     head_dropout: float = 0.1
     tagging: dict[str, Any] | None = None
+    vocabulary: str | None = None
 
     @property
     def settings(self) -> TaggingSettings:
@@ -45,6 +48,10 @@ class CrfConfig(PreTrainedConfig):
 
 def label_names(config: PreTrainedConfig) -> list[str]:
     names: dict[Any, str] = config.id2label or {}
+    if missing := set(range(len(names))) - set(names):
+        raise NercrfError(
+            f"id2label in config.json has no name for the label {min(missing)}.", str(config.name_or_path)
+        )
     return [names[index] for index in range(len(names))]
 
 

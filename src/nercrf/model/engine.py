@@ -2,14 +2,14 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from transformers import AutoModelForTokenClassification
+from transformers import AutoModelForTokenClassification, PreTrainedModel
 
 from nercrf.core.errors import NercrfError
 from nercrf.core.settings import TaggingSettings
@@ -20,15 +20,15 @@ from nercrf.model.precision import DTYPES, choose_device, choose_precision
 from nercrf.text.batches import Batch
 
 
-def model_inputs(model: Any, batch: Batch) -> dict[str, Tensor]:
-    names = ["input_ids", "attention_mask"] + ["shape_ids"] * isinstance(model, CrfForTokenClassification)
+def model_inputs(model: PreTrainedModel, batch: Batch) -> dict[str, Tensor]:
+    names = ["input_ids", "attention_mask", *(["shape_ids"] if isinstance(model, CrfForTokenClassification) else [])]
     return {name: torch.from_numpy(getattr(batch, name)).to(model.device) for name in names}
 
 
 class TorchEngine:
     """One of our models, or any Hugging Face token classifier, which is a CRF whose transitions are zero."""
 
-    def __init__(self, model: Any, tokenizer: Any, precision: str = "fp32") -> None:
+    def __init__(self, model: PreTrainedModel, tokenizer: huggingface.FastTokenizer, precision: str = "fp32") -> None:
         self.model, self.tokenizer, self.precision = model, tokenizer, precision
         self.tokenizer_json: str = tokenizer.backend_tokenizer.to_str()
         self.labels = label_names(model.config)
@@ -54,7 +54,15 @@ class TorchEngine:
             model, _ = huggingface.load_weights(AutoModelForTokenClassification.from_pretrained, name)
         # bf16 on a CPU would make an entity's score depend on what shares its batch, so there it must be asked for.
         precision = "fp32" if precision == "auto" and target.type == "cpu" else choose_precision(precision, target)
-        return cls(model.to(target).eval(), huggingface.load_tokenizer(name), precision)
+        huggingface.require_own_tokenizer(model, tokenizer := huggingface.load_tokenizer(name), name)
+        return cls(model.to(target).eval(), tokenizer, precision)
+
+    @cached_property
+    def sees_padding(self) -> bool:
+        """Convolutions, as in ConvBERT, read past the mask."""
+        mask = np.array([[1] * 4 + [0] * 4])
+        one, other = (self.emissions(Batch(np.where(mask, 5, pad), mask, mask, [], []))[0, :4] for pad in (0, 6))
+        return not np.allclose(one, other, rtol=0, atol=1e-6)
 
     @property
     def transitions(self) -> list[NDArray[np.float32]] | None:

@@ -1,12 +1,14 @@
 """Everything that depends on how transformers loads and lays out its models."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import torch
+from huggingface_hub.errors import GatedRepoError
 from torch import nn
 from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedConfig, PreTrainedModel
 from transformers.models.auto.modeling_auto import (
@@ -15,10 +17,12 @@ from transformers.models.auto.modeling_auto import (
 )
 from transformers.utils import logging
 
-from nercrf.core.errors import NercrfError, first_line
+from nercrf.core.errors import NercrfError, first_line, notices
+from nercrf.text.pieces import FOREIGN_TOKENIZER, vocabulary_digest
 
 FastTokenizer: TypeAlias = Any
 """A tokenizer of transformers that has a `backend_tokenizer`. Their classes share no typed base."""
+_NUMBER = re.compile(r"\d+")
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
 
 
@@ -44,6 +48,12 @@ def _loading(name: str | Path, part: str) -> Iterator[None]:
     except (NercrfError, MemoryError):
         raise
     except Exception as error:  # transformers, safetensors, tokenizers and the Hub share no base class.
+        if isinstance(error.__cause__, GatedRepoError) or "gated repo" in str(error):
+            message = "the model is gated. Accept its licence on its Hub page, and log in with `hf auth login`."
+            raise NercrfError(message, str(name)) from error
+        if "ignore_mismatched_sizes" in str(error):
+            message = "config.json does not fit the weights: its labels (id2label) or its sizes differ. Restore it."
+            raise NercrfError(message, str(name)) from error
         if Path(name).is_dir():
             remedy = "The folder is damaged or incomplete: copy it again, or train again."
         else:
@@ -84,7 +94,28 @@ def load_weights(loader: Any, name: str | Path, **options: Any) -> tuple[Any, di
             "It is damaged, or is not a trained token-classification model.",
             str(name),
         )
+    layers = {_NUMBER.sub("", key) for key in model.state_dict()}
+    extra = sorted(key for key in report["unexpected_keys"] if _NUMBER.sub("", key) in layers)
+    if extra and model.base_model is not model:  # A bare backbone may have been cut short on purpose.
+        raise NercrfError(f"config.json has fewer layers than the weights, such as {extra[0]}. Restore it.", str(name))
     return model, report
+
+
+def require_own_tokenizer(model: PreTrainedModel, tokenizer: FastTokenizer, name: str | Path) -> None:
+    backend, rows = tokenizer.backend_tokenizer, len(model.get_input_embeddings().state_dict()["weight"])
+    size, pad = backend.get_vocab_size(with_added_tokens=False), getattr(model.base_model.config, "pad_token_id", None)
+    # Many models round their embeddings up, so a table that is larger proves nothing alone.
+    is_small = len(tokenizer) < 0.97 * rows
+    if digest := getattr(model.config, "vocabulary", None):
+        is_foreign = digest != vocabulary_digest(backend)
+    else:
+        is_foreign = size > rows or (is_small and pad is not None and tokenizer.pad_token_id not in (None, pad))
+    if is_foreign:
+        raise NercrfError(FOREIGN_TOKENIZER, str(name))
+    if is_small and not digest:
+        notices.warning(
+            "%s has %d embeddings and only %d tokens. Is this its own tokenizer?", name, rows, len(tokenizer)
+        )
 
 
 def without_pooler(backbone: Any) -> Any:

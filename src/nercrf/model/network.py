@@ -12,6 +12,7 @@ from transformers import initialization as init
 from transformers.modeling_outputs import TokenClassifierOutput
 
 from nercrf.core.errors import NercrfError
+from nercrf.core.stored import require_version
 from nercrf.core.tags import IGNORE, Tag, has_prefix
 from nercrf.crf import CRF
 from nercrf.model import huggingface
@@ -154,12 +155,7 @@ class CrfForTokenClassification(PreTrainedModel):
             labelled.update({key: options.pop(key) for key in _LABEL_OPTIONS if key in options})
             dtype = options.pop("dtype", torch.float32)
             return cls.from_backbone(name, label_names(labelled), **options).to(dtype).eval()
-        if stored.format_version > FORMAT_VERSION:
-            raise NercrfError(
-                f"the checkpoint has format version {stored.format_version}, and this nercrf reads up to "
-                f"{FORMAT_VERSION}. Upgrade nercrf.",
-                str(name),
-            )
+        require_version(stored.format_version, FORMAT_VERSION, "the checkpoint", name)
         wants_report = options.pop("output_loading_info", False)
         model, report = huggingface.load_weights(super().from_pretrained, name, **options)
         model._configure_crf()  # The model was built on the meta device, which leaves the constraints unset.

@@ -19,6 +19,8 @@ _SAMPLES, _SAMPLE_BYTES = 64, 16_384
 
 
 class Engine(Protocol):
+    """One whose output depends on padding says so with `sees_padding`, and is given rows of one length."""
+
     labels: list[str]
     settings: TaggingSettings
     tokenizer_json: str

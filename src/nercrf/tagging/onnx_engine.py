@@ -10,7 +10,9 @@ from tokenizers import Tokenizer
 
 from nercrf.core.errors import NercrfError, first_line, require_extra
 from nercrf.core.settings import TaggingSettings
+from nercrf.core.stored import require_version
 from nercrf.text.batches import Batch
+from nercrf.text.pieces import FOREIGN_TOKENIZER, vocabulary_digest
 
 MODEL_TYPE = "nercrf-onnx"
 FORMAT_VERSION = 1
@@ -33,15 +35,14 @@ class OnnxEngine:
         options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "0").partition(",")[0] or 0)
         try:
             config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
-            if config["format_version"] > FORMAT_VERSION:
-                raise NercrfError(
-                    f"the export has format version {config['format_version']}. Upgrade nercrf.", str(folder)
-                )
+            require_version(config["format_version"], FORMAT_VERSION, "the export", folder)
             self.labels: list[str] = config["labels"]
             self.longest_row: int = config["longest_row"]
             self.settings = TaggingSettings(**config["tagging"])
             self.transitions = config["transitions"] and [np.array(part, np.float32) for part in config["transitions"]]
-            self.tokenizer_json: str = Tokenizer.from_file(str(folder / "tokenizer.json")).to_str()
+            self.sees_padding: bool = config.get("sees_padding", False)
+            tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self.tokenizer_json: str = tokenizer.to_str()
             self._session = onnxruntime.InferenceSession(folder / GRAPH_FILE, options, ["CPUExecutionProvider"])
         except NercrfError:
             raise
@@ -49,6 +50,12 @@ class OnnxEngine:
             raise NercrfError(
                 f"the export is damaged or incomplete ({first_line(error)}). Export it again.", str(folder)
             ) from error
+        if config.get("vocabulary", digest := vocabulary_digest(tokenizer)) != digest:
+            raise NercrfError(FOREIGN_TOKENIZER, str(folder))
+        if (tags := self._session.get_outputs()[0].shape[-1]) != len(self.labels):
+            raise NercrfError(
+                f"config.json has {len(self.labels)} labels, and the graph {tags}. Restore it.", str(folder)
+            )
         self._inputs = [entry.name for entry in self._session.get_inputs()]
 
     def emissions(self, batch: Batch) -> NDArray[np.float32]:

@@ -81,7 +81,7 @@ class Tagger:
         return OUTSIDE not in self.decoder.tag_set.tags and self.types == (UNTYPED,)
 
     @overload
-    def predict(self, texts: str | Document, **options: Unpack[Decoding]) -> Document: ...
+    def predict(self, texts: str | Document, **options: Unpack[Decoding]) -> Document: ...  # type: ignore[overload-overlap]
 
     @overload
     def predict(self, texts: Iterable[str | Document], **options: Unpack[Decoding]) -> list[Document]: ...
@@ -139,7 +139,8 @@ class Tagger:
             for window in self._windows(index, *pair)
         ]
         emissions = [np.empty((len(document.words), len(self.engine.labels)), np.float32) for document in documents]
-        for rows in by_length(windows, self.encoder, self.engine.batch_pieces, _LEAST_ROW_FILL):
+        fill = 1.0 if len(windows) > 1 and getattr(self.engine, "sees_padding", False) else _LEAST_ROW_FILL
+        for rows in by_length(windows, self.encoder, self.engine.batch_pieces, fill):
             batch = collate(rows, pieces, self.encoder)
             for window, scores, columns in zip(rows, self.engine.emissions(batch), batch.first_pieces, strict=True):
                 emissions[window.document][window.own_first : window.own_stop] = scores[columns]

@@ -58,17 +58,21 @@ def _without_overlaps(document: Document) -> tuple[list[Span], list[Span]]:
     return sorted(kept, key=lambda span: span.start), dropped
 
 
+def with_words_at(document: Document, spans: list[Span]) -> Document:
+    """The document with its words split at the edges of `spans`."""
+    cuts = sorted({edge for span in spans for edge in (span.start, span.end)})
+    parts = (
+        list(pairwise([start, *cuts[bisect_right(cuts, start) : bisect_left(cuts, end)], end]))
+        for start, end in document.words
+    )
+    return with_words_cut(document, parts) if cuts else document
+
+
 def aligned(document: Document) -> Aligned:
     """Align the entities of a document that has words."""
     kept, dropped = _without_overlaps(document)
     cutting = [span for span in kept if cuts_word(document, span.start) or cuts_word(document, span.end)]
-    if cutting:
-        cuts = sorted({edge for span in cutting for edge in (span.start, span.end)})
-        parts = (
-            list(pairwise([start, *cuts[bisect_right(cuts, start) : bisect_left(cuts, end)], end]))
-            for start, end in document.words
-        )
-        document = with_words_cut(document, parts)
+    document = with_words_at(document, cutting)
     spans = [WordSpan(*document.words_between(span.start, span.end), span.label) for span in kept]
     inside = {word for span in spans for word in range(span.first + 1, span.stop)}
     starts = [start for start in document.sentence_starts if start not in inside]

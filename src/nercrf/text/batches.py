@@ -27,13 +27,13 @@ def by_length(
 ) -> list[list[Window]]:
     """Groups, longest rows first, of at most `budget` pieces with padding; or of one row that is longer.
 
-    A group that has a quarter of its budget takes no row under `least_fill` of its width.
+    A group that has a quarter of its budget takes no row under `least_fill` of its width. With 1, none is padded.
     """
     specials = len(encoder.prefix) + len(encoder.suffix)
     groups: list[list[Window]] = []
     for window in sorted(windows, key=lambda window: -window.size):
         rows, width = (len(groups[-1]), groups[-1][0].size + specials) if groups else (0, 0)
-        is_too_short = rows * width >= budget / 4 and window.size + specials < least_fill * width
+        is_too_short = (least_fill == 1 or rows * width >= budget / 4) and window.size + specials < least_fill * width
         if groups and (rows + 1) * width <= budget and not is_too_short:
             groups[-1].append(window)
         else:

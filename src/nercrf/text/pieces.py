@@ -1,5 +1,6 @@
 """Words to sub-word pieces. Each word is encoded alone, so its pieces never depend on its neighbours."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,6 +15,7 @@ from nercrf.core.errors import NercrfError, notices
 MAX_WORD_PIECES = 64
 """The backbone reads this much of one word. The word is tagged, and appears in spans, whole."""
 _MAX_WORD_CHARACTERS = 64 * MAX_WORD_PIECES
+FOREIGN_TOKENIZER = "the tokenizer is not the one that the model was trained with. Restore its tokenizer files."
 SHAPES = ("special", "lower", "upper", "capitalised", "mixed", "other")
 
 
@@ -25,6 +27,13 @@ def word_shape(word: str) -> int:
     if word.istitle():
         return SHAPES.index("capitalised")
     return SHAPES.index("other" if word.lower() == word.upper() else "mixed")
+
+
+def vocabulary_digest(tokenizer: Tokenizer) -> str:
+    """Tells one model's tokenizer from another's. Tokens that were added later do not count."""
+    size = tokenizer.get_vocab_size(with_added_tokens=False)
+    sample = [tokenizer.id_to_token(index) for index in range(0, size, max(1, size // 512))]
+    return hashlib.sha256(ascii(sample).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True, slots=True)

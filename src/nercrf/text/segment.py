@@ -15,7 +15,7 @@ def segmented(document: Document, rule: WordRule = "standard") -> Document:
     text = document.text
     if not document.tokenized:
         words = split_words(text, rule)
-        return replace(document, words=words, sentence_starts=sentence_starts(text, words))
+        return replace(document, words=words, sentence_starts=sentence_starts(text, words, document.edition))
     if rule != "characters" and not has_spaceless_script(text):
         return document
     return with_words_cut(document, (split_given_word(text, word, rule) for word in document.words))

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 
-from nercrf.core.document import Offsets
+from nercrf.core.document import EDITION, Offsets
 from nercrf.text.words import COMPANY_SUFFIXES
 
 _STOPS = frozenset(".!?…。！？｡।॥؟۔።։")
@@ -14,6 +15,10 @@ _FIRST_WORD = re.compile(r"\s*(\S*)")
 _NEIGHBOURING_LINES = 3
 _FULL_LINE = 0.75
 _SHORTEST_LIST = 5
+_LONGEST_ITEM = 6
+_PARTICLES = frozenset("van von de del della der den di da du la le bin al of the and for &".split())  # noqa: SIM905
+_ASIDE = re.compile(r"^\s*(?:[-*•]|\d{1,3}[.)])\s|\([^()]*\)|<[^<>]*>")
+_GREETING = re.compile(r"(?:\S+ ){0,3}\S+,")
 
 
 def _is_list(lines: list[str]) -> bool:
@@ -24,20 +29,42 @@ def _is_list(lines: list[str]) -> bool:
     return sum(line != line.upper() for line in lines) > len(starts) / 2
 
 
-def _deliberate_line_ends(text: str) -> Iterator[int]:
+def _is_item(line: str) -> bool:
+    """A name or a title, and little else."""
+    words = _ASIDE.sub("", line).split()
+    if not 0 < len(words) <= _LONGEST_ITEM or words[-1].lower() in _PARTICLES:
+        return False
+    is_ended = words[-1][-1] in _STOPS and words[-1].rstrip(".") not in COMPANY_SUFFIXES
+    return words[0][0].isupper() and not is_ended and all(not word[0].islower() or word in _PARTICLES for word in words)
+
+
+def _short_list_lines(lines: list[str]) -> set[int]:
+    """The lines after which an item starts, in runs of items that no wrapped sentence leads into or out of."""
+    found: set[int] = set()
+    for is_run, group in groupby(range(len(lines)), lambda index: len(lines[index]) < 100 and _is_item(lines[index])):
+        run = list(group)
+        before, after = lines[run[0] - 1].strip() if run[0] else "", "".join(lines[run[-1] + 1 : run[-1] + 2]).strip()
+        is_led_into = bool(before) and before[-1] not in _STOPS | {":"} and not _GREETING.fullmatch(before)
+        if is_run and not is_led_into and not (after[:1].islower() and " " in after):
+            found.update(range(run[0] - 1, run[-1]))
+    return found
+
+
+def _deliberate_line_ends(text: str, edition: int) -> Iterator[int]:
     """The offsets after empty lines, in lists, and after lines that end though the next word would have fitted.
 
     Any other line may just have been wrapped, perhaps in the middle of a name.
     """
     lines, offset = text.splitlines(keepends=True), 0
     widths = [len(line.rstrip()) for line in lines]
+    listed = _short_list_lines(lines) if edition > 1 and len(lines) > 1 else ()
     for index, following in enumerate(lines[1:]):
         offset += len(lines[index])
         word = _FIRST_WORD.match(following)[1]  # type: ignore[index]
         first = max(0, index - _NEIGHBOURING_LINES)
         near = slice(first, max(index + _NEIGHBOURING_LINES + 1, first + _SHORTEST_LIST))
         is_short = widths[index] + len(word) < _FULL_LINE * max(widths[near])
-        if not widths[index] or (not word[:1].islower() and (is_short or _is_list(lines[near]))):
+        if not widths[index] or index in listed or (not word[:1].islower() and (is_short or _is_list(lines[near]))):
             yield offset
 
 
@@ -51,9 +78,9 @@ def _ends_sentence(stop: str, following: str, *, spaced: bool) -> bool:
     return following.rstrip(".").title() not in COMPANY_SUFFIXES
 
 
-def sentence_starts(text: str, words: list[Offsets]) -> list[int]:
+def sentence_starts(text: str, words: list[Offsets], edition: int = EDITION) -> list[int]:
     starts: list[int] = []
-    line_ends = _deliberate_line_ends(text)
+    line_ends = _deliberate_line_ends(text, edition)
     stop, previous_end, line_end = "", 0, 0
     for index, (start, end) in enumerate(words):
         if stop and start == previous_end and text[start] in _CLOSERS and end == start + 1:

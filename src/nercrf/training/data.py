@@ -12,6 +12,7 @@ from nercrf.core.settings import WordRule
 from nercrf.corpus.checks import check_splits
 from nercrf.corpus.findings import Corpus, Findings, announce
 from nercrf.corpus.load import Data, read_corpus, read_splits
+from nercrf.corpus.merge import merged
 from nercrf.text.alignment import cuts_word
 from nercrf.text.segment import as_segmentation, sentence_documents
 from nercrf.training.recipe import Recipe
@@ -76,8 +77,8 @@ def _read(recipe: Recipe, given: Mapping[str, Data]) -> dict[str, list[Corpus]]:
             else "there is no training data"
         )
         raise NercrfError(f"{found}. Pass --data DIR with a file named train, or --train FILE.")
-    if recipe.partial.types == "new" and "validation" in corpora:  # Its labels say nothing of the known types.
-        corpora["validation"] = [_annotating(corpus, None) for corpus in corpora["validation"]]
+    for name in corpora.keys() & {"validation", "test"} if recipe.partial.types == "new" else ():
+        corpora[name] = [_annotating(corpus, None) for corpus in corpora[name]]  # They say nothing of other types.
     if recipe.partial.types != "all":
         corpora["train"] = [
             corpus if any(document.annotated_types for document in corpus.documents) else _annotating(corpus, None)
@@ -86,10 +87,11 @@ def _read(recipe: Recipe, given: Mapping[str, Data]) -> dict[str, list[Corpus]]:
     return {name: corpora[name] for name in ("train", "validation", "test") if name in corpora}
 
 
-def _joined(corpora: list[Corpus]) -> Corpus:
-    problems = [problem for corpus in corpora for problem in corpus.findings.problems]
-    documents = [document for corpus in corpora for document in corpus.documents]
-    return Corpus(", ".join(corpus.name for corpus in corpora), documents, Findings(problems=problems))
+def _joined(corpora: list[Corpus], *, merges_copies: bool) -> Corpus:
+    findings = Findings(problems=[problem for corpus in corpora for problem in corpus.findings.problems])
+    parts = (corpus.documents for corpus in corpora)
+    documents = merged(parts, lambda document: merges_copies and document.text, findings)
+    return Corpus(", ".join(corpus.name for corpus in corpora), documents, findings)
 
 
 def _hold_out(documents: list[Document], share: float, seed: int) -> tuple[list[Document], list[Document]]:
@@ -120,7 +122,10 @@ def _hold_out(documents: list[Document], share: float, seed: int) -> tuple[list[
 
 def load_splits(recipe: Recipe, given: Mapping[str, Data]) -> Splits:
     """Read and check the data. `given` holds data from Python, in place of the recipe's keys of the same names."""
-    corpora = {name: _joined(parts) for name, parts in _read(recipe, given).items()}
+    corpora = {
+        name: _joined(parts, merges_copies=recipe.data.read.merges_copies)
+        for name, parts in _read(recipe, given).items()
+    }
     if recipe.data.task == "segmentation":
         corpora = {
             name: replace(corpus, documents=list(map(as_segmentation, corpus.documents)))

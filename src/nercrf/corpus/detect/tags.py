@@ -1,11 +1,17 @@
-"""The names of integer tags."""
+"""How a file spells its tags, and the names of integer ones."""
 
 import json
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from nercrf.core.errors import NercrfError
+from nercrf.core.tags import has_prefix
 from nercrf.corpus.findings import Findings
+from nercrf.corpus.formats.tags import INTEGER, SPELLINGS
+from nercrf.corpus.layout import Layout
 from nercrf.corpus.options import ReadOptions
 from nercrf.corpus.source import Source
 
@@ -57,3 +63,26 @@ def label_names(source: Source) -> dict[str, str] | None:
             "there is no such label file. --labels takes a file, or names such as O,B-PER,I-PER.", str(labels)
         )
     return _from_file(Path(labels))
+
+
+def _spelling(counts: Mapping[str, int]) -> str:
+    """That of most entity tags. `bare` tags, such as PER, have no prefix."""
+    # A type such as E-mail can pass for a prefixed tag, but B- and I- settle it.
+    if not counts or any(has_prefix(name) and name[0] in "BI" for name in counts):
+        return "prefixed"
+    votes: Counter[str] = Counter()
+    for name, count in counts.items():
+        votes[next((kind for kind, (pattern, _) in SPELLINGS.items() if pattern.fullmatch(name)), "bare")] += count
+    return max(votes, key=lambda kind: (votes[kind], kind != "bare"))
+
+
+def with_tags(
+    source: Source, layout: Layout, tags: Iterable[str], own_names: Mapping[str, str] | None = None
+) -> Layout:
+    """`own_names` are those that the file itself gives its integers."""
+    counts, names = Counter(tags), own_names
+    if any(map(INTEGER.fullmatch, counts)) and "O" not in counts and (names is None or source.options.labels):
+        names = label_names(source)
+    spelt = Counter(names.values()) if names else counts
+    spelling = _spelling({name: spelt[name] for name in spelt if name not in ("O", "o", source.options.unknown_tag)})
+    return replace(layout, spelling=spelling, names=names or {})

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nercrf.core.document import Document, Offsets, Span
-from nercrf.corpus.tag_reader import TagReader
+from nercrf.core.errors import excerpt
+from nercrf.corpus.formats.tags import TagReader
+from nercrf.corpus.source import Source
 from nercrf.text.words import is_written_unspaced
 
 
@@ -20,9 +22,21 @@ class Sentence:
     """The sentence as it was written, if the data gives it."""
     unspaced: set[int] = field(default_factory=set)
     """The words that no space follows."""
+    fields: dict[str, Any] = field(default_factory=dict)
+    record: str = ""
 
 
-def _find_words(text: str, words: Sequence[str]) -> list[Offsets] | None:
+def word_text(source: Source, word: object, line: int) -> str:
+    if not isinstance(word, str | int | float | None):
+        raise source.error(f"a word must be a string, not {excerpt(word)}.", line)
+    text = "" if word is None else str(word)
+    if text in ("", "nan", "NaN"):
+        message = f"a word is {text or 'empty'}. pandas does that to NA, null and None, unless keep_default_na=False."
+        source.report("missing words", line, message)
+    return text
+
+
+def find_words(text: str, words: Sequence[str]) -> list[Offsets] | None:
     """Where the words stand in `text`, if they and blanks make up all of it."""
     offsets, position = [], 0
     for word in words:
@@ -37,7 +51,7 @@ def _find_words(text: str, words: Sequence[str]) -> list[Offsets] | None:
 def _written_out(sentence: Sentence) -> tuple[str, list[Offsets]]:
     # A word must have a character for a span to hold it.
     words = [word or " " for word in sentence.words]
-    if sentence.text is not None and (found := _find_words(sentence.text, words)):
+    if sentence.text is not None and (found := find_words(sentence.text, words)):
         return sentence.text, found
     parts, offsets, position = [], [], 0
     for index, word in enumerate(words):
@@ -49,9 +63,7 @@ def _written_out(sentence: Sentence) -> tuple[str, list[Offsets]]:
     return "".join(parts), offsets
 
 
-def build_document(
-    sentences: Sequence[Sentence], tag_reader: TagReader, source: str, fields: dict[str, Any] | None = None
-) -> Document:
+def build_document(sentences: Sequence[Sentence], tag_reader: TagReader, source: str) -> Document:
     """One document, with a line of text for each sentence."""
     texts, starts, entities, unlabelled = [], [], [], []
     words: list[Offsets] = []
@@ -78,5 +90,6 @@ def build_document(
         source=source,
         line=lines[0] if lines else 0,
         word_lines=lines,
-        fields=fields or {},
+        fields=sentences[0].fields,
+        record=sentences[0].record,
     )

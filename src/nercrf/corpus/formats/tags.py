@@ -1,17 +1,17 @@
-"""Reading one file's tags: how they are spelt, which scheme they follow, and where they break it."""
+"""Reading one file's tags: as they are spelt, and finding where they break it."""
 
 import re
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 
 from nercrf.core.errors import excerpt
-from nercrf.core.tags import OUTSIDE, Tag, WordSpan, has_prefix, infer_scheme, spans_of
-from nercrf.corpus.label_names import label_names
+from nercrf.core.tags import OUTSIDE, Tag, WordSpan, infer_scheme, spans_of
+from nercrf.corpus.layout import Layout
 from nercrf.corpus.source import Source
 
-_INTEGER = re.compile(r"-?\d+")
-_RESPELLINGS = {
+INTEGER = re.compile(r"-?\d+")
+SPELLINGS = {
     "prefixed": (re.compile(r"([BIESLUM])([-_]\S.*)?"), r"\1\2"),
     "suffixed": (re.compile(r"(\S.*)[-_]([BIESLUM])"), r"\2-\1"),
     "lower-case": (re.compile(r"([bieslum])(-\S.*)"), r"\1\2"),
@@ -19,67 +19,60 @@ _RESPELLINGS = {
 
 
 def looks_like_tag(value: str) -> bool:
-    return value == "O" or any(pattern.fullmatch(value) for pattern, _ in _RESPELLINGS.values())
+    return value == "O" or any(pattern.fullmatch(value) for pattern, _ in SPELLINGS.values())
 
 
-def _spelling(sample: Mapping[str, int]) -> str:
-    """How most of the entity tags are spelt. `bare` tags, such as PER, have no prefix."""
-    votes: Counter[str] = Counter()
-    for name, count in sample.items():
-        votes[next((kind for kind, (pattern, _) in _RESPELLINGS.items() if pattern.fullmatch(name)), "bare")] += count
-    prefixed = {name[0] for name in sample if has_prefix(name)}
-    # A type such as E-mail can pass for a prefixed tag, but B- and I- settle it.
-    return "prefixed" if prefixed & {"B", "I"} else max(votes, key=lambda kind: (votes[kind], kind != "bare"))
+def tag_list(value: object) -> list[str | None]:
+    """The tags in a list, or in a string that separates them by blanks or commas. `None` is an unknown one."""
+    if isinstance(value, str):
+        tags = value.replace(",", " ").split()
+        return list(tags) if all(map(looks_like_tag, tags)) or (len(tags) > 1 and "O" in tags) else []
+    if not isinstance(value, list) or (value and isinstance(value[0], dict | list | tuple)):
+        return []
+    # pandas turns ids into floats.
+    return [None if tag is None else f"{tag:g}" if isinstance(tag, float) else str(tag).strip() for tag in value]
 
 
 class TagReader:
-    def __init__(self, source: Source, sample: Iterable[str], names: Mapping[str, str] | None = None) -> None:
-        """`sample` holds the first tags of the file, and `names` those that the file itself gives its integers."""
-        self._source, self._options = source, source.options
-        counts = Counter(sample)
-        self._names = names
-        if any(map(_INTEGER.fullmatch, counts)) and "O" not in counts and (names is None or self._options.labels):
-            self._names = label_names(source)
-        if self._names:
-            counts = Counter(self._names.values())
-        spelt = {name: count for name, count in counts.items() if name not in ("O", "o", self._options.unknown_tag)}
-        self._spelling = _spelling(spelt) if spelt else None
+    def __init__(self, source: Source, layout: Layout) -> None:
+        self._source, self._options, self._names, self._spelling = source, source.options, layout.names, layout.spelling
         self._tags: dict[str, Tag | None] = {"O": OUTSIDE, self._options.unknown_tag: None}
         self._canonical = {OUTSIDE: "O"}
         self._pair_lines: defaultdict[tuple[Tag, Tag], array[int]] = defaultdict(lambda: array("I"))
 
     def _parse(self, value: str, line: int) -> Tag | None:
         name = value
-        if _INTEGER.fullmatch(value) and self._names:
+        if INTEGER.fullmatch(value) and self._names:
             if value in ("-1", "-100") and value not in self._names:
                 return None
             if value not in self._names:
                 raise self._source.error(f"the tag id {value} is not among the {len(self._names)} label names.", line)
             name = self._names[value]
-        elif _INTEGER.fullmatch(value):
+        elif INTEGER.fullmatch(value):
             letter = " If this is the letter O mistyped, correct it." if value == "0" else ""
             raise self._source.error(
                 f"the tag {value} is a number, and nothing names the tags. Pass --labels with a file or a list "
                 f"(O,B-PER,I-PER), or put label.json beside the data.{letter}",
                 line,
             )
-        self._spelling = self._spelling or _spelling({name: 1})
         if name == "O" or (name == "o" and self._spelling == "lower-case"):
             return OUTSIDE
         if self._spelling == "bare" and self._options.scheme in (None, "io"):
             if name and name not in ("o", "_", "-") and not name.startswith(("B-", "I-")) and "*" not in name:
                 return self._canonical_tag(Tag("I", name), f"I-{name}")
         elif self._spelling != "bare":
-            pattern, template = _RESPELLINGS[self._spelling]
+            pattern, template = SPELLINGS[self._spelling]
             if match := pattern.fullmatch(name):
                 prefixed = match.expand(template)
                 prefixed = prefixed[0].upper() + prefixed[1:]
                 return self._canonical_tag(Tag.parse(prefixed), prefixed)
+        if name in ("-", "_"):
+            message = f"unknown tag {name!r}. If it marks a word whose label is not known, pass --unknown-tag {name}"
+            raise self._source.error(message, line)
+        header = " If this is a header, pass its names as --word-column and --tag-column." if line == 1 else ""
         raise self._source.error(
             f"unknown tag {excerpt(name)}. A tag is O, or a prefix and a type such as B-PER, spelt the same way "
-            "throughout. Correct it, or name the right column with --tag-column."
-            + " If this is a header, pass its names as --word-column and --tag-column."
-            * (line == 1),
+            f"throughout. Correct it, or name the right column with --tag-column.{header}",
             line,
         )
 

@@ -5,10 +5,11 @@ from itertools import groupby
 
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError
+from nercrf.corpus.layout import Layout
 from nercrf.corpus.source import Source
 
 
-def read_plain(source: Source) -> Iterator[Document]:
+def read(source: Source, _: Layout) -> Iterator[Document]:
     """By default each line is a text, empty ones too, so that output and input line up."""
 
     def document(text: str, line: int) -> Document:

@@ -1,0 +1,229 @@
+"""The jobs of the columns, in a file that has one word on a line."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from nercrf.core.errors import excerpt
+from nercrf.core.tags import Tag
+from nercrf.corpus import names
+from nercrf.corpus.detect.table import Sample, report_titles, share
+from nercrf.corpus.detect.tags import with_tags
+from nercrf.corpus.formats.columns import DOCUMENT_MARK, misc_fields, tag_of
+from nercrf.corpus.formats.tags import looks_like_tag
+from nercrf.corpus.layout import Columns, Layout, Table
+from nercrf.corpus.source import Source
+
+NESTED_LAYER = "a nested layer"
+_INDEX = re.compile(r"\d+(?:[-.]\d+)?")
+_CHUNK_TYPES = frozenset(
+    ["NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP", "NC", "PC", "VC"]
+)
+_CONLLU_COLUMNS = 10
+_NEW_DOCUMENT = rf'[ \t"]*{DOCUMENT_MARK}|#+\s*(?:newdoc|begin document|doc(?:ument)?_id\s*=)'
+_MARK_BY_EDITION = {1: re.compile(_NEW_DOCUMENT), 2: re.compile(rf"{_NEW_DOCUMENT}|# \w+:document_id\s*=")}
+_WEBANNO_GRAMMAR = re.compile(r"\.api\.(?:lexmorph|segmentation|syntax|transform)\.")
+
+
+def tag_columns(columns: Sequence[Sequence[str]], unknown_tag: str) -> list[int]:
+    """The columns that hold entity tags; failing those, bare types or numbers."""
+
+    def is_tag(value: str) -> bool:
+        return value == unknown_tag or looks_like_tag(value)
+
+    shares = {index: share(column, is_tag) for index, column in enumerate(columns)}
+    found = [index for index, share in shares.items() if share >= max(0.5, 0.9 * max(shares.values()))]
+    for index, column in enumerate(columns):
+        if index not in found and Counter(column).most_common(1)[0][0] == "O" and column.count("O") > len(column) / 5:
+            found.append(index)
+    entities = [index for index in found if not _is_chunks(columns[index])]
+    return sorted(entities) or [index for index, column in enumerate(columns) if index and "O" in column][-1:] or found
+
+
+def _is_chunks(column: Sequence[str]) -> bool:
+    types = {Tag.parse(value).label for value in set(column) - {"O"}}
+    return len(types & _CHUNK_TYPES) > len(types) / 2
+
+
+def is_index(column: Sequence[str]) -> bool:
+    if share(column, _INDEX.fullmatch) < 1:
+        return False
+    numbers = [int(value) for value in column if value.isdecimal()]
+    return (
+        sum(after == before + 1 for before, after in pairwise(numbers)) >= (len(numbers) - 1) / 2
+        and min(numbers, default=2) <= 1
+    )
+
+
+def is_conllu(sample: Sample) -> bool:
+    return sample.table.width == _CONLLU_COLUMNS and not sample.table.header and is_index(sample.columns[0])
+
+
+def _is_sentence_id(column: Sequence[str], *, may_return: bool) -> bool:
+    runs = [value for before, value in pairwise(["", *column]) if value and value != before]
+    if may_return and len(runs) < len(column) and share(column, str.isdecimal) == 1:
+        return True
+    return 0 < len(runs) <= len(column) / 2 and len(set(runs)) == len(runs) and all(own[-1].isdigit() for own in runs)
+
+
+def _choose_tag_column(source: Source, columns: Sequence[Sequence[str]], found: list[int]) -> int:
+    if source.options.is_prediction and len(found) > 1:
+        message = f"of several tag columns, {found[-1] + 1} is read as the prediction. To change: --predicted-column."
+        source.report("several tag columns", 0, message)
+        return found[-1]
+    marked = {index: [value != "O" for value in columns[index]] for index in found}
+    used = [index for index in found if any(marked[index])] or found[-1:]
+    outer, *others = used
+    for other in others:
+        within = all(inner <= around for inner, around in zip(marked[other], marked[outer], strict=True))
+        if columns[other] != columns[outer] and not (within and sum(marked[other]) <= sum(marked[outer]) / 2):
+            numbers = " and ".join(str(index + 1) for index in used)
+            raise source.error(f"columns {numbers} hold different tags. Choose one with --tag-column.")
+        if columns[other] != columns[outer]:
+            message = (
+                f"column {other + 1} holds entities nested in column {outer + 1}; to read it: --tag-column {other + 1}."
+            )
+            source.report(NESTED_LAYER, 0, message)
+    return outer
+
+
+def _named_column(source: Source, table: Table, flag: str, known: Sequence[str]) -> int | None:
+    wanted = getattr(source.options, f"{flag}_column", None)
+    name = names.find(table.header, known) if wanted is None else names.given(table.header, wanted)
+    if name is not None or wanted is None:
+        return None if name is None else table.header.index(name)
+    if (column := names.numbered(wanted, table.width)) is None:
+        raise source.error(
+            f"--{flag}-column {excerpt(wanted)} is not one of the {table.width} columns, which count from 1."
+        )
+    return column
+
+
+def _language_prefix(words: Sequence[str]) -> str:
+    """WikiANN writes `en:Ada`."""
+    prefix = re.match(r"[a-z]{2,3}:", words[0])
+    return prefix[0] if prefix and len(words) > 2 and all(word.startswith(prefix[0]) for word in words) else ""
+
+
+def _conllu(source: Source, misc: Sequence[str]) -> Columns:
+    values: dict[str, list[str]] = {}
+    for cell in misc:
+        for name, value in misc_fields(cell).items():
+            values.setdefault(name, []).append(value)
+    keys = [
+        key
+        for key in values
+        if share(values[key], lambda own: own == "O" or (len(own) > 2 and looks_like_tag(own))) > 0.9
+    ]
+    key = source.options.tag_column or names.find(keys, names.TAG) or next(iter(keys), None)
+    key = key or names.find(values, ("ner", "ne", "namedentity"))
+    if key and key not in values:
+        raise source.error(f"--tag-column {excerpt(key)} is no key of the MISC column, which has: {', '.join(values)}.")
+    last = _CONLLU_COLUMNS - 1
+    return Columns(index=0, word=1, misc=last, tag=last if key else None, misc_key=str(key) if key else None)
+
+
+def _index_column(columns: Sequence[Sequence[str]]) -> int | None:
+    return next((own for own, column in enumerate(columns[:2]) if len(columns) > 1 and is_index(column)), None)
+
+
+def _found_tags(source: Source, sample: Sample) -> list[int]:
+    word = _named_column(source, sample.table, "word", names.WORD)
+    found = tag_columns(sample.columns, source.options.unknown_tag) if sample.table.width > 1 else []
+    if word is None and len(found) == sample.table.width:  # So short a file that its words pass for tags.
+        return found[-1:]
+    return [column for column in found if column != word]
+
+
+def _tag_column(source: Source, sample: Sample, found: list[int]) -> int | None:
+    options, table, columns = source.options, sample.table, sample.columns
+    named = _named_column(source, table, "tag", names.TAG)
+    if options.tag_column is not None:
+        return named
+    if options.ignore_labels:
+        return found[-1] if found else named
+    if options.is_prediction and (predicted := names.find(table.header, names.PREDICTED)):
+        return table.header.index(predicted)
+    if found and (named not in found or options.is_prediction):
+        return _choose_tag_column(source, columns, found)
+    if named is None and table.width > 1 + (_index_column(columns) is not None) and not table.header:
+        return table.width - 1 if table.width == 2 or share(columns[-1], str.isdecimal) == 1 else None
+    return named
+
+
+def _sentence_column(source: Source, sample: Sample, free: list[int]) -> int | None:
+    table, columns = sample.table, sample.columns
+    if (named := _named_column(source, table, "sentence", names.SENTENCE)) is not None:
+        return named
+    taken = [_named_column(source, table, *own) for own in (("word", names.WORD), ("document", names.DOCUMENT))]
+    may_return = not table.header and source.options.edition > 1
+    ids = [own for own in (free if table.header else free[:1]) if _is_sentence_id(columns[own], may_return=may_return)]
+    return ids[0] if len(free) > 1 and ids and ids[0] not in taken and not source.has_blocks else None
+
+
+def word_column(source: Source, sample: Sample, taken: Sequence[int | None] | None = None) -> int:
+    if (named := _named_column(source, sample.table, "word", names.WORD)) is not None:
+        return named
+    columns, taken = sample.columns, _found_tags(source, sample) if taken is None else taken
+    free = [column for column in range(len(columns)) if column not in taken]
+    # Ids and offsets can precede the word; a column that is all numbers, or all the same, is not text.
+    textual = [column for column in free if share(columns[column], _INDEX.fullmatch) < 1]
+    least = len(set(columns[textual[:2][-1]])) / 10 if textual and len(sample.rows) >= 20 else 0
+    return next((column for column in textual if len(set(columns[column])) > least), (free or [0])[0])
+
+
+def _jobs(source: Source, sample: Sample) -> Columns:
+    table, columns, found = sample.table, sample.columns, _found_tags(source, sample)
+    if is_conllu(sample) and set(found) <= {9} and names.numbered(source.options.tag_column, table.width) is None:
+        return _conllu(source, columns[-1])
+    index, tag = _index_column(columns), _tag_column(source, sample, found)
+    taken = [tag, index, *found] if len({tag, index, *found} - {None}) < table.width else [tag]
+    sentence = _sentence_column(source, sample, [column for column in range(table.width) if column not in taken])
+    word = word_column(source, sample, [*taken, sentence])
+    return Columns(
+        word=word,
+        tag=tag,
+        index=None if index in (word, sentence, tag) else index,
+        first_index="0" if index is not None and "0" in columns[index] else "1",
+        word_prefix=_language_prefix(columns[word]),
+        sentence=sentence,
+        document=_named_column(source, table, "document", names.DOCUMENT),
+        misc=_named_column(source, table, "misc", ("misc",)) if source.options.edition > 1 else None,
+    )
+
+
+def column_layout(source: Source, sample: Sample) -> Layout:
+    table, edition = sample.table, source.options.edition
+    columns, evidence = _jobs(source, sample) if sample.rows else Columns(), {}
+    if edition > 1 and sample.rows and all(row[1:3] == ["-X-", "_"] for row in sample.rows):
+        evidence["documents"] = "Label Studio wrote these columns, and each block is a task of its own"
+    else:
+        # Some files put the mark after each document, so the first one is known only from looking ahead.
+        mark = _MARK_BY_EDITION[edition]
+        is_marked = any(DOCUMENT_MARK in line or mark.match(line) for _, line in source.head)
+        columns = replace(columns, document_mark=mark, marked_from_start=is_marked)
+    report_titles(source, table)
+    if columns.word_prefix:
+        source.report("a language prefix", 0, f"every word starts with {columns.word_prefix!r}, which is removed.")
+    kind = "csv" if table.header or table.separator in ",;" else "conllu" if columns.misc is not None else "conll"
+    layout = Layout(format=kind, table=table, columns=columns, evidence=evidence)
+    has_tags = columns.tag is not None and not source.options.ignore_labels
+    return with_tags(source, layout, [tag_of(row, columns) for row in sample.rows]) if has_tags else layout
+
+
+def webanno_layout(source: Source) -> Layout:
+    """After the id, the offsets and the word comes a column for each feature of each layer of spans."""
+    layers = [line.strip().split("|") for _, line in source.head if line.startswith("#T_SP=")]
+    features = [(layer[0], feature) for layer in layers for feature in layer[1:] or [""]]
+    header = ["", "", "", *(f"{layer.rpartition('.')[2]}.{feature}" for layer, feature in features)]
+    table = Table(separator="\t", header=header, width=len(header))
+    tag = _named_column(source, table, "tag", ("namedentityvalue",))
+    if tag is None and not source.options.ignore_labels:
+        found = [own for own, (layer, _) in enumerate(features, 3) if not _WEBANNO_GRAMMAR.search(layer)]
+        found = [own for own in found if names.find([features[own - 3][1]], ("value", "label", "type"))] or found
+        if len(found) > 1:
+            raise source.error(f"choose the labels with --tag-column: {', '.join(header[own] for own in found)}.")
+        tag = found[0] if found else None
+    return Layout(format="webanno", table=table, columns=Columns(word=2, tag=tag))

@@ -1,0 +1,107 @@
+"""Which fields of a file's records hold tags or spans, and whether some hold labels that we cannot read."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from nercrf.core.errors import excerpt
+from nercrf.corpus import names
+from nercrf.corpus.formats import label_studio
+from nercrf.corpus.formats.json_files import Record
+from nercrf.corpus.formats.records import span_items
+from nercrf.corpus.formats.spans import WrittenSpan, written_spans
+from nercrf.corpus.formats.tags import looks_like_tag, tag_list
+from nercrf.corpus.source import Source
+
+Values = Mapping[str, list[Any]]
+"""For each field, its value in each record that has it."""
+_NOT_LABELS = ("tokens", "candidates", "readings", "input_entities", "word_offsets", "unlabelled", "data")
+_KINDS = ("label", "labels", "type", "tag", "entitytype", "category", "entity", "class", "infons")
+_PLACES = ("start", "begin", "offset", "offsets", "span", "position", "locations", "from", "text", "word", "mention")
+
+
+def _is_entity_tags(value: object) -> bool:
+    """As against parts of speech, which may go by the same names."""
+    tags = [tag for tag in tag_list(value) if tag is not None]
+    return bool(tags) and ("O" in tags or all(looks_like_tag(tag) or tag.lstrip("-").isdecimal() for tag in tags))
+
+
+def _could_hold_spans(value: object) -> bool:
+    return isinstance(value, list | dict) and all(isinstance(own, list | tuple | dict) for own in span_items(value)[:1])
+
+
+def _holds_spans(value: object) -> bool:
+    first = next(iter(span_items(value)), None) if isinstance(value, list | dict) else None
+    is_triple = isinstance(first, list | tuple) and [type(part) for part in first] == [int, int, str]
+    return is_triple or (isinstance(first, dict) and bool(written_spans(first)))
+
+
+def _task_keys(source: Source, values: Values) -> list[str]:
+    """What a model suggested counts only where no person has labelled anything."""
+    by_people, by_models = (
+        [key for key in own if key in values] for own in (label_studio.BY_PEOPLE, label_studio.BY_MODELS)
+    )
+    is_annotated = any(any(values[key]) for key in by_people) and not source.options.is_prediction
+    return by_people if is_annotated and source.options.edition > 1 else by_people + by_models
+
+
+def label_keys(source: Source, values: Values, given: str | None) -> tuple[list[str], list[str]]:
+    """The fields of tags, and those of spans."""
+    if given:
+        return ([given], []) if any(map(tag_list, values[given])) else ([], [given])
+    is_tasks = dict in map(type, values.get("data", ()))
+    if is_tasks and not values.keys() >= {"text", "entities"}:
+        return [], _task_keys(source, values)
+    predicted = names.PREDICTED if source.options.is_prediction else ()
+    # Beside `data`, `predictions` is Label Studio's, and older than the entities that we add.
+    named = names.ranked(values, (*(() if is_tasks else predicted), *names.SPANS))
+    filled = [key for key in values if key not in _NOT_LABELS and any(map(_holds_spans, values[key]))]
+    spans = [key for key in named if key in filled or all(not own or _could_hold_spans(own) for own in values[key])]
+    spans = [key for key in spans if any(isinstance(own, list | dict) for own in values[key])] or filled[:1]
+    tags = [
+        key
+        for key in names.ranked(values, (*predicted, *names.TAG, "entities"))
+        if any(map(_is_entity_tags, values[key]))
+    ]
+    if not (tags or filled):
+        tags = [key for key in names.ranked(values, (*predicted, *names.TAG)) if any(map(tag_list, values[key]))]
+    if not (tags or spans) and "accept" in values.get("answer", ()):  # Prodigy writes no `spans` where there are none.
+        spans = ["spans"]
+    for other in [] if source.options.is_prediction or tags else filled:
+        if other != spans[0] and len(values[other]) + len(values[spans[0]]) > max(map(len, values.values())):
+            message = f"{excerpt(spans[0])} is read, and not the spans in {excerpt(other)}. To choose: --tag-column."
+            source.report("spans in another field", 0, message)
+    return tags, spans
+
+
+def spans_in(source: Source, line: int, record: Record, keys: Sequence[str]) -> list[WrittenSpan]:
+    if label_studio.is_task(record):
+        items = label_studio.span_items(source.silenced(), line, record, keys) or []
+    else:
+        items = next((span_items(record[key]) for key in keys if record.get(key) not in (None, "")), [])
+    return [span for item in items for span in written_spans(item)]
+
+
+def is_from_browser(record: Record, keys: Sequence[str]) -> bool:
+    """Whether a record has a shape of doccano or Label Studio."""
+    key = next((key for key in keys if record.get(key)), "")
+    first = span_items(record.get(key))[0]
+    if isinstance(first, dict):
+        return label_studio.is_task(record) or bool({"start_offset", "labels"} & first.keys())
+    return key in ("label", "labels")
+
+
+def _looks_like_labels(key: str, value: object) -> bool:
+    inner = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
+    is_named = names.find([key], names.SPANS if inner else ("entities", "spans", "ents", "ner"))
+    if (is_named and value) or _holds_spans(value) or (names.find([key], names.TAG) and list in map(type, inner)):
+        return True
+    if isinstance(value, dict) and names.find(value, _KINDS) and names.find(value, _PLACES):
+        return True
+    pairs = value.items() if isinstance(value, dict) else (("", own) for own in inner)
+    return any(_looks_like_labels(name, own) for name, own in pairs if isinstance(own, list | dict))
+
+
+def hidden_labels(values: Values) -> str | None:
+    """A field that seems to hold labels."""
+    keys = (key for key in values if key not in _NOT_LABELS)
+    return next((key for key in keys if any(_looks_like_labels(key, own) for own in values[key])), None)

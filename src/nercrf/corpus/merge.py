@@ -1,0 +1,72 @@
+"""Making one text of its copies, as annotators' exports and files given twice hold them."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
+
+from nercrf.core.document import Document
+from nercrf.core.errors import place
+from nercrf.corpus.checks import describe
+from nercrf.corpus.findings import Findings
+
+
+def _merged(earlier: Document, later: Document, findings: Findings) -> Document:
+    """The spans of both. Where two clash, the later one wins."""
+    kept, where = [], place(earlier.source, earlier.line)
+    ours, theirs = ({span.key for span in own.entities} for own in (earlier, later))
+    added = [span for span in later.entities if span.key not in ours]
+    for span in (span for span in earlier.entities if span.key not in theirs):
+        if rival := next((own for own in added if own.overlaps(span)), None):
+            message = f"{describe(rival)} replaces {describe(span)} of {where}."
+            findings.report("disagreements between copies", later.source, later.line, message)
+        else:
+            kept.append(span)
+    if earlier.entities and later.entities:
+        for span in (*kept, *(own for own in added if not any(map(own.overlaps, earlier.entities)))):
+            message = f"{describe(span)} is marked in only one of this copy and that of {where}, and is kept."
+            findings.report("disagreements between copies", later.source, later.line, message)
+    message = f"the text is also at {where}, and the two are merged. To keep both: --duplicates keep."
+    findings.report("merged copies", later.source, later.line, message)
+    types = (earlier.annotated_types, later.annotated_types)
+    return replace(
+        later,
+        entities=[*later.entities, *kept],
+        unlabelled=[
+            gap for gap in later.unlabelled if gap in earlier.unlabelled or earlier.annotated_types is not None
+        ],
+        annotated_types=None if types[0] is None or types[1] is None else types[0] | types[1],
+    )
+
+
+def merged(
+    parts: Iterable[Sequence[Document]], key: Callable[[Document], Hashable], findings: Findings
+) -> list[Document]:
+    """A text that repeats within a part is no copy: its n-th in one part meets its n-th in another."""
+    documents: dict[Hashable, Document] = {}
+    for part in parts:
+        counts: dict[Hashable, int] = {}
+        for document in part:
+            own = key(document) or object()
+            counts[own] = counts.get(own, 0) + 1
+            earlier = documents.get((own, counts[own]))
+            documents[own, counts[own]] = document if earlier is None else _merged(earlier, document, findings)
+    return list(documents.values())
+
+
+def _task(document: Document) -> Hashable:
+    """Prodigy and Label Studio's short export write a record for each time that a text was annotated."""
+    fields = document.fields
+    name = fields.get("_input_hash", fields.get("id") if "annotation_id" in fields else None)
+    return None if name is None else (str(name), document.text)
+
+
+def without_copies(files: Sequence[list[Document]], findings: Findings) -> list[Document]:
+    """For the files of one split. Between files, copies have one id and text, or the files hold the same texts."""
+    files = [merged(([own] for own in file), _task, findings) for file in files]
+    contents = [hash(tuple(own.text for own in file)) for file in files]
+    content_of = {id(own): content for file, content in zip(files, contents, strict=True) for own in file}
+
+    def key(document: Document) -> Hashable:
+        name = document.fields.get("id", document.fields.get("_input_hash", content_of[id(document)]))
+        return None if document.tokenized or document.annotated_types == frozenset() else (str(name), document.text)
+
+    return merged(files, key, findings)

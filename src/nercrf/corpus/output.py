@@ -1,0 +1,62 @@
+"""Writing documents in the format that a flag or the output's name says."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from nercrf.core.document import Document
+from nercrf.core.errors import NercrfError, suggestion
+from nercrf.core.files import atomic_path, atomic_text
+from nercrf.corpus.formats import columns, docbin, entity_tables, label_studio
+from nercrf.corpus.formats.json_files import Record, json_line
+
+FORMATS = ("conll", "jsonl", "doccano", "label-studio", "csv", "parquet", "spacy")
+TABLES = ("csv", "parquet")
+_SPELLINGS = {"labelstudio": "label-studio", "label_studio": "label-studio"}
+_BY_SUFFIX = {
+    **dict.fromkeys((".jsonl", ".json", ".ndjson"), "jsonl"),
+    **dict.fromkeys((".conll", ".iob2", ".bio", ".tsv"), "conll"),
+    **{f".{name}": name for name in ("csv", "parquet", "spacy", "html", "arrow", "conllu", "ann", "xlsx", "zip")},
+}
+
+
+def output_format(output: str | Path | None, given: str | None, known: Sequence[str], default: str) -> str:
+    name = Path(output or "").name.lower()
+    chosen = _SPELLINGS.get(given, given) if given else _BY_SUFFIX.get(Path(name.removesuffix(".gz")).suffix, default)
+    if given and chosen not in known:
+        raise NercrfError(f"there is no output format {given!r}. {suggestion(given, known)}")
+    if chosen not in known or (chosen in ("parquet", "spacy") and name.endswith(".gz")):
+        raise NercrfError(f"such files are not written. Name it after one of: {', '.join(known)}.", str(output))
+    return chosen
+
+
+def write_table(records: entity_tables.Replay, output: Path, format: str) -> None:
+    if format == "parquet":
+        with atomic_path(output) as staged:
+            entity_tables.write_parquet(records, staged)
+        return
+    with atomic_text(output) as file:
+        file.write("\ufeff")  # Without it, Excel takes the file for Windows-1252.
+        entity_tables.write_csv(records, file.write)
+
+
+def records_in(lines: Path) -> Iterator[Record]:
+    with lines.open("rb") as file:
+        yield from map(json.loads, file)
+
+
+def write_documents(documents: Sequence[Document], output: Path, format: str, scheme: str = "iob2") -> None:
+    writers: dict[str, Callable[[], Iterable[str]]] = {
+        "conll": lambda: columns.write_conll(documents, scheme),
+        "jsonl": lambda: map(json_line, documents),
+        "doccano": lambda: map(label_studio.doccano_line, documents),
+        "label-studio": lambda: label_studio.write_tasks(documents),
+    }
+    if format in TABLES:
+        write_table(lambda: (json.loads(json_line(document)) for document in documents), output, format)
+    elif format == "spacy":
+        with atomic_path(output) as staged:
+            docbin.write(documents, staged)
+    else:
+        with atomic_text(output) as file:
+            file.writelines(writers[format]())

@@ -1,0 +1,87 @@
+"""Each benchmark runs, on tiny models and data. No figure is checked, only that it is reached."""
+
+import importlib
+import logging
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+from tiny import LABELS, save_backbone
+from transformers import AutoModelForTokenClassification
+
+from nercrf.training.recipe_file import dump_recipe, load_recipe
+
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+SENTENCES = "-DOCSTART- O\n\nAda B-PER\nsaw O\nOslo B-LOC\n\nAn O\niPod B-product\n\n" * 40
+SCRIPTS = {
+    "ablation": (["data", "out"], r"\| CRF \| \d"),
+    "crf_share": (["data"], r"CRF [\d.]+ ms"),
+    "default_recipe": (["data", "out"], r"plain: validation F1 \d"),
+    "label_errors": (["MODEL", "data/eng.testb", "data/eng.testa"], r"by loss alone: \d"),
+    "new_types": (["MODEL", "data", "data", "out"], r"test: F1 \d"),
+    "partial_labels": (["data", "out"], r"rest-as-O: validation F1 \d"),
+    "raw_text": (["MODEL", "data/eng.testb"], r"raw text: F1 \d"),
+    "reading": (["data/eng.train"], r"10x: 2000 words"),
+    "server_load": (["EXPORT", "data/eng.testb"], r"80 of 80 replies equal"),
+    "training_speed": (["data"], r"\| nercrf \| \d"),
+}
+
+
+@pytest.fixture(autouse=True)
+def tiny_world(tmp_path, monkeypatch, write, tiny_recipe):
+    """A file in the working folder takes the place of the shipped recipe or the Hub model of its name."""
+    for name in ("eng.train", "eng.testa", "eng.testb"):
+        write(SENTENCES, f"data/{name}")
+    for name in ("default", "add-types", "conll2003-small", "conll2003-distil"):
+        keys = tiny_recipe | {"training.max_steps": 2, "training.batch_pieces": 128}
+        write(dump_recipe(load_recipe(name, keys)), name)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(BENCHMARKS)
+    monkeypatch.setattr(logging.getLogger("nercrf"), "handlers", [])
+
+
+def test_every_benchmark_is_run_here():
+    assert {path.stem for path in BENCHMARKS.glob("*.py")} == {
+        *SCRIPTS,
+        "crf_layer",
+        "prediction",
+        "scaling",
+        "hugging_face_peer",
+    }
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_script(name, trained, exported, monkeypatch, capsys):
+    arguments, expected = SCRIPTS[name]
+    models = {"MODEL": str(trained), "EXPORT": str(exported.output)}
+    monkeypatch.setattr("sys.argv", [name, *(models.get(own, own) for own in arguments)])
+    runpy.run_path(str(BENCHMARKS / f"{name}.py"), run_name="__main__")
+    assert re.search(expected, capsys.readouterr().out)
+
+
+def test_crf_layer(monkeypatch, capsys):
+    benchmark = importlib.import_module("crf_layer")
+    monkeypatch.setattr(benchmark, "SHAPES", [(2, 8, 5)])
+    monkeypatch.setattr(benchmark, "MEMORY_SHAPE", (2, 8, 5))
+    monkeypatch.setattr(benchmark, "run_probe", lambda *probe, **_: benchmark.probe(*probe))
+    monkeypatch.setattr("sys.argv", ["crf_layer"])
+    benchmark.main()
+    assert re.search(r"decode: geometric mean \d", capsys.readouterr().out)
+
+
+def test_prediction(exported, monkeypatch, capsys):
+    benchmark = importlib.import_module("prediction")
+    save_backbone(benchmark.PEER_MODEL, "bert", AutoModelForTokenClassification, id2label=dict(enumerate(LABELS)))
+    monkeypatch.setattr(benchmark, "cold_start", lambda *_: 0.0)  # Each would import torch anew.
+    monkeypatch.setattr("sys.argv", ["prediction", "data/eng.testb", str(exported.output)])
+    benchmark.main()
+    assert re.search(rf"\| {exported.output} \| \d", capsys.readouterr().out)
+
+
+def test_scaling(exported, monkeypatch, cli):
+    benchmark, codes = importlib.import_module("scaling"), []
+    monkeypatch.setattr(benchmark, "report", lambda _, *arguments: codes.append(cli(*arguments).code))
+    monkeypatch.setattr("sys.argv", ["scaling", str(exported.output), "data"])
+    benchmark.main()
+    assert codes == [0] * 4

@@ -1,0 +1,98 @@
+"""What is guessed about labelled files, and what is refused."""
+
+import json
+
+import pytest
+from samples import lines
+from tiny import keys, mentions
+
+from nercrf import NercrfError, ReadOptions, inspect_data, read_corpus
+
+
+@pytest.mark.parametrize("text", [{}, {"text": "Ada Lovelace left"}])
+def test_offsets_that_count_words_are_asked_about(write, text):
+    path = write(lines([text | {"tokens": ["Ada", "Lovelace", "left"], "ner": [[0, 1, "PER"]]}]), "a.jsonl")
+    with pytest.raises(NercrfError, match="--offsets words"):
+        read_corpus(path)
+    for unit, name in (("words", "Ada"), ("words-inclusive", "Ada Lovelace")):
+        assert mentions(read_corpus(path, ReadOptions(offsets=unit)).documents) == [(name, "PER")]
+
+
+@pytest.mark.parametrize(
+    ("record", "kind"),
+    [
+        ({"text": "Ada", "entities": [], "label": [[0, 3, "PER"]]}, "spans in another field"),
+        ({"text": "Ada", "label": "positive"}, "no labels"),
+        (
+            {"data": {"text": "Ada"}, "annotations": [{"result": [{"type": "taxonomy", "value": {"start": 0}}]}]},
+            "other kinds of region",
+        ),
+    ],
+)
+def test_labels_that_are_not_read_are_reported(write, record, kind):
+    assert [own["kind"] for own in inspect_data(write(lines([record]), "a.jsonl"))["problems"]] == [kind]
+
+
+def test_d2_utf16_offsets(write):
+    for spans, options in (
+        ([[3, 6, "PER"]], None),
+        ([[2, 5, "PER"]], None),
+        ([[3, 6, "PER"]], ReadOptions(offsets="utf-16")),
+    ):
+        corpus = read_corpus(write(lines([{"text": "😀 Ada left", "label": spans}]), "a.jsonl"), options)
+        assert keys(corpus.documents[0]) == [(2, 5, "PER")]
+        assert len(corpus.findings.problems) == (spans[0][0] == 3 and options is None)
+
+
+def test_flags_override_detection(write):
+    path = write("Москва~x~B-LOC~B-GPE\n".encode("cp1251"))
+    options = ReadOptions(encoding="cp1251", separator="~", word_column=1, tag_column=-1)
+    assert mentions(read_corpus(path, options).documents) == [("Москва", "GPE")]
+
+
+def test_f9_ends_that_are_one_short(write):
+    path = write(
+        json.dumps(["Mira Holt moved to Bergen now.", {"entities": [[0, 8, "PER"], [19, 24, "LOC"]]}]), "a.jsonl"
+    )
+    with pytest.raises(NercrfError, match=r"line 1: .*one short.*--offsets inclusive"):
+        read_corpus(path)
+    assert mentions(read_corpus(path, ReadOptions(offsets="inclusive")).documents) == [
+        ("Mira Holt", "PER"),
+        ("Bergen", "LOC"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.xml", '<?xml version="1.0"?>\n<collection><document><id>1</id></document></collection>'),
+        ("a.txt", "We met <PER>Mira</PER> there.\n"),
+        ("a.jsonl", '{"text": "Mira left", "entities": {"person": ["Mira"]}}'),
+        ("a.jsonl", '{"text": "Mira left", "entities": ["Mira"]}'),
+        ("a.jsonl", '{"text": "Mira left", "meta": {"by": "me", "gold": [{"start": 0, "end": 4, "label": "PER"}]}}'),
+        ("a.jsonl", '{"text": "Mira left", "mentions": [{"offset": 0, "length": 4, "type": "PER"}]}'),
+        ("a.jsonl", '{"id": "7", "item": {"text": "Mira left", "spans": [[0, 4, "PER"]]}}'),
+    ],
+)
+def test_f12_labels_that_cannot_be_read_are_an_error(write, name, content):
+    with pytest.raises(NercrfError, match=f'{name}, line .*"text".*"start".*"end".*"label"') as error:
+        read_corpus(write(content, name))
+    assert "--" not in str(error.value)
+
+
+@pytest.mark.parametrize("key", ["label", "ents"])
+def test_d13_a_record_that_nobody_annotated_is_left_out(write, key):
+    records = [
+        {"text": "Bo left"},
+        {"text": "Ada left", key: [{"start": 0, "end": 3, "labels": ["PER"]}]},
+        {"text": "No", key: []},
+    ]
+    path = write(json.dumps(records, indent=1), "a.json")
+    corpus = read_corpus(path)
+    assert [own.text for own in corpus.documents] == ["Ada left", "No"]
+    assert [(own.kind, own.line) for own in corpus.findings.problems] == [("records with no annotation", 2)]
+    assert len(read_corpus(path, ReadOptions(unannotated="empty")).documents) == 3
+
+
+def test_inspect_prints_the_evidence(write, cli):
+    assert "format: column 2 holds tags" in cli("inspect", write("Ada B-PER\nleft O\n")).out

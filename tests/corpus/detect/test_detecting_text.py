@@ -1,0 +1,188 @@
+"""Input to `predict`: every word reaches the output, or a message says why not."""
+
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from samples import FILES, WORDS, columns, sentences
+
+from nercrf import NercrfError, ReadOptions, read_corpus
+from nercrf.corpus.findings import Findings
+from nercrf.corpus.load import stream_documents
+
+TAGGING = ReadOptions(ignore_labels=True)
+
+
+def to_tag(path, **options):
+    return list(stream_documents(path, ReadOptions(ignore_labels=True, **options)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I met Ada\nI met Bo\n",
+        "Plan B\nVitamin E\n",
+        "U-turn ahead\n",
+        "Ada\nBo\n",
+        "Ada: O my, Oslo!\nBob: I love Paris\n",
+        "John B Smith\nMary E Jones\n",
+        "12:01 I Sync started by Ada\n12:02 E Sync failed in Oslo\n",
+        "Ada wrote this.\n\n| Word | Class |\n|---|---|\n| Oslo | noun |\n| flew | verb |\n",
+        "Dear Ada,\n\nFill in your name, class, form, and teacher.\nThanks, and see you\n",
+        "Call, text, or email Ada.\nShe is in Oslo, or Rome, or Lima.\n",
+        "O Canada\nO Tannenbaum\n",
+        "# Guests\nAda\nBo\n\n# Cities\nOslo\n",
+        "Ada\nBo\n\nOslo\nRome\nLima\n",
+        "1\tAda\n2\tBo\n3\tCy\n",
+        "[1] Ada left\n",
+        "1\tAda left us\n2\tBo did too\n",
+        "Route 66\nArea 51\n",
+        "text, and more\nAda, too\n",
+    ],
+)
+def test_plain_text_is_not_taken_for_columns(write, text):
+    assert [own.text for own in read_corpus(write(text), TAGGING).documents] == text.splitlines()
+
+
+def test_words_without_tags_are_kept(write):
+    assert sentences(read_corpus(write(columns("{word}")), TAGGING).documents) == WORDS
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "texts", "fields"),
+    [
+        (
+            "p1.csv",
+            "id,text,tokens,label\n1,Ada flew to Oslo,4,positive\n",
+            ["Ada flew to Oslo"],
+            {"id": "1", "tokens": "4", "label": "positive"},
+        ),
+        ("p2.jsonl", '{"text": "Ada flew to Oslo", "words": ["travel"]}', ["Ada flew to Oslo"], {"words": ["travel"]}),
+        (
+            "p3.tsv",
+            "1\tpositive\tAda flew to Oslo\n2\tnegative\tBo left Rome\n",
+            ["Ada flew to Oslo", "Bo left Rome"],
+            {"1": "1", "2": "positive"},
+        ),
+        (
+            "p6.csv",
+            "name,size,note\nAda,S,ships to Oslo\nBo,M,ships to Rome\nCy,L,ships to Lima\n",
+            ["ships to Oslo", "ships to Rome", "ships to Lima"],
+            {"name": "Ada", "size": "S"},
+        ),
+        ("p12.csv", 'id,comment\n7,"Ada flew to Oslo, twice"\n', ["Ada flew to Oslo, twice"], {"id": "7"}),
+        (
+            "p14.tsv",
+            'id\ttext\n1\t"Ada said hello\n2\tBo left\n3\tCy said "no"\n',
+            ['"Ada said hello', "Bo left", 'Cy said "no"'],
+            {"id": "1"},
+        ),
+        (
+            "lines.tsv",
+            'id\ttext\n1\t"Ada said\n""hello"""\n2\tBo left\n',
+            ['Ada said\n"hello"', "Bo left"],
+            {"id": "1"},
+        ),
+        ("short.csv", "id;Text\n1;Oslo\n2;\n", ["Oslo", ""], {"id": "1"}),
+        (
+            "titled.csv",
+            "Tickets of May,\n\nTicket,Summary\n1,Ada flew to Oslo\n",
+            ["Ada flew to Oslo"],
+            {"Ticket": "1"},
+        ),
+        ("one.csv", 'comment\n"Ada flew to Oslo, twice"\n', ["Ada flew to Oslo, twice"], {}),
+        ("table.txt", "id,text\n1,Ada flew to Oslo\n", ["Ada flew to Oslo"], {"id": "1"}),
+    ],
+)
+def test_a_table_gives_its_texts_and_keeps_its_fields(write, name, content, texts, fields):
+    documents = to_tag(write(content, name))
+    assert [own.text for own in documents] == texts
+    assert documents[0].fields.items() >= fields.items()
+
+
+def test_p12_a_guess_is_announced_and_a_choice_is_asked_for(write, notices):
+    to_tag(write("id,comment\n7,Ada flew to Oslo\n", "a.csv"))
+    assert "'comment', the one field that holds prose" in notices.text
+    path = write("id,subject,note\n7,Ada flew to Oslo,Bo went to Rome\n", "b.csv")
+    with pytest.raises(NercrfError, match=r"b.csv, line 2: .*--text-column"):
+        to_tag(path)
+    assert [to_tag(path, text_column=own)[0].text for own in ("Note", 2)] == ["Bo went to Rome", "Ada flew to Oslo"]
+
+
+def test_a_tagged_corpus_is_announced(write, notices):
+    assert sentences(to_tag(write(FILES["space.txt"]))) == WORDS
+    assert "read as a corpus, since column 2 holds tags" in notices.text
+
+
+def test_p11_a_folder_gives_every_text_file(write, notices):
+    names = ["a.txt", "b.md", "c.html", "labels.txt", "notice.txt", "source.txt"]
+    for name in (*names, "d.pdf", ".git/config"):
+        write(f"Ada wrote {name}", f"in/{name}")
+    folder = write(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1\xff", "in/e.png").parent
+    assert [(own.text, own.fields) for own in to_tag(folder)] == [
+        (f"Ada wrote {own}", {"source_file": own}) for own in names
+    ]
+    assert all(name in notices.text for name in ("d.pdf", "e.png", ".git"))
+
+
+WORD = st.sampled_from(
+    [
+        "Ada",
+        "Oslo",
+        "O",
+        "I",
+        "B",
+        "E",
+        "S",
+        "text",
+        "word",
+        "tag",
+        "class",
+        "form",
+        "id",
+        "label",
+        "tokens",
+        "1",
+        "2",
+        "12:01",
+        "the",
+        "flew",
+        "#",
+        "-",
+        ".",
+        "'tis",
+        '"no"',
+        "[1]",
+        "x=1",
+        "E-mail",
+    ]
+)
+PHRASE = st.lists(WORD, min_size=1, max_size=5).map(" ".join)
+
+
+@st.composite
+def untidy_files(draw):
+    """Prose, logs, chats and lists have lines of like shape, and tables have them exactly."""
+    separator, width = draw(st.sampled_from([" ", ": ", ", ", ",", "\t", ";", " | "])), draw(st.integers(1, 4))
+    row = st.lists(st.one_of(WORD, PHRASE), min_size=width, max_size=width).map(separator.join)
+    rows = draw(st.lists(st.one_of(row, row, row, PHRASE, st.just("")), min_size=1, max_size=8))
+    return draw(st.sampled_from(["a.txt", "a.log", "a.md", "a.csv", "a.tsv"])), "\n".join(rows) + "\n"
+
+
+@settings(max_examples=600)
+@given(untidy_files())
+def test_every_character_comes_back_or_is_named(write, file):
+    name, content = file
+    findings = Findings()
+    try:
+        documents = list(stream_documents(write(content, name), TAGGING, findings=findings))
+    except NercrfError as error:
+        assert name in str(error)
+        return
+    kept = "".join(f"{own.text} {' '.join(map(str, [*own.fields, *own.fields.values()]))}" for own in documents)
+    missing = Counter("".join(content.split())) - Counter(kept)
+    if findings.get("format") == "csv" and not findings.get("columns").startswith("word "):
+        missing -= Counter("text" + ',;|"' * len(content))  # The marks that make the table, and the text's own name.
+    announced = {own.kind for own in findings.problems} & {"lines above the header", "a corpus as input"}
+    assert not missing or announced

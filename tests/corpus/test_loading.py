@@ -1,0 +1,67 @@
+"""Folders, splits, copies, and the checks across them."""
+
+import json
+
+from samples import lines
+from tiny import keys, mentions
+
+from nercrf import ReadOptions, read_corpus
+from nercrf.corpus.load import read_splits
+
+
+def test_inspect_finds_problems_across_splits(write, cli):
+    shared = "one O\ntwo O\nthree O\nfour O\nAda B-PER\n\n"
+    write(shared + "Bo B-PER\nOslo I-LOC\nBo B-Per\n", "corpus/x-train.txt")
+    folder = write(shared + "Acme B-ORG\n", "corpus/x.testb").parent
+    summary = json.loads(cli("inspect", folder, "--json").out)
+    assert [summary[key] for key in ("format", "scheme", "sentences", "words", "entities")] == [
+        "conll",
+        "iob2",
+        4,
+        14,
+        6,
+    ]
+    found = {(own["kind"], own["file"].rpartition("/")[2], own["line"]) for own in summary["problems"]}
+    assert found >= {
+        ("ill-formed tags", "x-train.txt", 8),
+        ("similar type names", "x-train.txt", 9),
+        ("types missing from a split", "x.testb", 7),
+        ("sentences shared with train", "x.testb", 1),
+    }
+    assert "I-LOC cannot follow B-PER" in cli("inspect", folder).out
+
+
+def test_d12_exports_by_member_are_merged(write):
+    texts = ["Ada left", "Bo flew", "Cy met Di"]
+    for name, labels in (
+        ("ann", [[[0, 3, "PER"]], [], [[0, 2, "PER"]]]),
+        ("ben", [[], [[0, 2, "PER"]], [[0, 2, "ORG"]]]),
+    ):
+        records = ({"id": index, "text": texts[index], "label": own} for index, own in enumerate(labels))
+        folder = write(lines(records), f"in/{name}.jsonl").parent
+    corpus = read_corpus(folder)
+    assert mentions(corpus.documents) == [("Ada", "PER"), ("Bo", "PER"), ("Cy", "ORG")]
+    (clash,) = (own for own in corpus.findings.problems if own.kind == "disagreements between copies")
+    assert (clash.line, "ben" in clash.file, "ann.jsonl, line 3" in clash.message) == (3, True, True)
+    assert len(read_corpus(folder, ReadOptions(duplicates="keep")).documents) == 6
+
+
+def test_d14_prodigy_records_of_one_input_are_merged(write):
+    spans = [
+        [{"start": 0, "end": 3, "label": "ORG"}, {"start": 7, "end": 11, "label": "LOC"}],
+        [{"start": 0, "end": 3, "label": "PER"}],
+    ]
+    path = write(
+        lines({"text": "Ada in Oslo", "_input_hash": 5, "spans": own, "answer": "accept"} for own in spans), "a.jsonl"
+    )
+    assert [keys(own) for own in read_corpus(path).documents] == [[(0, 3, "PER"), (7, 11, "LOC")]]
+
+
+def test_d20_the_nearest_name_decides_the_split(write):
+    for name in ("train", "dev", "test"):
+        folder = write(f"{name} B-X\n", f"c/training/{name}.conll").parents[1]
+    assert {name: own.documents[0].text for name, own in read_splits(folder).items()} == {
+        "train": "train",
+        "validation": "dev",
+        "test": "test",
+    }

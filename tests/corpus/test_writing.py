@@ -1,0 +1,95 @@
+"""Whatever a writer writes, its reader reads back the same."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import EXPECTED, FILES, lines, sentences
+from tiny import keys, mentions
+
+from nercrf import Document, NercrfError, convert, read_corpus
+
+
+@st.composite
+def labelled_documents(draw):
+    word = st.sampled_from(
+        [
+            "Ada",
+            "#",
+            "#x",
+            '"',
+            '""',
+            ",",
+            "O",
+            "I",
+            "B-PER",
+            "1",
+            "=",
+            "😀",
+            "Zoë",
+            "New York",
+            "<b>",
+            "[",
+            "{",
+            "张",
+            "=1+1",
+        ]
+    )
+    document = Document.from_words(
+        ["Start", "here", "now"], *draw(st.lists(st.lists(word, min_size=1, max_size=6), max_size=3))
+    )
+    spans = [document.span_of_words(0, 1, "PER")]
+    for first, stop in list(document.sentences())[1:]:
+        while first < stop:
+            end, label = draw(st.integers(first + 1, stop)), draw(st.sampled_from([None, "PER", "a-b"]))
+            spans += [document.span_of_words(first, end, label)] if label else []
+            first = end
+    document.entities = spans
+    return document
+
+
+@given(
+    st.lists(labelled_documents(), min_size=1, max_size=3),
+    st.sampled_from(
+        [
+            *(("conll", own) for own in ("iob1", "iob2", "bioes", "bilou", "bmes")),
+            *((own, "bio") for own in ("jsonl", "doccano", "label-studio", "csv", "parquet", "spacy")),
+        ]
+    ),
+)
+def test_round_trips(tmp_path, documents, target):
+    path = tmp_path / (f"out.{target[0]}" if target[0] in ("csv", "parquet", "spacy") else "out")
+    convert(documents, path, format=target[0], scheme=target[1])
+    again = read_corpus(path).documents
+    assert [(own.text, keys(own)) for own in again] == [(own.text, keys(own)) for own in documents]
+    assert target[0] not in ("conll", "jsonl", "spacy") or sentences(again) == sentences(documents)
+
+
+@pytest.mark.parametrize(
+    ("name", "opening"), [("o.jsonl.gz", b"\x1f\x8b"), ("O.CSV", b"\xef\xbb\xbfrecord,"), ("o.parquet", b"PAR1")]
+)
+def test_w3_the_name_says_the_format(write, tmp_path, name, opening):
+    convert(write(FILES["label-studio.json"], "tasks.json"), tmp_path / name)
+    assert (tmp_path / name).read_bytes().startswith(opening)
+    assert mentions(read_corpus(tmp_path / name).documents) == EXPECTED
+    with pytest.raises(NercrfError, match="are not written"):
+        convert(tmp_path / name, tmp_path / "o.xlsx")
+
+
+def test_w5_tools_get_the_fields_and_their_own_offsets(write, tmp_path):
+    path = write(
+        lines([{"id": 7, "meta": {"a": 1}, "text": "😀 Ada", "entities": [{"start": 2, "end": 5, "label": "PER"}]}]),
+        "a.jsonl",
+    )
+    for format in ("doccano", "label-studio"):
+        convert(path, tmp_path / format, format=format)
+    assert json.loads((tmp_path / "doccano").read_text()) == {
+        "id": 7,
+        "meta": {"a": 1},
+        "text": "😀 Ada",
+        "label": [[3, 6, "PER"]],
+    }
+    (task,) = json.loads((tmp_path / "label-studio").read_text())
+    assert task["data"] == {"id": 7, "meta": {"a": 1}, "text": "😀 Ada"}
+    assert task["predictions"][0]["result"][0]["value"] == {"start": 3, "end": 6, "text": "Ada", "labels": ["PER"]}

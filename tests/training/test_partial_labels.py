@@ -1,0 +1,138 @@
+"""What each word may be tagged as, and learning from unfinished annotation."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from tiny import LABELS, tokenizer_json
+
+from nercrf import Document, Span, Tagger, TagSet, read_corpus, train
+from nercrf.text.pieces import PieceEncoder
+from nercrf.text.windows import whole_window
+from nercrf.training.data import load_splits
+from nercrf.training.examples import TrainingSet
+from nercrf.training.plan import Plan
+from nercrf.training.recipe_file import load_recipe
+
+ROOT = Path(__file__).parents[2]
+
+
+def training_set(documents, window=16, labels=LABELS, **options):
+    return TrainingSet(
+        documents,
+        TagSet.from_names(labels),
+        PieceEncoder(tokenizer_json("wordpiece"), window),
+        "standard",
+        **options,
+    )
+
+
+def test_every_word_is_trained_once_on_its_first_piece():
+    demo = read_corpus("demo", split="test").documents
+    long_name = Document("see " + "Ada " * 40, [Span(4, 163, "PER")])
+    examples = training_set(
+        [*(replace(own, entities=[s for s in own.entities if s.label != "MISC"]) for own in demo), long_name]
+    )
+    plan, trained = Plan(examples, load_recipe({"training": {"batch_pieces": 64}})), []
+    for (windows,) in plan.epoch(0):
+        batch, targets = examples.batch(windows)
+        kept = targets.labels != -100
+        assert batch.input_ids.size <= 64
+        assert examples.tag_set.constraints.start[targets.labels[:, 0]].all()
+        trained += zip(
+            batch.input_ids.flatten()[targets.positions[kept]].tolist(),
+            targets.labels[kept].tolist(),
+            strict=True,
+        )
+    whole = [whole_window(index, own, 0, len(own.starts) - 1) for index, own in enumerate(examples.pieces)]
+    firsts = [piece for own in examples.pieces for piece in own.ids[own.starts[:-1]].tolist()]
+    expected = zip(firsts, examples.chains(whole).best_paths().tolist(), strict=True)
+    assert sorted(trained) == sorted(expected)
+    assert len(trained) == sum(len(own.words) for own in demo) + 41
+    assert plan.epoch(0) != plan.epoch(1)
+
+
+@pytest.mark.parametrize(
+    ("changes", "all_marked", "expected"),
+    [
+        ({}, True, ["B-PER", "O", "O"]),
+        ({"unlabelled": [(8, 12)]}, True, ["B-PER", "O", "O B-PER I-PER B-LOC I-LOC"]),
+        ({"annotated_types": frozenset(["PER"])}, True, ["B-PER", "O B-LOC I-LOC", "O B-LOC I-LOC"]),
+        ({}, False, ["B-PER", "O B-PER B-LOC I-LOC", "O B-PER I-PER B-LOC I-LOC"]),
+    ],
+)
+def test_what_unfinished_annotation_allows(changes, all_marked, expected):
+    examples = training_set(
+        [Document("Ada saw Oslo", [Span(0, 3, "PER")], **changes)],
+        labels=LABELS[:5],
+        all_mentions_marked=all_marked,
+    )
+    assert [
+        " ".join(name for name, on in zip(LABELS, row, strict=False) if on)
+        for row in examples.chains([whole_window(0, examples.pieces[0], 0, 3)]).allowed
+    ] == expected
+
+
+def corpus(*tags):
+    return [{"tokens": ["Ada", "saw", "the", "old", "Oslo", "."], "tags": own.split()} for own in tags]
+
+
+def found(result):
+    return [(span.text, span.label) for span in Tagger.load(result.output).predict("Ada saw the old Oslo.").entities]
+
+
+KEPT = {"data.read.duplicates": "keep"}
+BOTH, PEOPLE, PLACES = "B-PER O O O B-LOC O", "B-PER O O O O O", "O O O O B-LOC O"
+
+
+@pytest.fixture
+def learn(tiny_recipe, tmp_path):
+    def learn(name, data, validation=BOTH, **overrides):
+        overrides = tiny_recipe | {"training.min_steps": 60} | overrides
+        return train("default", train=data, validation=corpus(validation), output=tmp_path / name, overrides=overrides)
+
+    return learn
+
+
+def test_corpora_that_each_annotate_some_types(learn, write):
+    files = [
+        write("".join(json.dumps(own) + "\n" for own in corpus(tags) * 5), f"{index}.jsonl")
+        for index, tags in enumerate([PEOPLE, PLACES, PLACES])
+    ]
+    assert found(learn("plain", files, **KEPT)) == [("Oslo", "LOC")]
+    assert {("Ada", "PER"), ("Oslo", "LOC")} <= set(
+        found(learn("partial", files, **KEPT, **{"partial.types": "per-file"}))
+    )
+
+
+def test_only_some_mentions_marked(learn):
+    data = corpus(PEOPLE, PLACES, *["O O O O O O"] * 4) * 3
+    assert found(learn("plain", data)) == []
+    assert found(learn("partial", data, **{"partial.mentions": "some", "partial.entity_ratio": 0.33})) == [
+        ("Ada", "PER"),
+        ("Oslo", "LOC"),
+    ]
+
+
+def test_a_new_type_keeps_the_old_ones(learn):
+    old = learn("old", corpus(PEOPLE) * 5, PEOPLE)
+    new = learn("new", corpus(PLACES) * 5, PLACES, **{"model.backbone": str(old.output), "partial.types": "new"})
+    assert (found(new), new.validation["f1"]) == ([("Ada", "PER"), ("Oslo", "LOC")], 1)
+
+
+def test_m1_a_new_type_is_tested_alone(learn, tiny_recipe, tmp_path):
+    old, places = learn("old", corpus(PEOPLE) * 5, PEOPLE), corpus(PLACES)
+    overrides = tiny_recipe | {"training.min_steps": 60, "model.backbone": str(old.output)}
+    new = train(
+        "add-types", train=places * 5, validation=places, test=places, output=tmp_path / "new", overrides=overrides
+    )
+    assert (found(new), new.test["f1"]) == ([("Ada", "PER"), ("Oslo", "LOC")], 1)
+
+
+def test_d14_a_text_in_two_files_is_learnt_once(write, notices):
+    files = [str(write(json.dumps(corpus(tags)[0]), f"{index}.jsonl")) for index, tags in enumerate([PEOPLE, PLACES])]
+    keys = {"data.train": files, "data.validation": files[0]}
+    (document,) = load_splits(load_recipe("default", keys), {}).train
+    assert ([span.label for span in document.entities], "the two are merged" in notices.text) == (["PER", "LOC"], True)
+    assert len(load_splits(load_recipe("default", keys | {"data.read.duplicates": "keep"}), {}).train) == 2
