@@ -138,3 +138,7 @@ def flags(overrides):
 
 def weights(folder):
     return load_file(Path(folder) / "model.safetensors")
+
+
+def corpus(*tags):
+    return [{"tokens": ["Ada", "saw", "the", "old", "Oslo", "."], "tags": own.split()} for own in tags]

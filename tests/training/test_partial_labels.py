@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from tiny import LABELS, tokenizer_json
+from tiny import LABELS, corpus, tokenizer_json
 
 from nercrf import Document, Span, Tagger, TagSet, read_corpus, train
 from nercrf.text.pieces import PieceEncoder
@@ -72,10 +72,6 @@ def test_what_unfinished_annotation_allows(changes, all_marked, expected):
         " ".join(name for name, on in zip(LABELS, row, strict=False) if on)
         for row in examples.chains([whole_window(0, examples.pieces[0], 0, 3)]).allowed
     ] == expected
-
-
-def corpus(*tags):
-    return [{"tokens": ["Ada", "saw", "the", "old", "Oslo", "."], "tags": own.split()} for own in tags]
 
 
 def found(result):

@@ -11,7 +11,7 @@ import pytest
 import torch
 from first_gradients import first_gradients
 from safetensors.torch import load_file
-from tiny import flags, weights
+from tiny import corpus, flags, weights
 
 from nercrf import NercrfError, train
 from nercrf.training import resume
@@ -36,7 +36,7 @@ def test_a_resumed_run_ends_with_the_same_bits(tiny_recipe, tmp_path, signal_num
     with pytest.raises(NercrfError, match=r"training.epochs \(from 4 to 5\)"):
         train("demo", output=folder, overrides=overrides | {"training.epochs": 5}, resume=True)
     with pytest.raises(NercrfError, match="the validation data"):
-        train("demo", validation=corpus(BOTH), output=folder, overrides=overrides, resume=True)
+        train("demo", validation=corpus("B-PER O O O B-LOC O"), output=folder, overrides=overrides, resume=True)
     resumed, unbroken = (
         train(folder / "recipe.yaml", output=folder, resume=True),
         train("demo", output=tmp_path / "whole", overrides=overrides),
@@ -44,7 +44,7 @@ def test_a_resumed_run_ends_with_the_same_bits(tiny_recipe, tmp_path, signal_num
     torch.testing.assert_close(weights(resumed), weights(unbroken), atol=0, rtol=0)
     assert train("demo", output=folder, overrides=overrides, resume=True).validation == resumed.validation
     with pytest.raises(NercrfError, match="the validation data"):
-        train("demo", validation=corpus(BOTH), output=folder, overrides=overrides, resume=True)
+        train("demo", validation=corpus("B-PER O O O B-LOC O"), output=folder, overrides=overrides, resume=True)
 
 
 def test_d10_two_processes_train_and_score_as_one(tiny_recipe, tmp_path, write, two_processes):

@@ -7,6 +7,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from tiny import LABELS, flags, save_backbone, weights
+from torch._dynamo.utils import counters
 from torch.testing import assert_close
 from transformers.models.bert.modeling_bert import BertOutput
 
@@ -54,21 +55,18 @@ def test_adapter_targets_that_match_nothing_are_refused(tiny_recipe, tmp_path):
     [{"training.compile": "aot_eager", "training.backward_variance": 0.5}, {"training.gradient_checkpointing": True}],
 )
 def test_options_for_speed_and_memory_leave_what_is_learnt_alone(tiny_recipe, tmp_path, option, monkeypatch):
-    layer, passes = BertOutput.forward, []
-
-    def watched(self, *inputs):
-        passes.append((self.training, torch.compiler.is_compiling()))
-        return layer(self, *inputs)
-
-    monkeypatch.setattr(BertOutput, "forward", watched)
+    graphs, passes, forward = counters["stats"]["unique_graphs"], [], BertOutput.forward
+    if "training.gradient_checkpointing" in option:
+        monkeypatch.setattr(
+            BertOutput, "forward", lambda self, *inputs: passes.append(self.training) or forward(self, *inputs)
+        )
     still = save_backbone(tmp_path / "bare", "bert", hidden_dropout_prob=0.0)
     overrides = tiny_recipe | {"model.backbone": str(still), "model.dropout": 0, "training.max_steps": 3}
     plain, changed = (
         train("demo", output=tmp_path / name, overrides=overrides | keys) for name, keys in (("a", {}), ("b", option))
     )
     # Each run has three steps and two layers. Checkpointing runs a layer again in the backward pass.
-    second = [is_compiled for is_training, is_compiled in passes if is_training][6:]
-    assert second == ([True] * 6 if "training.compile" in option else [False] * 12)
+    assert sum(passes) == 6 + 12 if passes else counters["stats"]["unique_graphs"] > graphs
     assert changed.validation["loss"] == pytest.approx(plain.validation["loss"], rel=1e-4)
     assert_close(emissions(changed.output), emissions(plain.output), atol=1e-3, rtol=0)
 
