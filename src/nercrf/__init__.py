@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from nercrf.corpus.summary import inspect_data as inspect_data
     from nercrf.crf.layer import CRF as CRF
     from nercrf.deploy.export import export as export
+    from nercrf.deploy.frames import entity_features as entity_features
+    from nercrf.deploy.frames import entity_frame as entity_frame
+    from nercrf.deploy.frames import entity_lists as entity_lists
     from nercrf.deploy.publish import push_to_hub as push_to_hub
     from nercrf.evaluation.audit import audit as audit
     from nercrf.evaluation.compare import compare as compare
@@ -45,6 +48,9 @@ _HOMES = {
     "compare": "evaluation.compare",
     "constraints_for": "core.tags",
     "convert": "corpus.convert",
+    "entity_features": "deploy.frames",
+    "entity_frame": "deploy.frames",
+    "entity_lists": "deploy.frames",
     "evaluate": "evaluation.evaluate",
     "export": "deploy.export",
     "inspect_data": "corpus.summary",
@@ -58,8 +64,8 @@ __all__ = [*_HOMES, "register_with_transformers"]
 
 
 def register_with_transformers() -> None:
-    """Let `AutoConfig` and `AutoModelForTokenClassification` load our checkpoints."""
-    import_module("nercrf.model.network")
+    """Let `AutoConfig`, `AutoModelForTokenClassification` and `pipeline("ner")` take our checkpoints."""
+    import_module("nercrf.deploy.pipeline")
 
 
 def __getattr__(name: str) -> Any:

@@ -9,11 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import datasets
+import pandas as pd
 import pytest
 from safetensors.torch import save_file
 from tiny import keys, mentions, weights
 
 from nercrf import Tagger, read_corpus
+from nercrf.training.recipe_file import load_recipe
 
 ROOT = Path(__file__).parents[2]
 
@@ -30,7 +32,7 @@ def records(text):
 def test_light_commands_import_no_torch(python, write, tmp_path):
     data = str(write("Ada B-PER\n"))
     commands = [
-        ["--help"],
+        ["-h"],
         ["train", "--help"],
         ["inspect", data],
         ["convert", data, str(tmp_path / "out.jsonl")],
@@ -47,6 +49,47 @@ for command in {commands}:
 print(sorted({{"torch", "transformers"}} & set(sys.modules)))
 """
     assert python("-c", script).splitlines()[-1] == "[]"
+
+
+def test_a_mistake_in_the_data_is_told_once_and_before_torch(python, trained, write, tmp_path):
+    bad, bare, out = (
+        str(write('{"text": "a"}\n{oops\n', "a.jsonl")),
+        str(write("No labels here.\n")),
+        str(tmp_path / "out"),
+    )
+    commands = [["predict", str(trained), "--input", bad]]
+    for data in (bad, bare):
+        commands += [[name, str(trained), data] for name in ("evaluate", "audit")]
+        commands += [["train", "demo", "--data", data, "--output", out], ["export", str(trained), out, "--data", data]]
+    script = f"""
+import contextlib, sys
+from nercrf.cli import main
+for command in {commands}:
+    with contextlib.redirect_stderr(sys.stdout), contextlib.suppress(SystemExit):
+        main(command)
+print("torch" in sys.modules)
+"""
+    assert [line.partition(": ")[0] for line in python("-c", script).splitlines()] == ["Error"] * len(commands) + [
+        "False"
+    ]
+
+
+def test_short_forms_set_their_keys(cli, trained, tmp_path):
+    arguments = ["train", "demo", "--output", tmp_path, "--epochs", 1, "--lr", "2e-5", "--backbone", trained]
+    assert "given twice" in cli(*arguments, "--set", "training.epochs=2").err
+    assert cli(*arguments, "--set", "training.max_steps=1").code == 0
+    recipe = load_recipe(tmp_path / "recipe.yaml")
+    assert (recipe.training.epochs, recipe.training.backbone_rate, recipe.model.backbone) == (1, 2e-5, str(trained))
+
+
+def test_progress_knows_a_files_total_and_excel_is_read(cli, trained, tmp_path, monkeypatch):
+    pd.DataFrame({"no": [1, 2, 3], "Note": ["Ada left", None, 1984]}).to_excel(
+        tmp_path / "a.xlsx", index=False, startrow=2
+    )
+    monkeypatch.setattr("nercrf.core.progress._SECONDS_BETWEEN_LINES", -1)
+    result = cli("predict", trained, "--input", tmp_path / "a.xlsx", "--text-column", "note", "--format", "jsonl")
+    assert [(row["no"], row["text"]) for row in records(result.out)] == [(1, "Ada left"), (2, ""), (3, "1984")]
+    assert "Tagged 3/3" in result.err
 
 
 def test_mistakes_end_in_one_message(cli, trained, write, tmp_path):

@@ -3,6 +3,7 @@
 import http.client
 import json
 import re
+import socket
 import subprocess
 import sys
 import threading
@@ -10,10 +11,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+import httpx
 import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 from huggingface_hub import InferenceClient
+from serving import served
 from tiny import lexicon_tagger
 
 from nercrf import Tagger
@@ -161,15 +164,48 @@ def test_inference_client_and_the_page(exported, page):
         assert (page.locator("#result mark").count(), page.inner_text("#result")) == (0, TEXT)
 
 
-def test_sigterm_finishes_accepted_requests(exported):
+def test_sigterm_finishes_accepted_requests_but_not_a_stalled_upload(exported):
     with running(exported.output) as (process, address):
         busy, watcher = (
             http.client.HTTPConnection(address, timeout=60),
             http.client.HTTPConnection(address, timeout=60),
         )
         busy.request("POST", "/predict", json.dumps({"text": "Private Ada left. " * 20_000}))
+        stalled = socket.create_connection(("127.0.0.1", busy.port))
+        stalled.sendall(b"POST /predict HTTP/1.1\r\nHost: a\r\nContent-Length: 99\r\n\r\n{")
         watcher.request("GET", "/health")
         assert watcher.getresponse().status == 200
         process.terminate()
         assert len(json.load(busy.getresponse())["text"]) == 360_000
-        assert (process.wait(60), process.stderr.read()) == (0, "")
+        assert (process.wait(30), process.stderr.read(), stalled.recv(12)) == (0, "", b"HTTP/1.1 503")
+
+
+def test_errors_have_both_fields_and_curls_content_type_works(client):
+    for reply in (
+        client.post("/predict", json={}),
+        client.get("/nowhere"),
+        client.post("/", json={"inputs": "a" * 10_000}),
+    ):
+        assert (type(reply.json()["error"]), bool(reply.json()["detail"])) == (str, True)
+    reply = client.post(
+        "/predict", content='{"text": "Ada"}', headers={"Content-Type": "application/x-www-form-urlencoded"}
+    )
+    assert len(reply.json()["entities"]) == 1
+
+
+def test_a_request_whose_client_has_left_is_not_tagged():
+    tagger, started, release = lexicon_tagger(LEXICON), threading.Event(), threading.Event()
+    with served(create_app(tagger)) as url:
+        emissions = tagger.engine.emissions
+        tagger.engine.emissions = lambda batch: (started.set(), release.wait(60), emissions(batch))[-1]
+        tagger.engine.batches.clear()
+        first, leaving = (http.client.HTTPConnection(url.removeprefix("http://")) for _ in range(2))
+        first.request("POST", "/predict", '{"text": "Ada"}')
+        started.wait(60)
+        leaving.request("POST", "/predict", '{"text": "Oslo"}')
+        wait_for(lambda: "nercrf_queue 1.0" in httpx.get(f"{url}/metrics", trust_env=False).text)
+        leaving.close()
+        wait_for(lambda: "nercrf_queue 0.0" in httpx.get(f"{url}/metrics", trust_env=False).text)
+        release.set()
+        assert first.getresponse().status == 200
+    assert len(tagger.engine.batches) == 1

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import time
 from importlib import import_module
 from typing import Annotated
 
@@ -12,7 +13,9 @@ from nercrf import __version__
 from nercrf.cli.terminal import NoticeHandler, printable
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.memory import keep_freed_memory
+from nercrf.core.processes import is_first_process
 
+_SECONDS_FOR_THE_FIRST = 10  # Once it has failed, the launcher ends the others.
 _COMMANDS = (
     "train",
     "evaluate",
@@ -25,7 +28,13 @@ _COMMANDS = (
     "export",
     "serve",
 )
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    context_settings={"help_option_names": ["-h", "--help"]},
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 for _name in _COMMANDS:
     app.command(_name)(import_module(f"nercrf.cli.{_name}").command)
 
@@ -57,10 +66,12 @@ def main(arguments: list[str] | None = None) -> None:
     handler = NoticeHandler()
     notices.addHandler(handler)
     notices.propagate = False
-    notices.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    notices.setLevel(logging.INFO if is_first_process() else logging.ERROR)
     try:
         app(arguments, prog_name="nercrf")
     except NercrfError as error:
+        if error.line and not is_first_process():  # Every process reads the same line, and the first tells of it.
+            time.sleep(_SECONDS_FOR_THE_FIRST)
         _report(str(error))
     except OSError as error:
         _report(

@@ -7,11 +7,12 @@ from nercrf.cli.display import print_json
 from nercrf.cli.terminal import printable
 from nercrf.core.outputs import refuse_replacing
 from nercrf.core.settings import Running
+from nercrf.core.span import Span
 from nercrf.corpus.options import ReadOptions
 
 
-def _described(span: dict[str, str] | None) -> str:
-    return f"{span['text']} {span['label']}" if span else "nothing"
+def _described(span: Span | None) -> str:
+    return f"{span.text} {span.label}" if span else "nothing"
 
 
 @options.with_running_options
@@ -32,8 +33,9 @@ def command(
     running: Running,
 ) -> None:
     """Find the sentences whose labels are most likely wrong."""
-    from nercrf.evaluation.audit import audit
+    from nercrf.evaluation.audit import SCORE_MEANING, audit
     from nercrf.pages.reports import write_audit_report
+    from nercrf.tagging.engine import stored_types
 
     refuse_replacing(report, model, data, reading.labels)
     if folds is None:
@@ -56,17 +58,15 @@ def command(
             **running,
         )
     if report:
-        write_audit_report(suspects, report, f"Audit of {data}")
+        write_audit_report(suspects, report, f"Audit of {data}", stored_types(model) if folds is None else ())
     if as_json:
         print_json({"suspects": [suspect.to_dict() for suspect in suspects]})
         return
-    for suspect in suspects:
+    disputed = [suspect for suspect in suspects if suspect.mistakes]
+    print(f"{SCORE_MEANING}\n" if disputed else "The model agrees with every label.")
+    for suspect in disputed:
         print(printable(f"{suspect.file}:{suspect.line}  score {suspect.score:.2f}  {' '.join(suspect.words)}"))
-        for change in suspect.changes:
-            print(
-                printable(
-                    f"  line {change['line']}: labelled {_described(change['gold'])}; suggested "
-                    f"{_described(change['suggested'])}"
-                )
-            )
-        print("" if suspect.changes else "  the model is unsure, but suggests no change\n")
+        for own in suspect.mistakes:
+            where = own.pair.gold.place_of(own.span)
+            print(printable(f"  {where}: labelled {_described(own.gold)}; suggested {_described(own.predicted)}"))
+        print()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from rich.text import Text
 
 from nercrf.cli.terminal import percent, print_table, printable
-from nercrf.core.markup import hue, stretches
+from nercrf.core.markup import Colour, Palette, stretches
 
 if TYPE_CHECKING:
     from nercrf.core.document import Document, Span
@@ -34,8 +34,8 @@ def _print_calibration(calibration: "Calibration") -> None:
         if point is None:
             print(f"No threshold gives {name}.")
         else:
-            flags = f"--min-score {point.threshold:.6f} --candidates {point.threshold:.6f}"
-            print(f"For {name}: predict {flags} (precision {percent(point.precision)}, recall {percent(point.recall)})")
+            rates = f"precision {percent(point.precision)}, recall {percent(point.recall)}"
+            print(f"For {name}: predict {point.flags} ({rates})")
 
 
 def _print_evaluation(evaluation: "Evaluation") -> None:
@@ -73,8 +73,11 @@ def show_evaluation(evaluation: "Evaluation", title: str, *, as_json: bool, repo
         write_evaluation_report(evaluation, report, title)
 
 
-def _style(label: str) -> str:
-    red, green, blue = (round(255 * part) for part in colorsys.hls_to_rgb(hue(label) / 360, 0.8, 0.8))
+def _style(colour: Colour) -> str:
+    lightness = min(0.9, colour.lightness / 100 + 0.25)
+    red, green, blue = (
+        round(255 * own) for own in colorsys.hls_to_rgb(colour.hue / 360, lightness, colour.saturation / 100)
+    )
     return f"black on rgb({red},{green},{blue})"
 
 
@@ -82,7 +85,7 @@ def _listed(spans: list["Span"]) -> str:
     return printable(", ".join(f"{span.text} {span.label} {span.score:.2f}" for span in spans) or "no entities")
 
 
-def pretty(document: "Document") -> Text:
+def pretty(document: "Document", palette: Palette) -> Text:
     """The text with each entity in brackets, which also shows them where there is no colour."""
     if "error" in document.fields and not document.text:
         return Text(printable(f"(error: {document.fields['error']})"), style="red")
@@ -91,7 +94,7 @@ def pretty(document: "Document") -> Text:
         if span is None:
             text.append(printable(stretch))
         else:
-            text.append(printable(f"[{stretch}]"), _style(span.label))
+            text.append(printable(f"[{stretch}]"), _style(palette[span.label]))
             text.append(printable(f"({span.label} {span.score:.2f})"), "dim")
     if document.candidates:
         text.append(f"\n  candidates: {_listed(document.candidates)}", "dim")

@@ -13,13 +13,14 @@ from nercrf.cli.display import pretty
 from nercrf.cli.terminal import console, printable
 from nercrf.core.document import Document
 from nercrf.core.errors import notices, without_notices
+from nercrf.core.markup import Palette
 from nercrf.core.settings import Running
 from nercrf.corpus.options import ReadOptions
 
 _FORMATS = ("pretty", "jsonl", "conll", "html", "csv", "parquet")
 
 
-def _rendered(documents: Iterable[Document], format: str, *, to_terminal: bool) -> Iterator[str]:
+def _rendered(documents: Iterable[Document], format: str, types: list[str], *, to_terminal: bool) -> Iterator[str]:
     """Tables start as JSON Lines, which can be resumed, and shows all their columns before the first row is due."""
     from nercrf.corpus.formats.columns import conll_rows
     from nercrf.corpus.formats.json_files import json_line
@@ -27,9 +28,9 @@ def _rendered(documents: Iterable[Document], format: str, *, to_terminal: bool) 
     if format == "html":
         from nercrf.pages.reports import entities_page
 
-        yield from (printable(part) if to_terminal else part for part in entities_page(documents))
+        yield from (printable(part) if to_terminal else part for part in entities_page(documents, types))
         return
-    terminal = console()
+    terminal, palette = console(), Palette(types)
     for document in documents:
         if format == "conll":
             yield printable(conll_rows(document)) if to_terminal else conll_rows(document)
@@ -37,10 +38,10 @@ def _rendered(documents: Iterable[Document], format: str, *, to_terminal: bool) 
             yield json_line(document)
         elif to_terminal:
             with terminal.capture() as captured:
-                terminal.print(pretty(document), soft_wrap=True)
+                terminal.print(pretty(document, palette), soft_wrap=True)
             yield captured.get()
         else:
-            yield pretty(document).plain + "\n"
+            yield pretty(document, palette).plain + "\n"
 
 
 def _finish_table(format: str, lines: Path, output: Path | None) -> None:
@@ -106,6 +107,7 @@ def command(
     from nercrf.corpus.output import TABLES, output_format
     from nercrf.decoding.decoder import DecodeOptions
     from nercrf.deploy.bulk import refuse_inputs_as_output, run_bulk
+    from nercrf.tagging.engine import stored_types
 
     chosen = output_format(output, format, _FORMATS, "jsonl" if output else "pretty")
     if resume and not (output and chosen in ("jsonl", *TABLES)):
@@ -122,7 +124,9 @@ def command(
     run_bulk(
         model,
         documents,
-        partial(_rendered, format=chosen, to_terminal=output is None and sys.stdout.isatty()),
+        partial(
+            _rendered, format=chosen, types=stored_types(model), to_terminal=output is None and sys.stdout.isatty()
+        ),
         output=output,
         resume=resume,
         options=decoding,

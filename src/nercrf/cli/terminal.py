@@ -3,6 +3,7 @@
 import logging
 import re
 import sys
+from collections import deque
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -37,6 +38,16 @@ def percent(share: float) -> str:
 
 
 class NoticeHandler(logging.Handler):
+    """A notice is shown once, though each seed or fold reads the same data."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._recent = deque[str](maxlen=100)
+
     def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno == logging.WARNING:
+            if record.getMessage() in self._recent:
+                return
+            self._recent.append(record.getMessage())
         prefix = "Notice: " if record.levelno >= logging.WARNING else ""
         print(prefix + printable(record.getMessage()), file=sys.stderr, flush=True)

@@ -45,6 +45,9 @@ def command(
     test: Annotated[str | None, typer.Option(help="Data on which to score the finished model.")] = None,
     output: Annotated[Path | None, typer.Option(help="The folder for the model.  [default: runs/RECIPE]")] = None,
     assignments: Assignments = None,
+    epochs: Annotated[int | None, typer.Option(help="Short for --set training.epochs=N.")] = None,
+    lr: Annotated[float | None, typer.Option(help="Short for --set training.backbone_rate=RATE.")] = None,
+    backbone: Annotated[str | None, typer.Option(help="Short for --set model.backbone=MODEL.")] = None,
     seeds: Annotated[
         str | None, typer.Option(help="Train once for each seed and report the spread: a count, or a list as 1,2,3.")
     ] = None,
@@ -59,6 +62,9 @@ def command(
     from nercrf.training.signals import TrainingInterrupted
 
     overrides = parse_overrides(assignments or []) | {f"data.read.{key}": value for key, value in reading.items()}
+    for key, value in {"training.epochs": epochs, "training.backbone_rate": lr, "model.backbone": backbone}.items():
+        if value is not None and overrides.setdefault(key, value) != value:
+            raise NercrfError(f"{key} is given twice, by --set and by its short form. Remove one.")
     options = run.RunOptions(
         data=data, train=train or None, validation=validation, test=test, resume=resume, overwrite=overwrite
     )

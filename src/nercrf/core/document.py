@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
-from nercrf.core.errors import NercrfError
-from nercrf.core.markup import highlighted
+from nercrf.core.errors import NercrfError, place
+from nercrf.core.markup import Palette, highlighted
 from nercrf.core.span import Span as Span
 
 Offsets = tuple[int, int]
@@ -26,6 +26,17 @@ def beside(fields: Mapping[str, Any], ours: Mapping[str, Any]) -> dict[str, Any]
                 name = f"input_{name}"
             record[name] = record.pop(key)
     return record | dict(ours)
+
+
+class Place(NamedTuple):
+    """`id` names a record, or a brat annotation."""
+
+    file: str
+    line: int
+    id: str = ""
+
+    def __str__(self) -> str:
+        return ", ".join(filter(None, (place(self.file, self.line), self.id)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +66,7 @@ class Document:
         readings: The most likely whole readings, when asked for.
         record: Which record of the file this is, such as `task 17`, where its line does not tell.
         span_places: The line and the id of each span, in formats that give spans lines of their own.
+        text_source: The file that holds the text line for line, where that is not `source`.
         edition: See `EDITION`.
     """
 
@@ -73,6 +85,7 @@ class Document:
     readings: list[Reading] | None = field(default=None, repr=False)
     record: str = field(default="", repr=False, compare=False)
     span_places: dict[tuple[int, int, str], tuple[int, str]] = field(default_factory=dict, repr=False, compare=False)
+    text_source: str = field(default="", repr=False, compare=False)
     edition: int = field(default=EDITION, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -140,8 +153,18 @@ class Document:
             return self.line
         return self.word_lines[min(self.words_between(offset, offset)[0], len(self.word_lines) - 1)]
 
+    def place_at(self, offset: int) -> Place:
+        if self.text_source:
+            return Place(self.text_source, self.line + self.text.count("\n", 0, offset))
+        return Place(self.source, self.line_at(offset), self.record)
+
+    def place_of(self, span: Span) -> Place:
+        """Where a gold span is written, or else where its text is."""
+        own = self.span_places.get(span.key)
+        return Place(self.source, *own) if own else self.place_at(span.start)
+
     def _repr_html_(self) -> str:
-        return highlighted(self.text, self.entities)
+        return highlighted(self.text, self.entities, Palette(span.label for span in self.entities))
 
     def displaced_fields(self) -> set[str]:
         """Those that `to_dict` renames."""

@@ -14,6 +14,7 @@ class NercrfError(ValueError):
 
     def __init__(self, message: str, source: str = "", line: int = 0) -> None:
         super().__init__(f"{place(source, line)}: {message}" if source else message)
+        self.line = line
 
 
 @contextmanager

@@ -2,18 +2,44 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from itertools import pairwise
+from typing import NamedTuple
 
 from nercrf.core.span import Span
 
-_USUAL_HUES = {"PER": 210, "LOC": 130, "ORG": 30, "MISC": 290}
+_USUAL_SLOTS = {"PER": 7, "LOC": 4, "ORG": 1, "MISC": 10}
+_HUES = 12
+_TONES = ((80, 55), (45, 30), (35, 70))
+_LABEL_STYLE = "font-size:.7em;font-weight:700;margin-inline:.4em;user-select:none;-webkit-user-select:none"
 
 
-def hue(label: str) -> int:
-    """The same for a type wherever it is shown."""
-    return _USUAL_HUES.get(label, zlib.crc32(label.encode(errors="replace")) % 360)
+class Colour(NamedTuple):
+    hue: int
+    saturation: int
+    lightness: int
+
+    def __str__(self) -> str:
+        return f"{self.hue} {self.saturation}% {self.lightness}%"
+
+
+class Palette(dict[str, Colour]):
+    """A type takes the hue of its name, or the next free one. So one model's types have the same colours everywhere."""
+
+    def __init__(self, types: Iterable[str] = ()) -> None:
+        super().__init__()
+        for label in sorted(set(types), key=lambda label: (label not in _USUAL_SLOTS, label)):
+            self.__missing__(label)
+
+    def __missing__(self, label: str) -> Colour:
+        first = _USUAL_SLOTS.get(label, zlib.crc32(label.encode(errors="replace")))
+        choices = [Colour((first + 5 * step) % _HUES * 360 // _HUES, *tone) for tone in _TONES for step in range(_HUES)]
+        taken = set(self.values())
+        # Neighbouring hues are hard to tell apart, so they are given out last.
+        crowded = {own._replace(hue=(own.hue + side * 360 // _HUES) % 360) for own in taken for side in (-1, 1)}
+        self[label] = min(choices, key=lambda own: (own in taken, own in crowded and label not in _USUAL_SLOTS))
+        return self[label]
 
 
 def stretches(text: str, spans: Sequence[Span]) -> Iterator[tuple[str, Span | None, list[Span]]]:
@@ -31,19 +57,18 @@ def stretches(text: str, spans: Sequence[Span]) -> Iterator[tuple[str, Span | No
         )
 
 
-def highlighted(text: str, spans: Sequence[Span]) -> str:
-    """Styles are inline and translucent, so that they hold in any notebook, light or dark."""
-    parts = []
+def highlighted(text: str, spans: Sequence[Span], palette: Palette | None = None, *, with_scores: bool = False) -> str:
+    """Styles are inline and translucent, so that they hold in any notebook, light or dark. Labels are not copied."""
+    parts, colours = [], Palette() if palette is None else palette
     for stretch, span, ending in stretches(text, spans):
-        labels = "".join(
-            f'<bdi style="font-size:.7em;font-weight:700;margin-inline:.4em">{escape(own.label)}</bdi>'
-            for own in ending
-        )
+        names = (f"{own.label} {own.score:.2f}" if with_scores else own.label for own in ending)
+        labels = "".join(f'<bdi style="{_LABEL_STYLE}">{escape(name)}</bdi>' for name in names)
         if span is None:
             parts.append(escape(stretch))
         else:
-            style = f"background:hsl({hue(span.label)} 80% 55% / .3);color:inherit;padding:.1em .3em;border-radius:.3em"
+            style = f"background:hsl({colours[span.label]} / .38);color:inherit;padding:.1em .3em;border-radius:.3em"
             parts.append(
                 f'<mark style="{style}" title="{escape(span.label)} {span.score:.3f}">{escape(stretch)}{labels}</mark>'
             )
-    return f'<p dir="auto" style="white-space:pre-wrap;line-height:1.9;overflow-wrap:anywhere">{"".join(parts)}</p>'
+    style = "white-space:pre-wrap;unicode-bidi:plaintext;line-height:1.9;overflow-wrap:anywhere"
+    return f'<p dir="auto" style="{style}">{"".join(parts)}</p>'

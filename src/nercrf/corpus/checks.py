@@ -13,8 +13,9 @@ from nercrf.text.alignment import aligned
 _SHORTEST_SHARED_SENTENCE = 5
 
 
-def _problem(kind: str, document: Document, offset: int, message: str) -> Problem:
-    return Problem(kind, document.source, document.line_at(offset), message)
+def _problem(kind: str, document: Document, at: Span | int, message: str) -> Problem:
+    file, line, _ = document.place_of(at) if isinstance(at, Span) else document.place_at(at)
+    return Problem(kind, file, line, message)
 
 
 def describe(span: Span) -> str:
@@ -27,12 +28,12 @@ def alignment_problems(document: Document) -> Iterator[Problem]:
         yield _problem(
             "spans that cut a word",
             document,
-            span.start,
+            span,
             f"{describe(span)} cuts a word; as tags, the word is split there.",
         )
     for span in fitted.dropped:
         message = f"{describe(span)} overlaps a longer span; as tags only that one is kept, but evaluation counts both."
-        yield _problem("overlapping spans", document, span.start, message)
+        yield _problem("overlapping spans", document, span, message)
 
 
 def _first_mentions(corpus: Corpus) -> dict[str, tuple[Document, Span]]:
@@ -67,7 +68,7 @@ def _type_problems(corpora: Mapping[str, Corpus]) -> Iterator[Problem]:
             yield _problem(
                 "similar type names",
                 document,
-                span.start,
+                span,
                 f"the types {right!r} and {left!r} look like one type spelt two ways.",
             )
     for name, found in by_split.items():
@@ -77,7 +78,7 @@ def _type_problems(corpora: Mapping[str, Corpus]) -> Iterator[Problem]:
             yield _problem(
                 "types missing from a split",
                 document,
-                span.start,
+                span,
                 f"the type {label!r} is not in the {name} split, {effect}.",
             )
 

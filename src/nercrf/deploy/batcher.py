@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -18,7 +19,7 @@ class Overloaded(Exception):
     """The queue is full."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Job:
     texts: list[str]
     options: DecodeOptions
@@ -46,7 +47,12 @@ class Batcher:
         # Started on demand, because a mounted application gets no start-up event.
         if self._draining is None or self._draining.done():
             self._draining = asyncio.create_task(self._drain())
-        return await job.answer
+        try:
+            return await job.answer
+        except asyncio.CancelledError:
+            with suppress(ValueError):  # Its round has begun.
+                self._jobs.remove(job)
+            raise
 
     def _answers(self, jobs: list[_Job]) -> list[list[Document] | Exception]:
         try:

@@ -2,12 +2,10 @@
 
 from pathlib import Path
 
-from huggingface_hub import HfApi
+from huggingface_hub import CommitOperationAdd, HfApi
 
 from nercrf.core.errors import NercrfError, first_line
-
-# The report quotes the test data, and the recipe and the resume state are of use only where they were made.
-_STAYS_HERE = ["report.html", "recipe.yaml", "resume.state", "results.json", "metrics.jsonl", "logs/*", ".*"]
+from nercrf.tagging.engine import model_files
 
 
 def push_to_hub(
@@ -24,10 +22,17 @@ def push_to_hub(
     api = HfApi(endpoint=endpoint, token=token)
     try:
         repository = api.create_repo(repo_id, private=private, exist_ok=True)
-        api.upload_folder(repo_id=repository.repo_id, folder_path=model, ignore_patterns=_STAYS_HERE)
-    except (OSError, ValueError) as error:
-        raise NercrfError(
-            f"the upload failed ({first_line(error)}). Check the name, and log in with `hf auth login`.",
-            repo_id,
-        ) from error
+        is_exposed = private and not api.model_info(repository.repo_id).private  # One that exists stays as it is.
+    except Exception as error:  # The Hub, the network and the transfer library share no base class.
+        remedy = "Check the name and the connection, and log in with `hf auth login`."
+        raise NercrfError(f"cannot open the repository ({first_line(error)}). {remedy}", repo_id) from error
+    if is_exposed:
+        message = "the repository exists and is public, so nothing was sent. Make it private, or pass private=False."
+        raise NercrfError(message, repo_id)
+    files = [CommitOperationAdd(path.name, path) for path in model_files(model)]
+    try:
+        api.create_commit(repository.repo_id, files, commit_message="Upload with nercrf")
+    except Exception as error:
+        remedy = "Check the connection and that the token may write, and try again: what has arrived is not sent twice."
+        raise NercrfError(f"the upload failed ({first_line(error)}). {remedy}", repo_id) from error
     return str(repository)

@@ -17,12 +17,16 @@ class PredictRequest(BaseModel):
 
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"text": "Ada flew to Oslo."}]})
 
-    text: str | Texts | None = None
-    texts: Texts | None = None
-    min_score: Annotated[float, Field(ge=0, le=1)] = 0.0
+    text: str | Texts | None = Field(None, description="A text, or a list of them.")
+    texts: Texts | None = Field(None, description="A list of texts, in place of text.")
+    min_score: Annotated[float, Field(ge=0, le=1, description="Leave out entities of a lower probability.")] = 0.0
     # Narrower than the library's bounds, because here one caller's reply is built at the others' expense.
-    candidates: Annotated[float, Field(ge=1e-3, le=1)] | None = None
-    n_best: Annotated[int, Field(ge=1, le=20)] | None = None
+    candidates: Annotated[float, Field(ge=1e-3, le=1)] | None = Field(
+        None, description="Also list other spans of this probability, from 0.001."
+    )
+    n_best: Annotated[int, Field(ge=1, le=20)] | None = Field(
+        None, description="Also list this many whole readings, up to 20."
+    )
 
     @model_validator(mode="after")
     def _has_one_input(self) -> "PredictRequest":
@@ -65,8 +69,10 @@ class HubParameters(BaseModel):
 class HubRequest(BaseModel):
     """Hugging Face's token-classification request."""
 
-    inputs: str | Texts
-    parameters: HubParameters | None = None
+    model_config = ConfigDict(json_schema_extra={"examples": [{"inputs": "Ada flew to Oslo."}]})
+
+    inputs: str | Texts = Field(description="A text, or a list of them.")
+    parameters: HubParameters | None = Field(None, description="aggregation_strategy and ignore_labels.")
 
 
 def hub_reply(document: Document, parameters: HubParameters) -> list[dict[str, Any]]:

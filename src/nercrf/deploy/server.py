@@ -1,15 +1,17 @@
 """The HTTP API. Nothing here logs a request's text."""
 
+import asyncio
 import signal
 import socket
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 import uvicorn
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
+from fastapi.security import HTTPBearer
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
     CollectorRegistry,
@@ -18,16 +20,17 @@ from prometheus_client import (
     ProcessCollector,
     generate_latest,
 )
+from starlette.exceptions import HTTPException
 
 from nercrf import __version__
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, first_line, notices
-from nercrf.core.markup import hue
+from nercrf.core.markup import Palette
 from nercrf.core.settings import Running
 from nercrf.corpus.formats.json_files import to_json
 from nercrf.decoding.decoder import DecodeOptions
 from nercrf.deploy.batcher import Batcher, Overloaded
-from nercrf.deploy.gate import Gate
+from nercrf.deploy.gate import Gate, failure
 from nercrf.deploy.schemas import HubParameters, HubRequest, Prediction, PredictRequest, hub_reply
 from nercrf.evaluation.evaluate import as_tagger
 from nercrf.pages.reports import pages
@@ -35,6 +38,7 @@ from nercrf.tagging.tagger import Tagger
 
 MAX_BODY_BYTES = 1_000_000
 MAX_QUEUE = 256
+_CLIENT_LEFT = 499
 
 
 class AppOptions(Running, total=False):
@@ -45,9 +49,9 @@ class AppOptions(Running, total=False):
     max_queue: int
 
 
-def _json(value: object, status: int = 200) -> Response:
+def _json(value: object) -> Response:
     """Our own encoder, because the default one fails on a lone surrogate."""
-    return Response(to_json(value), status, media_type="application/json")
+    return Response(to_json(value), media_type="application/json")
 
 
 def create_app(
@@ -69,12 +73,23 @@ def create_app(
     Gauge("nercrf_queue", "Requests waiting", registry=registry).set_function(lambda: batcher.waiting)
     Gauge("nercrf_rounds", "Rounds of requests tagged together", registry=registry).set_function(lambda: batcher.rounds)
 
-    app = FastAPI(title="nercrf", version=__version__, redoc_url=None, strict_content_type=False)
-    app.add_middleware(Gate, token=token, max_body_bytes=max_body_bytes, registry=registry)
+    app = FastAPI(title="nercrf", version=__version__, docs_url=None, redoc_url=None, strict_content_type=False)
+    app.state.is_stopping = lambda: False
+    app.add_middleware(
+        Gate, token=token, max_body_bytes=max_body_bytes, registry=registry, is_stopping=lambda: app.state.is_stopping()
+    )
+    # The gate checks the token. This only says so in the API's description.
+    guarded = [Depends(HTTPBearer(auto_error=False))] if token else []
 
-    async def tag(given: str | list[str], options: DecodeOptions) -> list[Document]:
+    async def tag(client: Request, given: str | list[str], options: DecodeOptions) -> list[Document]:
+        tagging = asyncio.ensure_future(batcher.tag([given] if isinstance(given, str) else given, options))
+        leaving = asyncio.ensure_future(client.receive())  # The body has been read, so only a disconnection can follow.
+        await asyncio.wait([tagging, leaving], return_when=asyncio.FIRST_COMPLETED)
+        leaving.cancel()
+        if tagging.cancel():
+            raise HTTPException(_CLIENT_LEFT, "the client has left")
         try:
-            documents = await batcher.tag([given] if isinstance(given, str) else given, options)
+            documents = tagging.result()
         except Overloaded:
             raise HTTPException(503, "too many requests are waiting; try again", {"Retry-After": "1"}) from None
         except Exception as error:  # Its message, which a traceback would log, may quote the text.
@@ -85,56 +100,64 @@ def create_app(
 
     @app.exception_handler(RequestValidationError)
     async def explain(_: Request, error: RequestValidationError) -> Response:
-        return _json(
-            {"detail": [{key: own[key] for key in ("loc", "msg", "type")} for own in error.errors()[:10]]},
-            422,
-        )
+        detail = [{key: own[key] for key in ("loc", "msg", "type")} for own in error.errors()[:10]]
+        return failure(422, f"{'.'.join(map(str, detail[0]['loc']))}: {detail[0]['msg']}", detail=detail)
 
-    @app.post("/predict", response_model=Prediction | list[Prediction])
-    async def predict(request: PredictRequest) -> Response:
+    @app.exception_handler(HTTPException)
+    async def refuse(_: Request, error: HTTPException) -> Response:
+        return failure(error.status_code, error.detail, error.headers)
+
+    @app.post("/predict", response_model=Prediction | list[Prediction], dependencies=guarded)
+    async def predict(request: PredictRequest, client: Request) -> Response:
         """Find the entities in a text, or in each of a list."""
         given = request.texts or [] if request.text is None else request.text
-        replies = [document.to_dict() for document in await tag(given, request.options)]
+        replies = [document.to_dict() for document in await tag(client, given, request.options)]
         return _json(replies[0] if isinstance(given, str) else replies)
 
-    @app.post("/")
-    @app.post("/models/{model_id:path}")
-    async def token_classification(request: HubRequest) -> Response:
+    @app.post("/", dependencies=guarded)
+    @app.post("/models/{model_id:path}", dependencies=guarded)
+    async def token_classification(request: HubRequest, client: Request) -> Response:
         """Hugging Face's token-classification API, for `huggingface_hub.InferenceClient`."""
         parameters = request.parameters or HubParameters()
-        replies = [hub_reply(document, parameters) for document in await tag(request.inputs, DecodeOptions())]
+        replies = [hub_reply(document, parameters) for document in await tag(client, request.inputs, DecodeOptions())]
         return _json(replies[0] if isinstance(request.inputs, str) else replies)
 
     @app.get("/health")
     async def health() -> dict[str, str]:
+        """Answers while the server is alive, and needs no token."""
         return {"status": "ok"}
 
-    @app.get("/info")
-    async def info() -> dict[str, Any]:
+    @app.get("/info", dependencies=guarded)
+    async def info() -> dict[str, object]:
         """The model's types and settings, and the server's limits."""
         limits = {"max_body_bytes": max_body_bytes, "max_queue": max_queue}
         return {
             "model": name,
             "version": __version__,
             "types": tagger.types,
+            "colours": {label: str(colour) for label, colour in Palette(tagger.types).items()},
             "tags": tagger.engine.labels,
             **asdict(tagger.settings),
             **limits,
         }
 
-    @app.get("/metrics")
+    @app.get("/metrics", dependencies=guarded)
     async def metrics() -> Response:
         """In Prometheus's text format."""
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
-    hues = [] if token else [(label, hue(label)) for label in tagger.types]
-    page = (
-        pages().get_template("playground.html").render(title="Find entities", needs_token=token is not None, hues=hues)
-    )
+    def page(template: str, title: str) -> HTMLResponse:
+        return HTMLResponse(
+            pages().get_template(template).render(title=title, needs_token=token is not None, api=app.openapi())
+        )
 
     @app.get("/", include_in_schema=False)
     async def playground() -> HTMLResponse:
-        return HTMLResponse(page)
+        return page("playground.html", "Find entities")
+
+    @app.get("/docs", include_in_schema=False)
+    async def reference() -> HTMLResponse:
+        return page("api.html", "API reference")
 
     return app
 
@@ -155,9 +178,11 @@ def serve(
     # Connections inherit this. Without it, a reply's body waits 40 ms for the acknowledgement of its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     notices.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
+    server = uvicorn.Server(uvicorn.Config(app, access_log=False, log_level="warning"))
+    app.state.is_stopping = lambda: server.should_exit
     # uvicorn raises the signal again once it has shut down, which would make a clean stop look like a crash.
     earlier = signal.signal(signal.SIGTERM, lambda *_: None)
     try:
-        uvicorn.Server(uvicorn.Config(app, access_log=False, log_level="warning")).run([listener])
+        server.run([listener])
     finally:
         signal.signal(signal.SIGTERM, earlier)

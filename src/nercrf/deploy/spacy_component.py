@@ -3,24 +3,51 @@
 spaCy imports this module whenever it builds any pipeline, so the tagger is imported only on use.
 """
 
+import shutil
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import tee
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 from spacy.language import Language
 from spacy.tokens import Span
 from spacy.util import filter_spans
 
+if TYPE_CHECKING:
+    from nercrf.tagging.tagger import Tagger
+
 
 class NercrfComponent:
-    """Replaces `doc.ents`. Each entity's probability is in `span._.score`."""
+    """Adds to `doc.ents`, where no earlier component has set an entity. Each one's probability is in `span._.score`."""
 
     def __init__(self, model: str, min_score: float) -> None:
-        from nercrf.tagging.tagger import Tagger
-
-        self._tagger, self._min_score = Tagger.load(model), min_score
+        self._model, self._min_score = model, min_score
         if not Span.has_extension("score"):
             Span.set_extension("score", default=None)
+
+    @cached_property
+    def _tagger(self) -> "Tagger":
+        """On first use, since a stored pipeline's configuration names a model that need not be on this machine."""
+        from nercrf.tagging.tagger import Tagger
+
+        return Tagger.load(self._model)
+
+    def to_disk(self, path: Path, exclude: Iterable[str] = ()) -> None:
+        from nercrf.core.files import atomic_files
+        from nercrf.tagging.engine import model_files
+
+        self._tagger.predict("")  # A model that does not load is not stored.
+        files = model_files(self._model)
+        with atomic_files(path) as staged:
+            for file in files:
+                shutil.copyfile(file, staged / file.name)
+
+    def from_disk(self, path: Path, exclude: Iterable[str] = ()) -> Self:
+        if Path(path).is_dir():  # The first release stored only the model's name.
+            self._model = str(Path(path).resolve())
+            vars(self).pop("_tagger", None)
+        return self
 
     def __call__(self, doc: Any) -> Any:
         return next(self.pipe([doc]))
@@ -33,9 +60,14 @@ class NercrfComponent:
         ):
             # spaCy's entities are whole tokens, so one that ends inside a token grows to include it.
             spans = [doc.char_span(own.start, own.end, own.label, alignment_mode="expand") for own in tagged.entities]
-            for span, entity in zip(spans, tagged.entities, strict=True):
-                span._.score = entity.score
-            doc.ents = filter_spans(spans)
+            free = {
+                span: own.score
+                for span, own in zip(spans, tagged.entities, strict=True)
+                if not any(token.ent_type for token in span)
+            }
+            for span, score in free.items():
+                span._.score = score
+            doc.ents = [*doc.ents, *filter_spans(free)]
             yield doc
 
 

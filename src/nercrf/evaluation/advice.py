@@ -7,10 +7,12 @@ _BOUNDARY = "wrong boundaries. Check that the labels treat titles, articles and 
 _BY_KIND = {
     "wrong_boundary": _BOUNDARY,
     "wrong_both": _BOUNDARY,
-    "missed": "missed entities. Look for unmarked mentions in the training data, "
-    "or trade precision for recall with --want-recall.",
-    "spurious": "spurious entities. Read some: they may be right and unlabelled (see `nercrf audit`). "
-    "If not, raise --min-score.",
+    "missed": "missed entities. Look for unmarked mentions in the training data.",
+    "spurious": "spurious entities. Read some: they may be right and unlabelled.",
+}
+_WITH_A_MODEL = {
+    "missed": " To trade precision for recall, run `nercrf evaluate` with --want-recall.",
+    "spurious": " `nercrf audit` lists those. If they are wrong, run `nercrf evaluate` with --want-precision.",
 }
 
 
@@ -32,7 +34,8 @@ def advice(evaluation: Evaluation) -> list[str]:
         _BY_KIND.get(kind)
         or f"wrong types, most often {gold} taken for {predicted} ({count}). Add examples that tell them apart."
     )
-    lines = [f"{evaluation.errors[kind]} of {total} errors are {remedy}"]
+    flags = _WITH_A_MODEL.get(kind, "") if evaluation.calibration else ""
+    lines = [f"{evaluation.errors[kind]} of {total} errors are {remedy}{flags}"]
     labelled = {label: own for label, own in evaluation.per_type.items() if own.support}
     if len(labelled) > 1:
         label = min(labelled, key=lambda label: labelled[label].f1)

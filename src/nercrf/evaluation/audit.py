@@ -23,6 +23,10 @@ from nercrf.tagging.tagger import Tagger
 from nercrf.text.alignment import aligned
 from nercrf.text.segment import segmented
 
+SCORE_MEANING = (
+    "The score, from 0 to 1, says how strongly the model prefers its own reading to the labels. "
+    "It gives the order, and is not the probability that a label is wrong."
+)
 _LOSS_OF_IMPOSSIBLE_LABELS = 1e9  # JSON has no infinity.
 
 
@@ -35,7 +39,8 @@ class Suspect:
         score: From 0, where the model agrees with the labels, towards 1. It gives the order, and is no probability.
         loss: The labels' negative log-likelihood, which orders sentences of one score.
         gold, suggested: IOB2 tags for `words`.
-        changes: The spans that differ, each with its line.
+        changes: The spans that differ, each with its line; its record's or annotation's `id` if it has one; and its
+            `file` if that is another, as brat's .ann is beside the text.
     """
 
     sentence: int
@@ -70,7 +75,14 @@ def _doubts(free: Chains, labelled: Chains, best: Integers) -> Iterator[tuple[fl
 def _change(mistake: Mistake) -> dict[str, Any]:
     sides = {"gold": mistake.gold, "suggested": mistake.predicted}
     described = {name: span and {"text": span.text, "label": span.label} for name, span in sides.items()}
-    return {"line": mistake.pair.gold.line_at(mistake.span.start), **described}
+    document = mistake.pair.gold
+    file, line, name = document.place_of(mistake.span)
+    return {
+        **({"file": file} if file != document.place_at(0).file else {}),
+        "line": line,
+        **({"id": name} if name else {}),
+        **described,
+    }
 
 
 def suspects_in(tagger: Tagger, documents: Sequence[Document], first_sentences: Iterable[int]) -> Iterator[Suspect]:
@@ -94,8 +106,8 @@ def suspects_in(tagger: Tagger, documents: Sequence[Document], first_sentences: 
             start, (score, loss) = document.words[first][0], next(doubts)
             yield Suspect(
                 sentence=origin + given.sentence_at(start),
-                file=document.source,
-                line=document.line_at(start),
+                file=document.place_at(start).file,
+                line=document.place_at(start).line,
                 score=score,
                 loss=loss,
                 words=words[first:stop],
@@ -128,6 +140,6 @@ def audit(
 
     A model believes what it was trained on: see `audit_by_folds`.
     """
-    corpus, tagger = read_gold(data, reading, split), as_tagger(model, **running)
+    corpus, tagger = read_gold(data, reading, split, model), as_tagger(model, **running)
     documents = gold_for(tagger, corpus)
     return most_suspect(suspects_in(tagger, documents, first_sentences(documents)), top)

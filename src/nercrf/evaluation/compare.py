@@ -88,7 +88,7 @@ def compare(
     **running: Unpack[Running],
 ) -> Comparison:
     """Each system is a model, or a file of its predictions for `data`. `running` goes to `Tagger.load`."""
-    gold = read_gold(data, reading, split)
+    gold = read_gold(data, reading, split, first)
     pairs = [_pairs(system, gold, split, type_map, running) for system in (first, second)]
     scores = [span_scores(own) for own in pairs]
     types = sorted({*scores[0].per_type, *scores[1].per_type})

@@ -10,6 +10,7 @@ from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.progress import progress_bar
 from nercrf.core.settings import Running
+from nercrf.core.tags import UNTYPED
 from nercrf.corpus.findings import Corpus, announce
 from nercrf.corpus.load import Data, read_corpus
 from nercrf.corpus.options import ReadOptions
@@ -18,6 +19,7 @@ from nercrf.decoding.lattices import Lattice, LatticeBatch
 from nercrf.evaluation.probabilities import CANDIDATE_FLOOR, calibration_of, token_softmax_spans
 from nercrf.evaluation.result import Evaluation, analyse
 from nercrf.evaluation.scores import Pair, paired
+from nercrf.tagging.engine import stored_types
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.segment import as_segmentation
 
@@ -26,8 +28,13 @@ def as_tagger(model: str | Path | Tagger, **running: Unpack[Running]) -> Tagger:
     return model if isinstance(model, Tagger) else Tagger.load(model, **running)
 
 
-def read_gold(data: Data, reading: ReadOptions | None, split: str | None) -> Corpus:
+def read_gold(
+    data: Data, reading: ReadOptions | None, split: str | None, model: str | Path | Tagger | None = None
+) -> Corpus:
+    """Data with no labels is refused before `model` is loaded, unless that segments: then its words are the labels."""
     corpus = read_corpus(data, reading, split)
+    if isinstance(model, str | Path) and not corpus.has_labels and stored_types(model) != [UNTYPED]:
+        corpus.require_labels()
     announce(corpus.findings.problems)
     return corpus
 
@@ -95,7 +102,7 @@ def evaluate_lattices(
         want_recall=want_recall,
         want_precision=want_precision,
     )
-    return analyse(best, training=training, calibration=calibration)
+    return analyse(best, training=training, calibration=calibration, model_types=decoder.tag_set.types)
 
 
 def evaluate(
@@ -121,7 +128,7 @@ def evaluate(
     """
     if any(wanted is not None and not 0 < wanted <= 1 for wanted in (want_recall, want_precision)):
         raise NercrfError("a wanted recall or precision is a share from 0 to 1, such as 0.99.")
-    corpus = read_gold(data, reading, split)
+    corpus = read_gold(data, reading, split, model)
     training = None if train is None else read_corpus(train, reading, "train").documents
     tagger = as_tagger(model, **running)
     lattices = lattices_with_progress(tagger, gold_for(tagger, corpus, type_map))

@@ -31,6 +31,10 @@ class OperatingPoint:
     precision: float
     recall: float
 
+    @property
+    def flags(self) -> str:
+        return f"--min-score {self.threshold:.6f} --candidates {self.threshold:.6f}"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Calibration:

@@ -29,10 +29,11 @@ class Evaluation(Scores):
     novelty: dict[str, dict[str, float]] | None = None
     calibration: Calibration | None = None
     mistakes: list[Mistake] = field(default_factory=list, repr=False)
+    model_types: Sequence[str] = field(default=(), repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         figures = asdict(replace(self, mistakes=[]))
-        del figures["mistakes"]
+        del figures["mistakes"], figures["model_types"]
         return figures
 
 
@@ -42,6 +43,7 @@ def analyse(
     mode: str = "conlleval",
     training: Sequence[Document] | None = None,
     calibration: Calibration | None = None,
+    model_types: Sequence[str] = (),
 ) -> Evaluation:
     scores = with_intervals(span_scores(pairs), pairs)
     mistakes = [mistake for pair in pairs for mistake in mistakes_in(pair)]
@@ -54,6 +56,7 @@ def analyse(
         novelty=None if training is None else recall_by_novelty(pairs, training),
         calibration=calibration,
         mistakes=mistakes,
+        model_types=model_types,
     )
 
 

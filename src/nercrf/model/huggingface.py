@@ -166,3 +166,10 @@ def longest_row(model: PreTrainedModel) -> int:
         return positions.num_embeddings - positions.padding_idx - 1  # RoBERTa counts from past its pad id.
     limit = getattr(backbone.config, "max_position_embeddings", None)
     return limit if isinstance(limit, int) and limit > 0 else 512
+
+
+def use_for_ner(pipeline: type) -> None:
+    """`register_pipeline` would also make every saved model name this class as its remote code."""
+    from transformers.pipelines import PIPELINE_REGISTRY
+
+    PIPELINE_REGISTRY.supported_tasks["token-classification"]["impl"] = pipeline

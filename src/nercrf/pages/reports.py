@@ -10,14 +10,13 @@ import jinja2
 import numpy as np
 
 from nercrf.core.document import Document, Span
-from nercrf.core.errors import place
 from nercrf.core.files import atomic_text
-from nercrf.core.markup import highlighted, hue, stretches
+from nercrf.core.markup import Palette, highlighted, stretches
 from nercrf.decoding.decoder import Decoder
 from nercrf.evaluation.advice import advice
-from nercrf.evaluation.audit import Suspect
+from nercrf.evaluation.audit import SCORE_MEANING, Suspect
 from nercrf.evaluation.mistakes import KINDS, Mistake, overlapping
-from nercrf.evaluation.result import Evaluation
+from nercrf.evaluation.result import Evaluation, History
 
 _CONTEXT_CHARACTERS = 100
 
@@ -33,24 +32,25 @@ def pages() -> jinja2.Environment:
     )
     environment.filters |= {
         "percent": lambda share: f"{100 * share:.2f}",
-        "hue": hue,
         "highlighted": highlighted,
     }
     return environment
 
 
-def _write(path: str | Path, template: str, **values: Any) -> None:
+def _write(path: str | Path, template: str, **values: object) -> None:
     with atomic_text(path) as file:
         file.writelines(pages().get_template(template).generate(**values))
 
 
-def marked_text(text: str, spans: Sequence[Span], focus: Sequence[Span | None] = ()) -> list[list[Any]]:
-    """[text, hue or None, labels that end here, is in focus] for each stretch, so that scripts need no offsets."""
+def marked_text(
+    text: str, spans: Sequence[Span], palette: Palette, focus: Sequence[Span | None] = ()
+) -> list[list[Any]]:
+    """[text, colour or None, labels that end here, is in focus] for each stretch, so that scripts need no offsets."""
     keys = {span.key for span in focus if span}
     return [
         [
             stretch,
-            span and hue(span.label),
+            span and str(palette[span.label]),
             [own.label for own in ending],
             span is not None and (not focus or span.key in keys),
         ]
@@ -58,7 +58,7 @@ def marked_text(text: str, spans: Sequence[Span], focus: Sequence[Span | None] =
     ]
 
 
-def _in_context(mistakes: Sequence[Mistake], longest: int) -> dict[str, Any]:
+def _in_context(mistakes: Sequence[Mistake], longest: int, palette: Palette) -> dict[str, Any]:
     """Mistakes of one sentence in their text, as gold and as predicted."""
     document, predicted = mistakes[0].pair
     focus = [span for own in mistakes for span in (own.gold, own.predicted) if span]
@@ -73,38 +73,48 @@ def _in_context(mistakes: Sequence[Mistake], longest: int) -> dict[str, Any]:
 
     def line(spans: Sequence[Span]) -> list[list[Any]]:
         shown = list(map(moved, overlapping(spans, start, end, longest)))
-        return marked_text(document.text[start:end], shown, list(map(moved, focus)))
+        return marked_text(document.text[start:end], shown, palette, list(map(moved, focus)))
 
     return {
-        "kinds": [own.kind for own in mistakes],
-        "types": [span.label for span in focus],
-        "place": place(Path(document.source).name, document.line_at(low)),
+        "changes": [
+            {
+                "kind": own.kind,
+                "types": [span.label for span in (own.gold, own.predicted) if span],
+                "text": own.span.text if len(mistakes) > 1 else "",
+                "place": str(document.place_of(own.span)),
+            }
+            for own in mistakes
+        ],
         "gold": line(document.entities),
         "predicted": line(predicted),
     }
 
 
-def _listing(groups: Sequence[Sequence[Mistake]], notes: Iterable[str]) -> dict[str, Any]:
+def _listing(groups: Sequence[Sequence[Mistake]], notes: Iterable[str], palette: Palette) -> dict[str, Any]:
     pairs = {id(own.pair): own.pair for group in groups for own in group}.values()
     longest = max(
         (span.end - span.start for gold, predicted in pairs for span in (*gold.entities, *predicted)),
         default=0,
     )
-    items = [_in_context(group, longest) | {"note": note} for group, note in zip(groups, notes, strict=True)]
+    items: list[dict[str, Any]] = [
+        _in_context(group, longest, palette) | {"note": note} for group, note in zip(groups, notes, strict=True)
+    ]
     return {
         "entries": items,
         "kinds": KINDS,
-        "types": sorted({label for item in items for label in item["types"]}),
+        "types": sorted({label for item in items for change in item["changes"] for label in change["types"]}),
     }
 
 
 def _evaluation_values(evaluation: Evaluation) -> dict[str, Any]:
     mistakes, has_scores = evaluation.mistakes, evaluation.calibration is not None
     notes = (f"score {own.predicted.score:.3f}" if own.predicted and has_scores else "" for own in mistakes)
+    palette = Palette(evaluation.model_types or evaluation.per_type)
     return {
         "result": evaluation,
+        "palette": palette,
         "advice": advice(evaluation),
-        "listing": _listing([[own] for own in mistakes], notes),
+        "listing": _listing([[own] for own in mistakes], notes, palette),
     }
 
 
@@ -112,10 +122,14 @@ def write_evaluation_report(evaluation: Evaluation, path: str | Path, title: str
     _write(path, "evaluation.html", title=title, **_evaluation_values(evaluation))
 
 
-def write_audit_report(suspects: Sequence[Suspect], path: str | Path, title: str = "Audit") -> None:
+def write_audit_report(
+    suspects: Sequence[Suspect], path: str | Path, title: str = "Audit", types: Sequence[str] = ()
+) -> None:
+    """`types` are the model's, which then have the colours that they have on its other pages."""
     disputed = [suspect for suspect in suspects if suspect.mistakes]
-    listing = _listing([own.mistakes for own in disputed], (f"score {own.score:.2f}" for own in disputed))
-    _write(path, "audit.html", title=title, listing=listing, undisputed=len(suspects) - len(disputed))
+    palette = Palette(types or (span.label for own in disputed for span in own.mistakes[0].pair.predicted))
+    listing = _listing([own.mistakes for own in disputed], (f"score {own.score:.2f}" for own in disputed), palette)
+    _write(path, "audit.html", title=title, listing=listing, meaning=SCORE_MEANING)
 
 
 def write_training_report(
@@ -139,12 +153,12 @@ def write_training_report(
         title=title,
         epochs=epochs,
         loss_curve=loss_curve,
-        ending=ending,
+        history=History(epochs, max(reversed(epochs), key=lambda epoch: epoch["f1"]), loss_curve, ending),
         tags=decoder.tag_set.names,
         transitions=cells,
         **values,
     )
 
 
-def entities_page(documents: Iterable[Document]) -> Iterator[str]:
-    return pages().get_template("entities.html").generate(title="Entities", documents=documents)
+def entities_page(documents: Iterable[Document], types: Sequence[str] = ()) -> Iterator[str]:
+    return pages().get_template("entities.html").generate(title="Entities", documents=documents, palette=Palette(types))

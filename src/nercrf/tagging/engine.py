@@ -5,17 +5,24 @@ import json
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nercrf.core.errors import NercrfError
 from nercrf.core.settings import TaggingSettings
+from nercrf.core.tags import Tag
 from nercrf.tagging.onnx_engine import MODEL_TYPE, OnnxEngine
 from nercrf.text.batches import Batch
 
 _SAMPLES, _SAMPLE_BYTES = 64, 16_384
+_MODEL_FILES = (
+    "README.md", "config.json", "model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json",
+    "model.onnx", "model.onnx.data", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json",
+    "added_tokens.json", "vocab.txt", "vocab.json", "merges.txt", "spm.model", "spiece.model",
+    "sentencepiece.bpe.model", "tokenizer.model",
+)  # fmt: skip
 
 
 class Engine(Protocol):
@@ -35,22 +42,32 @@ class Engine(Protocol):
         """Shape: (rows, length, tags)."""
 
 
-def _exported_folder(model: str | Path) -> Path | None:
-    """The model's folder if it is an export.
+def _stored_config(model: str | Path) -> dict[str, Any]:
+    """A model that cannot be found or read is for the torch engine to explain."""
+    with suppress(OSError, ValueError, TypeError):
+        if Path(model).exists():
+            return dict(json.loads(Path(model, "config.json").read_bytes()))
+        from huggingface_hub import hf_hub_download
 
-    A model that cannot be found or read is for the torch engine to explain.
-    """
+        return dict(json.loads(Path(hf_hub_download(str(model), "config.json")).read_bytes()))
+    return {}
+
+
+def stored_types(model: str | Path) -> list[str]:
+    """A model's types, known without loading it."""
+    config = _stored_config(model)
+    names = config.get("labels") or dict(config.get("id2label") or {}).values()
+    return sorted({Tag.parse(str(name)).label for name in names if name != "O"})
+
+
+def model_files(model: str | Path) -> list[Path]:
+    """Those that make the model, and its card. Nothing else in the folder is among them."""
     folder = Path(model)
-    with suppress(OSError, ValueError, AttributeError):
-        if folder.exists():
-            config = folder / "config.json"
-        else:
-            from huggingface_hub import hf_hub_download, snapshot_download
+    if not folder.exists():
+        from huggingface_hub import snapshot_download
 
-            config = Path(hf_hub_download(str(model), "config.json"))
-        if json.loads(config.read_bytes()).get("model_type") == MODEL_TYPE:
-            return folder if folder.exists() else Path(snapshot_download(str(model)))
-    return None
+        folder = Path(snapshot_download(str(model), allow_patterns=list(_MODEL_FILES)))
+    return sorted({path for pattern in _MODEL_FILES for path in folder.glob(pattern) if path.is_file()})
 
 
 def fingerprint(model: str | Path) -> str:
@@ -72,8 +89,8 @@ def fingerprint(model: str | Path) -> str:
 
 
 def load_engine(model: str | Path, device: str, precision: str) -> Engine:
-    if folder := _exported_folder(model):
-        return OnnxEngine(folder, device, precision)
+    if _stored_config(model).get("model_type") == MODEL_TYPE:
+        return OnnxEngine(model_files(model)[0].parent, device, precision)
     if find_spec("torch") is None or find_spec("transformers") is None:
         raise NercrfError(
             "not an exported model, and any other needs torch and transformers. See `nercrf export`.",

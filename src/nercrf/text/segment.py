@@ -63,7 +63,12 @@ def sentence_documents(document: Document) -> Iterator[Document]:
             unlabelled=[
                 (max(a, start) - start, min(b, end) - start) for a, b in document.unlabelled if a < end and b > start
             ],
-            line=document.line_at(start),
+            line=document.place_at(start).line,
+            span_places={
+                (span.start - start, span.end - start, span.label): document.span_places[span.key]
+                for span in own
+                if span.key in document.span_places
+            },
             word_lines=document.word_lines[first:stop],
         )
         first, own = stop, []

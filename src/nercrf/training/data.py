@@ -131,9 +131,9 @@ def load_splits(recipe: Recipe, given: Mapping[str, Data]) -> Splits:
             name: replace(corpus, documents=list(map(as_segmentation, corpus.documents)))
             for name, corpus in corpora.items()
         }
-    announce(check_splits(corpora))
     for corpus in corpora.values():
         corpus.require_labels()
+    announce(check_splits(corpora))
     documents = {name: corpus.documents for name, corpus in corpora.items()}
     if not any(document.entities for document in documents["train"]):
         raise NercrfError(

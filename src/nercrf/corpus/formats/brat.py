@@ -51,5 +51,10 @@ def read(given: Source, layout: Layout) -> Iterator[Document]:
         for span in placed(annotations, place[0], text, [own])
     }
     yield Document(
-        text, list(places), source=annotations.name, span_places={span.key: own for span, own in places.items()}
+        text,
+        list(places),
+        source=annotations.name,
+        line=1,
+        text_source=text_file.name,
+        span_places={span.key: own for span, own in places.items()},
     )

@@ -1,5 +1,6 @@
 """Records, from JSON, a table or a dataset, as documents. Each holds words and tags, or a text and spans."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -18,6 +19,7 @@ from nercrf.corpus.layout import Layout
 from nercrf.corpus.source import Source
 
 WORDS_HINT = "If the offsets count words, pass --offsets words (end exclusive) or --offsets words-inclusive."
+_ID = re.compile(r"(?:^|[ _])(?:id|Id|ID)$|[a-z]Id$")
 _SET_ASIDE = ("reject", "ignore")
 
 
@@ -40,6 +42,12 @@ def span_items(value: object) -> list[object]:
     if is_grouped and isinstance(parts, list):
         return [item for part in parts for item in part]
     return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _name_of(record: object, index: int) -> str:
+    fields = record if isinstance(record, dict) else {}
+    key = "id" if "id" in fields else next(filter(_ID.search, map(str, fields)), None)
+    return f"{key} {fields[key]}" if key in fields else f"record {index + 1}"
 
 
 @dataclass
@@ -155,9 +163,7 @@ class _Reader:
             except NercrfError as error:
                 item = self.source.error_row(error, line)
             if item is not None:
-                item.record = (
-                    f"id {record['id']}" if isinstance(record, dict) and "id" in record else f"record {index + 1}"
-                )
+                item.record = _name_of(record, index)
                 yield item
 
 

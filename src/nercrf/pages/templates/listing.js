@@ -4,35 +4,44 @@ const entries = JSON.parse(document.getElementById("entries").textContent);
 const [list, kind, type, search, more, count] = ["list", "kind", "type", "search", "more", "count"].map((id) =>
   document.getElementById(id),
 );
+const controls = [kind, type, search];
 let matching = [];
 
+function changeView(change) {
+  const parts = [change.kind.replace("_", " "), change.text, change.place].filter(Boolean);
+  return element("small", "place", ...parts.flatMap((part, index) => [index ? " · " : "", element("bdi", "", part)]));
+}
+
 function entryView(entry) {
-  const kinds = [...new Set(entry.kinds)].map((name) => name.replace("_", " ")).join(", ");
-  const heading = element("small", "", [kinds, entry.note, entry.place].filter(Boolean).join(" · "));
+  const changes = entry.changes.map(changeView);
+  if (entry.note) changes[0].prepend(`${entry.note} · `);
   const readings = [entry.gold, entry.predicted].map((stretches, side) =>
     element("div", "reading", element("small", "", side ? list.dataset.second : list.dataset.first), markedText(stretches)),
   );
-  return element("article", "", heading, ...readings);
+  return element("article", "", ...changes, ...readings);
 }
 
-function showMore() {
-  list.append(...matching.slice(list.childElementCount, list.childElementCount + PAGE).map(entryView));
+function show(size) {
+  list.append(...matching.slice(list.childElementCount, size).map(entryView));
   count.textContent = `${list.childElementCount} of ${matching.length} shown`;
   more.hidden = list.childElementCount >= matching.length;
+  // Browsers restore the controls after Back, but only once the list has been drawn without them.
+  history.replaceState({ values: controls.map((control) => control.value), size }, "");
 }
 
-function filter() {
+function filter(size) {
   const wanted = search.value.toLowerCase();
+  const fits = (change) => (!kind.value || change.kind === kind.value) && (!type.value || change.types.includes(type.value));
   matching = entries.filter(
-    (entry) =>
-      (!kind.value || entry.kinds.includes(kind.value)) &&
-      (!type.value || entry.types.includes(type.value)) &&
-      (!wanted || entry.gold.map(([text]) => text).join("").toLowerCase().includes(wanted)),
+    (entry) => entry.changes.some(fits) && (!wanted || entry.gold.map(([text]) => text).join("").toLowerCase().includes(wanted)),
   );
   list.replaceChildren();
-  showMore();
+  show(size);
 }
 
-for (const control of [kind, type, search]) control.addEventListener("input", filter);
-more.addEventListener("click", showMore);
-filter();
+controls.forEach((control, index) => {
+  control.value = history.state?.values[index] ?? "";
+  control.addEventListener("input", () => filter(PAGE));
+});
+more.addEventListener("click", () => show(list.childElementCount + PAGE));
+filter(history.state?.size ?? PAGE);

@@ -5,17 +5,17 @@ function element(name, className, ...children) {
   return node;
 }
 
-// Each stretch is [text, hue or null, labels that end here, is in focus].
+// Each stretch is [text, colour or null, labels that end here, is in focus].
 function markedText(stretches) {
   const line = element("div", "text");
   line.dir = "auto";
-  for (const [text, hue, labels, inFocus] of stretches) {
-    if (hue === null) {
+  for (const [text, colour, labels, inFocus] of stretches) {
+    if (colour === null) {
       line.append(text);
       continue;
     }
     const mark = element("mark", inFocus ? "focus" : "", text, ...labels.map((label) => element("bdi", "", label)));
-    mark.style.setProperty("--hue", hue);
+    mark.style.setProperty("--colour", colour);
     line.append(mark);
   }
   return line;

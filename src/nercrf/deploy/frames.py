@@ -1,0 +1,30 @@
+"""Entities for pandas and for `datasets`."""
+
+from collections.abc import Iterable
+
+import datasets
+import pandas
+
+from nercrf.tagging.tagger import Tagger
+
+_FIELDS = {"start": "int64", "end": "int64", "text": "string", "label": "string", "score": "float64"}
+
+
+def entity_lists(tagger: Tagger, texts: Iterable[str], min_score: float = 0.0) -> list[list[dict[str, object]]]:
+    """For each text, its entities as `predict` writes them."""
+    return [[span.to_dict() for span in document.entities] for document in tagger.stream(texts, min_score=min_score)]
+
+
+def entity_features(dataset: datasets.Dataset) -> datasets.Features:
+    """The dataset's with `entities`. Without them, `map` fails if its first batch has no entity."""
+    entity = {name: datasets.Value(kind) for name, kind in _FIELDS.items()}
+    return datasets.Features({**dataset.features, "entities": datasets.List(entity)})
+
+
+def entity_frame(tagger: Tagger, texts: Iterable[str], min_score: float = 0.0) -> pandas.DataFrame:
+    """A row for each entity, under the index of its text, so that `frame.join` adds the other columns."""
+    lists = entity_lists(tagger, texts, min_score)
+    index = texts.index if isinstance(texts, pandas.Series) else pandas.RangeIndex(len(lists))
+    rows = [entity for own in lists for entity in own]
+    frame = pandas.DataFrame(rows, index.repeat(list(map(len, lists))), list(_FIELDS)).astype(_FIELDS)
+    return frame.rename(columns={"text": "entity"})

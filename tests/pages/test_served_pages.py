@@ -1,0 +1,88 @@
+"""The server's pages, in Chromium."""
+
+import math
+
+import pytest
+from serving import served
+from tiny import lexicon_tagger
+
+from nercrf.core.markup import Palette
+from nercrf.deploy.server import create_app
+
+TOKEN = "pässword-密"
+# Oslo's probability is 0.497, which is shown as 0.50.
+LEXICON = {
+    "Ada": "B-PER",
+    "Oslo": {"B-LOC": 20 + math.log(0.497), "B-ORG": 20 + math.log(0.303), "O": 20 + math.log(0.2)},
+}
+
+
+@pytest.fixture(scope="module")
+def url():
+    with served(create_app(lexicon_tagger(LEXICON), token=TOKEN)) as url:
+        yield url
+
+
+@pytest.fixture
+def tagged(page, url):
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(url)
+    page.fill("#token", TOKEN)
+    page.fill("#text", "Ada saw Oslo")
+    page.click("button")
+    page.wait_for_selector("#result mark")
+    return page
+
+
+def test_the_result_is_as_shown_and_copies_as_text(tagged):
+    tagged.locator("#threshold").fill("0.5")
+    assert tagged.locator("#result mark bdi").all_inner_texts() == ["PER 1.00", "LOC 0.50"]
+    assert (
+        tagged.evaluate("(getSelection().selectAllChildren(result), getSelection().toString().trim())")
+        == "Ada saw Oslo"
+    )
+    assert str(Palette(["PER"])["PER"]) in tagged.locator("#result mark").first.get_attribute("style")
+    box = tagged.locator("#rows td").nth(1).bounding_box()
+    assert box["x"] + box["width"] <= 360
+
+
+@pytest.mark.parametrize(
+    ("fail", "message"),
+    [
+        (lambda route: route.fulfill(status=502, body="<html>Bad"), "status 502"),
+        (lambda route: route.abort(), "cannot be reached"),
+    ],
+)
+def test_a_failure_replaces_the_result_and_stays(tagged, fail, message):
+    tagged.route("**/predict", fail)
+    tagged.click("button")
+    tagged.wait_for_selector("#status.error")
+    tagged.locator("#threshold").fill("0.3")
+    assert (message in tagged.inner_text("#status"), tagged.locator("mark").count()) == (True, 0)
+
+
+def test_back_restores_the_result_with_its_controls(tagged):
+    tagged.locator("#threshold").fill("0.9")
+    tagged.click("a")
+    tagged.go_back()
+    assert (tagged.input_value("#text"), tagged.input_value("#threshold"), tagged.locator("mark").count()) == (
+        "Ada saw Oslo",
+        "0.9",
+        1,
+    )
+
+
+def test_the_reference_works_offline_with_the_token(page, url):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(f"{url}/docs")
+    page.fill("#token", TOKEN)
+    page.locator("button").first.click()
+    page.wait_for_selector("pre:has-text('200')")
+    assert ('"label": "PER"' in page.locator("pre").first.inner_text(), requests) == (
+        True,
+        [f"{url}/docs", f"{url}/predict"],
+    )
+    assert page.request.get(f"{url}/openapi.json").json()["paths"]["/predict"]["post"]["security"] == [
+        {"HTTPBearer": []}
+    ]

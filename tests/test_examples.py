@@ -1,0 +1,44 @@
+"""The examples run."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from nercrf import Tagger
+
+ROOT = Path(__file__).parents[1]
+TEXT = "Marie Curie left London and flew to Paris with Tom."
+
+
+@pytest.fixture
+def example(monkeypatch, capsys):
+    import runpy
+
+    def run(name, *arguments):
+        monkeypatch.setattr("sys.argv", [name, *map(str, arguments)])
+        runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_crf_example(example):
+    assert "best path: ['B-PER', 'I-PER', 'O']" in example("crf_layer.py")
+
+
+def test_training_example(example, trained, tmp_path):
+    score, *entities = example("train_and_tag.py", tmp_path, trained).splitlines()
+    assert score == f"F1: {100 * json.loads((tmp_path / 'results.json').read_text())['test']['f1']:.1f}" != "F1: 0.0"
+    expected = Tagger.load(tmp_path).predict("Ada Lovelace flew from London to Oslo.").entities
+    assert [line.split()[:2] for line in entities] == [[str(span.start), str(span.end)] for span in expected] != []
+
+
+def test_trainer_example(example, backbone, tmp_path):
+    assert "[('Ada Lovelace', 'PER'), ('Oslo', 'LOC')]" in example("huggingface_trainer.py", tmp_path, backbone)
+
+
+def test_hmm_example(example, write):
+    for split in ("train", "test"):
+        path = write("李明\tO\n住\tO\n在\tO\n北京\tO\n\n" * 5, f"words/{split}.txt")
+    assert example("hmm_vs_crf.py", path.parent).count("word F1 100.00") == 2
