@@ -2,6 +2,7 @@
 
 import sys
 import time
+from itertools import islice
 
 import torch
 
@@ -17,8 +18,8 @@ keep_freed_memory()
 recipe = load_recipe("conll2003-distil", {"data.source": sys.argv[1]})
 loop = build_loop(recipe, load_splits(recipe, {}), *build_accelerator(recipe, "."))
 whole, own = [], []
-for step in loop.plan.epoch(0)[: STEPS + 1]:
-    labels = torch.from_numpy(loop.plan.examples.batch(step[0])[1].labels)
+for step in islice(loop.plan.epoch(0), STEPS + 1):
+    labels = torch.from_numpy(step.examples.batch(step.batches[0])[1].labels)
     emissions = torch.randn(*labels.shape, loop.model.crf.num_tags, requires_grad=True)
     began = time.perf_counter()
     loop.model.crf(emissions, labels, labels != IGNORE, reduction="sum").backward()

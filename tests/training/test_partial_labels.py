@@ -34,8 +34,8 @@ def test_every_word_is_trained_once_on_its_first_piece():
     examples = training_set(
         [*(replace(own, entities=[s for s in own.entities if s.label != "MISC"]) for own in demo), long_name]
     )
-    plan, trained = Plan(examples, load_recipe({"training": {"batch_pieces": 64}})), []
-    for (windows,) in plan.epoch(0):
+    plan, trained = Plan([lambda: examples], load_recipe({"training": {"batch_pieces": 64}})), []
+    for _, (windows,) in plan.epoch(0):
         batch, targets = examples.batch(windows)
         kept = targets.labels != -100
         assert batch.input_ids.size <= 64
@@ -50,7 +50,7 @@ def test_every_word_is_trained_once_on_its_first_piece():
     expected = zip(firsts, examples.chains(whole).best_paths().tolist(), strict=True)
     assert sorted(trained) == sorted(expected)
     assert len(trained) == sum(len(own.words) for own in demo) + 41
-    assert plan.epoch(0) != plan.epoch(1)
+    assert list(plan.epoch(0)) != list(plan.epoch(1))
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,10 @@ def command(
     train: Annotated[list[str] | None, typer.Option(help="A training file or folder; may be repeated.")] = None,
     validation: Annotated[str | None, typer.Option(help="The validation data.  [default: held out]")] = None,
     test: Annotated[str | None, typer.Option(help="Data on which to score the finished model.")] = None,
+    teacher: Annotated[str | None, typer.Option(help="The model to learn from, for the recipe distil.")] = None,
+    unlabelled: Annotated[
+        list[str] | None, typer.Option(help="A file or folder of text for the teacher to label; may be repeated.")
+    ] = None,
     output: Annotated[Path | None, typer.Option(help="The folder for the model.  [default: runs/RECIPE]")] = None,
     assignments: Assignments = None,
     epochs: Annotated[int | None, typer.Option(help="Short for --set training.epochs=N.")] = None,
@@ -66,7 +70,14 @@ def command(
         if value is not None and overrides.setdefault(key, value) != value:
             raise NercrfError(f"{key} is given twice, by --set and by its short form. Remove one.")
     options = run.RunOptions(
-        data=data, train=train or None, validation=validation, test=test, resume=resume, overwrite=overwrite
+        data=data,
+        train=train or None,
+        validation=validation,
+        test=test,
+        teacher=teacher,
+        unlabelled=unlabelled,
+        resume=resume,
+        overwrite=overwrite,
     )
     try:
         if seeds is None:

@@ -60,6 +60,15 @@ def analyse(
     )
 
 
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    """A teacher's or a student's."""
+
+    f1: float
+    megabytes: float
+    words_a_second: float
+
+
 @dataclass(frozen=True)
 class History:
     """How a training run went.
@@ -68,14 +77,18 @@ class History:
         epochs: Each epoch's line of the metrics log.
         kept: That of the epoch whose model was saved.
         ending: Why the run stopped.
+        is_agreement: No person labelled the validation data.
     """
 
     epochs: Sequence[Mapping[str, Any]]
     kept: Mapping[str, Any]
     loss_curve: Sequence[tuple[int, float]]
     ending: str
+    is_agreement: bool = False
 
     @property
     def story(self) -> str:
         ending = f" The run stopped because {self.ending}." if self.ending else ""
+        if self.is_agreement:
+            ending += " Nobody labelled the validation data, so its F1 is only agreement with the teacher."
         return f"Epoch {self.kept['epoch']} of {len(self.epochs)} was kept, for the best validation F1.{ending}"

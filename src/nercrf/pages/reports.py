@@ -16,7 +16,7 @@ from nercrf.decoding.decoder import Decoder
 from nercrf.evaluation.advice import advice
 from nercrf.evaluation.audit import SCORE_MEANING, Suspect
 from nercrf.evaluation.mistakes import KINDS, Mistake, overlapping
-from nercrf.evaluation.result import Evaluation, History
+from nercrf.evaluation.result import Evaluation, History, Standing
 
 _CONTEXT_CHARACTERS = 100
 
@@ -141,6 +141,8 @@ def write_training_report(
     decoder: Decoder,
     test: Evaluation | None,
     ending: str = "",
+    is_agreement: bool = False,
+    standings: Mapping[str, Standing] | None = None,
 ) -> None:
     start, transitions, end = decoder.chain
     scores = np.vstack([np.append(start, -np.inf), np.column_stack([transitions, end])])
@@ -153,7 +155,8 @@ def write_training_report(
         title=title,
         epochs=epochs,
         loss_curve=loss_curve,
-        history=History(epochs, max(reversed(epochs), key=lambda epoch: epoch["f1"]), loss_curve, ending),
+        history=History(epochs, max(reversed(epochs), key=lambda epoch: epoch["f1"]), loss_curve, ending, is_agreement),
+        standings=standings,
         tags=decoder.tag_set.names,
         transitions=cells,
         **values,

@@ -53,6 +53,10 @@ def _stored_config(model: str | Path) -> dict[str, Any]:
     return {}
 
 
+def is_export(model: str | Path) -> bool:
+    return _stored_config(model).get("model_type") == MODEL_TYPE
+
+
 def stored_types(model: str | Path) -> list[str]:
     """A model's types, known without loading it."""
     config = _stored_config(model)
@@ -89,7 +93,7 @@ def fingerprint(model: str | Path) -> str:
 
 
 def load_engine(model: str | Path, device: str, precision: str) -> Engine:
-    if _stored_config(model).get("model_type") == MODEL_TYPE:
+    if is_export(model):
         return OnnxEngine(model_files(model)[0].parent, device, precision)
     if find_spec("torch") is None or find_spec("transformers") is None:
         raise NercrfError(

@@ -1,14 +1,14 @@
 """The model card that every checkpoint carries."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from nercrf.core.document import Document
-from nercrf.evaluation.result import History
+from nercrf.evaluation.result import History, Standing
 from nercrf.evaluation.scores import Scores
 from nercrf.training.data import Splits
 from nercrf.training.recipe import Recipe
@@ -37,6 +37,9 @@ def _without_paths(recipe: Recipe) -> Recipe:
         (data, "source"),
         (data, "validation"),
         (data, "test"),
+        (settings["distil"], "teacher"),
+        (settings["distil"], "cache"),
+        *((data["unlabelled"], index) for index in range(len(data["unlabelled"]))),
         (data["read"], "labels"),
         (settings["model"], "backbone"),
         *((file, "path") for file in data["train"]),
@@ -45,7 +48,14 @@ def _without_paths(recipe: Recipe) -> Recipe:
     return Recipe.model_validate(settings)
 
 
-def model_card(recipe: Recipe, splits: Splits, types: Sequence[str], history: History, test: Scores | None) -> str:
+def model_card(
+    recipe: Recipe,
+    splits: Splits,
+    types: Sequence[str],
+    history: History,
+    test: Scores | None,
+    standings: Mapping[str, Standing],
+) -> str:
     header: dict[str, Any] = {
         "library_name": "nercrf",
         "pipeline_tag": "token-classification",
@@ -71,7 +81,16 @@ def model_card(recipe: Recipe, splits: Splits, types: Sequence[str], history: Hi
             for name, own in scores.items()
         ),
         "\n## Data\n\n| Split | Source | Words | Entities |\n|---|---|---|---|",
-        *(_data_row(name, documents) for name, documents in vars(splits).items() if documents),
+        *(
+            _data_row(name, documents)
+            for name in ("train", "validation", "test")
+            if (documents := getattr(splits, name))
+        ),
+        *(["\n## Teacher and student\n\n| Model | F1 | MB | Words a second |\n|---|---|---|---|"] if standings else ()),
+        *(
+            f"| {name} | {100 * own.f1:.2f} | {own.megabytes:.0f} | {own.words_a_second:.0f} |"
+            for name, own in standings.items()
+        ),
         f"\n## Recipe\n\n```yaml\n{dump_recipe(recipe)}```",
     ]
     return "\n".join(lines) + "\n"

@@ -3,7 +3,7 @@
 import hashlib
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from nercrf.core.document import Document, Span
@@ -16,6 +16,7 @@ from nercrf.corpus.merge import merged
 from nercrf.text.alignment import cuts_word
 from nercrf.text.segment import as_segmentation, sentence_documents
 from nercrf.training.recipe import Recipe
+from nercrf.training.unlabelled import Unlabelled
 
 _FEWEST_DOCUMENTS_TO_HOLD_OUT = 20
 
@@ -25,6 +26,9 @@ class Splits:
     train: list[Document]
     validation: list[Document]
     test: list[Document]
+    unlabelled: Unlabelled = field(default_factory=Unlabelled)
+    is_agreement: bool = False
+    """No person has labelled the validation data."""
 
     @property
     def types(self) -> set[str]:
@@ -35,7 +39,8 @@ class Splits:
         types = ascii([document.annotated_types and sorted(document.annotated_types) for document in self.train])
         return {
             "the train data": fingerprint(self.train),
-            "the validation data": fingerprint(self.validation),
+            "the validation data": "" if self.is_agreement else fingerprint(self.validation),
+            **({"the unlabelled data": self.unlabelled.fingerprint} if self.unlabelled.paths else {}),
             "the annotated types of the train data": hashlib.sha256(types.encode()).hexdigest(),
         }
 
@@ -70,7 +75,7 @@ def _read(recipe: Recipe, given: Mapping[str, Data]) -> dict[str, list[Corpus]]:
     for name in ("validation", "test"):
         if (location := given.get(name, getattr(data, name))) is not None:
             corpora[name] = [read_corpus(location, data.read, name)]
-    if "train" not in corpora:
+    if "train" not in corpora and not data.unlabelled:
         found = (
             f"{source} has no train split, only: {', '.join(corpora)}"
             if isinstance(source, str)
@@ -79,7 +84,7 @@ def _read(recipe: Recipe, given: Mapping[str, Data]) -> dict[str, list[Corpus]]:
         raise NercrfError(f"{found}. Pass --data DIR with a file named train, or --train FILE.")
     for name in corpora.keys() & {"validation", "test"} if recipe.partial.types == "new" else ():
         corpora[name] = [_annotating(corpus, None) for corpus in corpora[name]]  # They say nothing of other types.
-    if recipe.partial.types != "all":
+    if recipe.partial.types != "all" and "train" in corpora:
         corpora["train"] = [
             corpus if any(document.annotated_types for document in corpus.documents) else _annotating(corpus, None)
             for corpus in corpora["train"]
@@ -135,14 +140,23 @@ def load_splits(recipe: Recipe, given: Mapping[str, Data]) -> Splits:
         corpus.require_labels()
     announce(check_splits(corpora))
     documents = {name: corpus.documents for name, corpus in corpora.items()}
-    if not any(document.entities for document in documents["train"]):
+    if "train" in corpora and not any(document.entities for document in documents["train"]):
         raise NercrfError(
             "the training data has no entities. `nercrf inspect` shows how it was read.",
             corpora["train"].name,
         )
-    if "validation" not in documents:
-        documents["train"], documents["validation"] = _hold_out(documents["train"], recipe.data.holdout, recipe.seed)
-    return Splits(documents["train"], documents["validation"], documents.get("test", []))
+    train, validation, test = (documents.get(name, []) for name in ("train", "validation", "test"))
+    unlabelled = Unlabelled.checked(recipe.data.unlabelled, recipe.data.read, validation + test)
+    if train and not validation:
+        train, validation = _hold_out(train, recipe.data.holdout, recipe.seed)
+    if validation:
+        return Splits(train, validation, test, unlabelled)
+    unlabelled, validation = unlabelled.split(recipe.data.holdout)
+    notices.warning(
+        "There is no labelled validation data, so its F1 is only agreement with the teacher, on %d held-out texts.",
+        len(validation),
+    )
+    return Splits(train, validation, test, unlabelled, is_agreement=True)
 
 
 def _cut_at_hyphen(document: Document, span: Span) -> bool:

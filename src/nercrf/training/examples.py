@@ -11,6 +11,7 @@ from nercrf.core.settings import WordRule
 from nercrf.core.tags import IGNORE, TagSet, WordSpan
 from nercrf.decoding.allowed import allowed_tags
 from nercrf.decoding.chains import ChainModel, Chains
+from nercrf.decoding.translation import Translation
 from nercrf.text.alignment import Aligned, aligned
 from nercrf.text.batches import Batch, collate
 from nercrf.text.pieces import PieceEncoder, Pieces
@@ -28,6 +29,10 @@ class Targets:
     """A tag that each word may take, and -100 as padding. Shape: (chains, words)."""
     allowed: NDArray[np.bool_] | None
     """Present if some word may take several tags. Shape: (chains, words, tags)."""
+    marginals: NDArray[np.float32] | None = None
+    """A teacher's probability of each tag. Shape: (chains, words, tags)."""
+    counts: NDArray[np.float32] | None = None
+    """How often the teacher expects each transition, then each start, then each end. Shape: (tags + 2, tags)."""
 
     @classmethod
     def of(cls, chains: Chains, positions: NDArray[np.int64]) -> "Targets":
@@ -69,8 +74,10 @@ class TrainingSet:
         word_rule: WordRule,
         *,
         all_mentions_marked: bool = True,
+        teacher: tuple[Translation, list[NDArray[np.float32]]] | None = None,
     ) -> None:
-        self.tag_set, self.encoder = tag_set, encoder
+        """`teacher` has emissions for the words of each document that has any."""
+        self.tag_set, self.encoder, self._teacher = tag_set, encoder, teacher
         self._model = ChainModel.build(tag_set, None, constrained=True, temperature=1.0)
         self.pieces: list[Pieces] = []
         self.chain_edges: list[NDArray[np.int32]] = []
@@ -106,4 +113,10 @@ class TrainingSet:
         batch = collate(windows, self.pieces, self.encoder)
         width = batch.input_ids.shape[1]
         positions = np.concatenate([row * width + own for row, own in enumerate(batch.first_pieces)], dtype=np.int64)
-        return batch, Targets.of(self.chains(windows), positions)
+        chains = self.chains(windows)
+        if self._teacher is None:
+            return batch, Targets.of(chains, positions)
+        translation, emissions = self._teacher
+        scores = np.concatenate([emissions[window.document][window.first : window.stop] for window in windows])
+        marginals, counts = (own.astype(np.float32) for own in translation.expectations(chains.edges, scores))
+        return batch, replace(Targets.of(chains, positions), marginals=chains.padded(marginals, 0), counts=counts)

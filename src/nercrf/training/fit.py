@@ -14,14 +14,17 @@ from safetensors import SafetensorError
 from nercrf.core.errors import NercrfError, first_line, notices
 from nercrf.core.files import STAGING_PREFIX, write_text
 from nercrf.core.progress import progress_bar
+from nercrf.core.stored import refuse_changes
 from nercrf.training.data import Splits
+from nercrf.training.distil import with_validation_labels
 from nercrf.training.folder import STATE_FILE, prepare
 from nercrf.training.loop import Loop
 from nercrf.training.recipe import Recipe
-from nercrf.training.resume import PRECISION_KEY, load_state, save_state, saved_precision
+from nercrf.training.resume import PRECISION_KEY, load_state, save_state, saved_identity
 from nercrf.training.setup import build_accelerator, build_loop
 from nercrf.training.signals import TrainingInterrupted, deferred_signals
 from nercrf.training.summary import History, summarise
+from nercrf.training.teacher import Teacher
 from nercrf.training.validation import end_epoch
 
 _CURVE_POINTS = 200
@@ -108,14 +111,20 @@ def fit(recipe: Recipe, splits: Splits, folder: Path, *, resume: bool) -> dict[s
     resuming = resume and (folder / STATE_FILE).is_file()
     keeps_precision = resuming and recipe.training.precision == "auto"
     accelerator, precision = build_accelerator(
-        recipe, str(folder), saved_precision(folder) if keeps_precision else None
+        recipe, str(folder), saved_identity(folder)[PRECISION_KEY] if keeps_precision else None
     )
     identity = splits.identity() | {"the number of processes": str(accelerator.num_processes), PRECISION_KEY: precision}
     with _explaining_exhaustion(folder):
         _require_shared_folder(folder, accelerator)
-        loop = build_loop(recipe, splits, accelerator, precision)
+        teacher = Teacher(recipe, folder, str(accelerator.device)) if recipe.distil.teacher else None
+        if teacher:
+            teacher.require_types(splits.types)
+            splits, identity = with_validation_labels(splits, teacher), identity | {"the teacher": teacher.fingerprint}
         if resuming:
-            loop.resume(load_state(folder, loop.model, loop.optimizer, identity))
+            refuse_changes(saved_identity(folder), identity, folder)
+        loop = build_loop(recipe, splits, accelerator, precision, teacher)
+        if resuming:
+            loop.resume(load_state(folder, loop.model, loop.optimizer))
         elif resume:
             notices.warning("%s holds no saved state, so the run starts from its beginning.", folder)
         accelerator.wait_for_everyone()
@@ -123,11 +132,13 @@ def fit(recipe: Recipe, splits: Splits, folder: Path, *, resume: bool) -> dict[s
             prepare(folder, recipe, resuming=resuming)
         accelerator.init_trackers("logs")
         _take_all_steps(loop, splits, folder, identity)
-        history = History(loop.progress.epochs, loop.progress.best, loop.progress.loss_curve, _ending(loop))
+        history = History(
+            loop.progress.epochs, loop.progress.best, loop.progress.loss_curve, _ending(loop), splits.is_agreement
+        )
         del loop
         accelerator.free_memory()
         accelerator.wait_for_everyone()
-        results = summarise(recipe, splits, history, accelerator, folder)
+        results = summarise(recipe, splits, history, accelerator, folder, teacher)
     for tracker in accelerator.trackers:
         tracker.finish()
     return results

@@ -15,6 +15,7 @@ from nercrf.training.recipe_file import dump_recipe, flattened, load_recipe, wri
 
 RECIPE_FILE, RESULTS_FILE, REPORT_FILE, CARD_FILE = "recipe.yaml", "results.json", "report.html", "README.md"
 METRICS_FILE, STATE_FILE, LOCK_FILE = "metrics.jsonl", "resume.state", ".lock"
+CACHE_FOLDER = ".teacher"
 RESULTS_VERSION = 1
 _EDITION_KEY = "data.read.edition"
 _RUN_FILES = (
@@ -26,6 +27,9 @@ _MAY_CHANGE_ON_RESUME = (
     "data.train",
     "data.validation",
     "data.test",
+    "data.unlabelled",
+    "distil.teacher",
+    "distil.cache",
     "training.gradient_checkpointing",
     "training.save_every",
     "training.tracker",
@@ -56,7 +60,7 @@ def require_free(folder: Path, recipe: Recipe, *, overwrite: bool) -> None:
             str(folder),
         )
     data = recipe.data
-    for path in (data.source, data.validation, data.test, *(file.path for file in data.train)):
+    for path in (data.source, data.validation, data.test, *data.unlabelled, *(file.path for file in data.train)):
         for name in _RUN_FILES if path and Path(path).is_file() else ():
             refuse_replacing(folder / name, path)
 

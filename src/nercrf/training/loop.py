@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import cast
 
 import numpy as np
@@ -16,7 +17,7 @@ from nercrf.model.huggingface import FastTokenizer
 from nercrf.model.network import CrfForTokenClassification
 from nercrf.training.objective import Objective
 from nercrf.training.optimizer import build_optimizer, set_rates
-from nercrf.training.plan import Plan, Step, word_count
+from nercrf.training.plan import Plan, Step
 from nercrf.training.resume import Progress
 from nercrf.training.signals import TrainingInterrupted as TrainingInterrupted
 
@@ -36,7 +37,7 @@ class Loop:
         self.recipe, self._began = self.plan.recipe, time.monotonic()
         self.model.to(self.accelerator.device)
         self.objective, self.optimizer = self.accelerator.prepare(
-            Objective(self.model, self.recipe.partial, self.plan.examples.marked_share),
+            Objective(self.model, self.recipe.partial, self.plan.parts[0]().marked_share, self.recipe.distil.weight),
             build_optimizer(self.model, self.recipe.training),
         )
 
@@ -60,8 +61,8 @@ class Loop:
 
         Returns the sum of this process's results.
         """
-        accelerator, words = self.accelerator, word_count(step)
-        rounds = math.ceil(len(step) / accelerator.num_processes)
+        accelerator, words = self.accelerator, step.words
+        rounds = math.ceil(len(step.batches) / accelerator.num_processes)
         total = torch.zeros(2, device=accelerator.device)
         for turn in range(rounds):
             index = turn * accelerator.num_processes + accelerator.process_index
@@ -70,9 +71,9 @@ class Loop:
                 int(np.random.SeedSequence([self.recipe.seed, self.progress.step, index]).generate_state(1)[0])
             )
             # A process with no batch left must still take part in the exchange of gradients.
-            windows, weight = (step[index], 1.0) if index < len(step) else (step[0][:1], 0.0)
+            windows, weight = (step.batches[index], 1.0) if index < len(step.batches) else (step.batches[0][:1], 0.0)
             with nullcontext() if turn == rounds - 1 else accelerator.no_sync(self.objective):
-                results = weight * self.objective(*self.plan.examples.batch(windows), self._entity_share)
+                results = weight * self.objective(*step.examples.batch(windows), self._entity_share)
                 accelerator.backward(results[0] * accelerator.num_processes / words)  # The exchange takes a mean.
             total += results.detach()
         return total
@@ -97,11 +98,11 @@ class Loop:
         self.optimizer.zero_grad()
         progress.step += 1
         progress.entity_share = (
-            self._entity_share + (sum(entity_words) / word_count(step) - self._entity_share) / _SHARE_MEMORY_STEPS
+            self._entity_share + (sum(entity_words) / step.words - self._entity_share) / _SHARE_MEMORY_STEPS
         )
         progress.epoch_loss += sum(losses)
-        progress.epoch_words += word_count(step)
-        return sum(losses) / word_count(step), int(max(received))
+        progress.epoch_words += step.words
+        return sum(losses) / step.words, int(max(received))
 
     def remaining_steps(self) -> Iterator[Step]:
         patience = self.recipe.training.patience or math.inf
@@ -109,4 +110,4 @@ class Loop:
             if self.progress.epochs_without_gain >= patience:
                 return
             begin = self.plan.epoch_ends[epoch - 1] if epoch else 0
-            yield from self.plan.epoch(epoch)[self.progress.step - begin : self.plan.epoch_ends[epoch] - begin]
+            yield from islice(self.plan.epoch(epoch), self.progress.step - begin, self.plan.epoch_ends[epoch] - begin)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from nercrf.core.tags import IGNORE, OUTSIDE
+from nercrf.crf import CRF, reference
 from nercrf.model.engine import model_inputs
 from nercrf.model.network import CrfForTokenClassification
 from nercrf.text.batches import Batch
@@ -15,13 +16,28 @@ from nercrf.training.recipe import PartialSection
 _HIGHEST_MARKING_RATE = 0.95
 
 
+def cross_entropy(crf: CRF, emissions: Tensor, mask: Tensor, marginals: Tensor, counts: Tensor) -> Tensor:
+    """Between a teacher's distribution over whole paths and the layer's, summed over the chains.
+
+    A path's score is a sum over its tags and steps, so the teacher's expectation of it needs only theirs.
+    """
+    steps = reference.stacked(crf.start_transitions, crf.transitions, crf.end_transitions)
+    return crf.log_partition(emissions, mask).sum() - (marginals * emissions).sum() - (counts * steps).sum()
+
+
 class Objective(nn.Module):
     """A module, so that distributed training sees all parameters used within one `forward`."""
 
-    def __init__(self, model: CrfForTokenClassification, partial: PartialSection, marked_share: float) -> None:
+    def __init__(
+        self,
+        model: CrfForTokenClassification,
+        partial: PartialSection,
+        marked_share: float,
+        teacher_weight: float = 0.0,
+    ) -> None:
         """`marked_share` is the share of the training words that lie in marked entities."""
         super().__init__()
-        self.model, self.partial = model, partial
+        self.model, self.partial, self._teacher_weight = model, partial, teacher_weight
         self._marking_rate = min(marked_share / partial.entity_ratio, _HIGHEST_MARKING_RATE)
 
     def forward(self, batch: Batch, targets: Targets, recent_share: float) -> Tensor:
@@ -36,13 +52,17 @@ class Objective(nn.Module):
         logits = self.model(**model_inputs(self.model, batch)).logits
         # Unlike indexing, index_select has a backward pass that gives the same bits each time on a CPU.
         emissions = logits.flatten(0, 1).index_select(0, positions.flatten()).unflatten(0, positions.shape)
-        if targets.allowed is None:
+        allowed = None if targets.allowed is None else torch.from_numpy(targets.allowed).to(device)
+        if allowed is None:
             loss = crf(emissions, labels, mask, reduction="sum")
-            return torch.stack([loss, loss.new_zeros(())])
-        allowed = torch.from_numpy(targets.allowed).to(device)
-        if self.partial.mentions == "some":
+        elif self.partial.mentions == "some":
             return self._with_unmarked_mentions(emissions, allowed, mask, recent_share)
-        loss = crf.marginal_loss(emissions, allowed, mask, reduction="sum")
+        else:
+            loss = crf.marginal_loss(emissions, allowed, mask, reduction="sum")
+        if targets.marginals is not None and targets.counts is not None:
+            marginals, counts = (torch.from_numpy(part).to(device) for part in (targets.marginals, targets.counts))
+            weight = self._teacher_weight
+            loss = (1 - weight) * loss + weight * cross_entropy(crf, emissions, mask, marginals, counts)
         return torch.stack([loss, loss.new_zeros(())])
 
     def _excess(self, share: Tensor) -> Tensor:

@@ -35,6 +35,7 @@ class DataSection(Section):
     train: Annotated[list[Annotated[TrainingFile, BeforeValidator(_as_file)]], BeforeValidator(_as_list)] = []
     validation: str | None = None
     test: str | None = None
+    unlabelled: Annotated[list[str], BeforeValidator(_as_list)] = []
     holdout: Annotated[float, Field(gt=0, lt=1)] = 0.1
     task: Literal["entities", "segmentation"] = "entities"
     word_rule: Literal["auto"] | WordRule = "auto"
@@ -47,6 +48,13 @@ class PartialSection(Section):
     entity_ratio: Annotated[float, Field(gt=0, lt=1)] = 0.15
     ratio_margin: Share = 0.05
     ratio_weight: Rate = 10.0
+
+
+class DistilSection(Section):
+    teacher: str | None = None
+    weight: Share = 0.0
+    swapped_copies: Annotated[int, Field(ge=0, le=100)] = 0
+    cache: str | None = None
 
 
 class LoraSection(Section):
@@ -103,12 +111,17 @@ class Recipe(Section):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 1
     data: DataSection = DataSection()
     partial: PartialSection = PartialSection()
+    distil: DistilSection = DistilSection()
     model: ModelSection = ModelSection()
     windows: WindowSection = WindowSection()
     training: TrainingSection = TrainingSection()
 
     @model_validator(mode="after")
-    def _segments_cover_the_text(self) -> "Recipe":
+    def _keys_suit_each_other(self) -> "Recipe":
         if self.data.task == "segmentation" and self.partial != PartialSection():
             raise ValueError("segmentation labels every character, so the `partial` keys do not apply")
+        if self.distil.weight and (self.partial.mentions == "some" or self.partial.types == "new"):
+            raise ValueError(
+                "a teacher labels what the data leaves open, so partial.mentions and new types do not apply"
+            )
         return self

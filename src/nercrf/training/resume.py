@@ -13,7 +13,7 @@ from safetensors.torch import save_file
 
 from nercrf.core.errors import NercrfError, first_line
 from nercrf.core.files import atomic_path
-from nercrf.core.stored import refuse_changes, require_version
+from nercrf.core.stored import require_version
 from nercrf.training.folder import STATE_FILE
 
 STATE_VERSION = 1
@@ -79,17 +79,14 @@ def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
         ) from error
 
 
-def saved_precision(folder: Path) -> str:
+def saved_identity(folder: Path) -> dict[str, str]:
+    """Everything that must be as it was for the run to continue."""
     with _opened(folder / STATE_FILE) as (_, header):
-        return str(header["identity"][PRECISION_KEY])
+        return dict(header["identity"])
 
 
-def load_state(
-    folder: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer, identity: Mapping[str, str]
-) -> Progress:
-    """`identity` names everything that must be as it was for the run to continue."""
+def load_state(folder: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer) -> Progress:
     with _opened(folder / STATE_FILE) as (file, header):
-        refuse_changes(header["identity"], identity, str(folder))
         with torch.no_grad():
             for name, parameter in _trained(model).items():
                 parameter.copy_(file.get_tensor(f"weight/{name}"))

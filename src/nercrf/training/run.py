@@ -25,6 +25,8 @@ class RunOptions(TypedDict, total=False):
     train: Data | None
     validation: Data | None
     test: Data | None
+    teacher: str | Path | None
+    unlabelled: str | Path | Sequence[str | Path] | None
     resume: bool
     overwrite: bool
 
@@ -98,6 +100,8 @@ def train(
     train: Data | None = None,
     validation: Data | None = None,
     test: Data | None = None,
+    teacher: str | Path | None = None,
+    unlabelled: str | Path | Sequence[str | Path] | None = None,
     output: str | Path | None = None,
     overrides: Mapping[str, object] | None = None,
     resume: bool = False,
@@ -109,18 +113,29 @@ def train(
         recipe: A shipped recipe's name, a YAML file, or the same keys as a mapping.
         data: A folder or Hub id with the splits, or a `datasets.DatasetDict`.
         train, validation, test: One split each: a file, a folder, a `datasets.Dataset` or a list of `Document`.
+        teacher: A model to distil, with a recipe such as `distil`.
+        unlabelled: Files or folders of text for the teacher to label.
         overrides: Recipe keys to replace, such as `{"training.epochs": 3}`.
     """
     folder = Path(output or default_output(recipe))
-    resolved, given = _with_data(
-        recipe, overrides or {}, {"source": data, "train": train, "validation": validation, "test": test}
-    )
+    keys = dict(overrides or {})
+    if teacher is not None:
+        keys["distil.teacher"] = str(teacher)
+    if unlabelled:
+        keys["data.unlabelled"] = list(map(str, [unlabelled] if isinstance(unlabelled, str | Path) else unlabelled))
+    resolved, given = _with_data(recipe, keys, {"source": data, "train": train, "validation": validation, "test": test})
     if resume and overwrite:
         raise NercrfError("--resume continues a run and --overwrite replaces it. Choose one.")
     if folder.exists() and not folder.is_dir():
         raise NercrfError("the output must be a folder, and this is a file.", str(folder))
-    if folder.resolve() == Path(resolved.model.backbone).resolve():
-        raise NercrfError("the output is the model that training starts from. Choose another --output.", str(folder))
+    if folder.resolve() in [Path(own).resolve() for own in (resolved.model.backbone, resolved.distil.teacher) if own]:
+        raise NercrfError("the output is a model that training starts from. Choose another --output.", str(folder))
+    if any(folder.resolve().is_relative_to(Path(own).resolve()) for own in resolved.data.unlabelled):
+        raise NercrfError("the output is inside the unlabelled text's folder, so it would be read.", str(folder))
+    if resolved.distil.weight and not resolved.distil.teacher:
+        raise NercrfError("this recipe learns from a teacher. Pass --teacher MODEL.")
+    if (resolved.distil.teacher or resolved.data.unlabelled) and not resolved.distil.weight:
+        raise NercrfError("--teacher and --unlabelled need a recipe that distils, such as `distil`, or distil.weight.")
     with sole_writer(folder, folder / LOCK_FILE) if is_first_process() else nullcontext():
         results = _results(resolved, given, folder, resume=resume, overwrite=overwrite)
     return TrainingResult(folder, results["validation"], results["test"])

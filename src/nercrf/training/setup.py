@@ -1,6 +1,7 @@
 """Building what a run needs from its recipe: the accelerator, the model and the loop."""
 
 from dataclasses import asdict
+from itertools import chain
 
 import torch
 from accelerate import Accelerator
@@ -15,14 +16,17 @@ from nercrf.model.lora import add_adapters
 from nercrf.model.network import CrfForTokenClassification
 from nercrf.model.precision import choose_device, choose_precision
 from nercrf.text.pieces import PieceEncoder
+from nercrf.text.segment import segmented
 from nercrf.training.cpu_dropout import use_cpu_dropout
 from nercrf.training.data import Splits, choose_word_rule
+from nercrf.training.distil import taught_parts
 from nercrf.training.examples import TrainingSet
 from nercrf.training.loop import Loop
 from nercrf.training.new_types import with_known_types
 from nercrf.training.plan import Plan
 from nercrf.training.recipe import Recipe, TrainingSection
 from nercrf.training.sampled_backward import use_sampled_backward
+from nercrf.training.teacher import Teacher
 
 
 def build_accelerator(recipe: Recipe, logging_dir: str, begun_in: str | None = None) -> tuple[Accelerator, str]:
@@ -50,10 +54,14 @@ def _is_uncased(tokenizer: FastTokenizer) -> bool:
     return bool(tokenizer.tokenize("Ada") == tokenizer.tokenize("ada"))
 
 
-def build_model(recipe: Recipe, splits: Splits, types: set[str]) -> tuple[CrfForTokenClassification, FastTokenizer]:
-    section, is_segmentation = recipe.model, recipe.data.task == "segmentation"
+def build_model(
+    recipe: Recipe, splits: Splits, types: set[str], teacher: Teacher | None = None
+) -> tuple[CrfForTokenClassification, FastTokenizer]:
+    section = recipe.model
+    is_segmentation = teacher.tagger.is_segmenter if teacher else recipe.data.task == "segmentation"
+    texts = chain(splits.train, (segmented(own) for own in splits.unlabelled))
     tag_set = TagSet.for_types(types, section.scheme, outside=not is_segmentation)
-    word_rule = recipe.data.word_rule
+    word_rule = teacher.settings.word_rule if teacher else recipe.data.word_rule
     if word_rule == "auto":
         word_rule = "characters" if is_segmentation else choose_word_rule(splits.train)
     settings = TaggingSettings(
@@ -61,9 +69,7 @@ def build_model(recipe: Recipe, splits: Splits, types: set[str]) -> tuple[CrfFor
         window=recipe.windows.size,
         overlap=recipe.windows.overlap,
         # A model that never saw two sentences together should not be given them.
-        context=recipe.windows.context
-        if any(len(document.sentence_starts) > 1 for document in splits.train)
-        else "sentence",
+        context=recipe.windows.context if any(len(document.sentence_starts) > 1 for document in texts) else "sentence",
         word_rule=word_rule,
         constrained=section.constrained,
     )
@@ -110,25 +116,26 @@ def fit_to_device(
     model.backbone.compile(backend=backend, dynamic=True)  # Batches by length come in every shape.
 
 
-def build_loop(recipe: Recipe, splits: Splits, accelerator: Accelerator, precision: str) -> Loop:
-    documents, types = splits.train, splits.types
+def build_loop(
+    recipe: Recipe, splits: Splits, accelerator: Accelerator, precision: str, teacher: Teacher | None = None
+) -> Loop:
+    documents, types = splits.train, set(teacher.decoder.tag_set.types) if teacher else splits.types
     if recipe.partial.types == "new":
         documents, types = with_known_types(recipe.model.backbone, splits, str(accelerator.device))
-    model, tokenizer = build_model(recipe, splits, types)
+    model, tokenizer = build_model(recipe, splits, types, teacher)
     fit_to_device(model, recipe.training, accelerator.device, precision)
-    settings = model.config.settings
+    settings, tag_set = model.config.settings, model.config.tag_set
     encoder = PieceEncoder(tokenizer.backend_tokenizer.to_str(), settings.window)
-    examples = TrainingSet(
-        documents,
-        model.config.tag_set,
-        encoder,
-        settings.word_rule,
-        all_mentions_marked=recipe.partial.mentions == "all",
-    )
-    plan = Plan(examples, recipe, accelerator.num_processes)
+    if teacher:
+        parts, words = taught_parts(recipe, splits, teacher, tag_set, encoder, accelerator)
+    else:
+        is_complete = recipe.partial.mentions == "all"
+        examples = TrainingSet(documents, tag_set, encoder, settings.word_rule, all_mentions_marked=is_complete)
+        parts, words = [lambda: examples], examples.words
+    plan = Plan(parts, recipe, accelerator.num_processes)
     notices.info(
         "Training %s on %s in %s: %d words, types %s, %d steps.",
-        recipe.model.backbone, accelerator.device, precision, examples.words,
+        recipe.model.backbone, accelerator.device, precision, words,
         ", ".join(model.config.tag_set.types), plan.epoch_ends[-1],
     )  # fmt: skip
     return Loop(accelerator, model, tokenizer, precision, plan)

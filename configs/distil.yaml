@@ -1,0 +1,20 @@
+# A small, fast model that learns from a large one:
+#   nercrf train distil --teacher MODEL --data DIR --unlabelled TEXT
+# For text that is not English, add --backbone sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+version: 1
+distil:
+  weight: 0.7
+  swapped_copies: 1
+model:
+  backbone: sentence-transformers/all-MiniLM-L6-v2
+  scheme: bioes
+  freeze_embeddings: true
+  attention_dropout: 0.0
+training:
+  epochs: 3
+  min_steps: 600
+  batch_pieces: 512
+  backbone_rate: 1.5e-4
+  head_rate: 2.0e-3
+  crf_rate: 4.0e-2
+  backward_variance: 0.05

@@ -1,0 +1,172 @@
+"""A student's loss, its texts, and whole runs."""
+
+import itertools
+import json
+import shutil
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from tiny import flags, save_backbone, weights
+from transformers import AutoModelForTokenClassification
+
+from nercrf import CRF, Document, NercrfError, Span, Tagger, TagSet, read_corpus, train
+from nercrf.decoding.chains import ChainModel
+from nercrf.decoding.translation import Translation
+from nercrf.text.alignment import aligned
+from nercrf.text.segment import segmented
+from nercrf.training.loop import Loop
+from nercrf.training.objective import cross_entropy
+from nercrf.training.signals import TrainingInterrupted
+from nercrf.training.swapping import swapped
+
+
+@pytest.mark.parametrize("ours", ["bio", "bioes"])
+@pytest.mark.parametrize(
+    ("theirs", "constrained"), [("iob2", True), ("iob2", False), ("iob1", True), ("bilou", True), ("io", True)]
+)
+def test_the_loss_equals_enumeration(theirs, constrained, ours):
+    generator, source, target = np.random.default_rng(0), TagSet.for_types("AB", theirs), TagSet.for_types("AB", ours)
+    source = TagSet.from_names(source.names[::-1], theirs)
+    transitions = [generator.normal(size=own.shape) for own in source.constraints]
+    teacher = ChainModel.build(source, transitions, constrained=constrained, temperature=1.5)
+    scores, crf = (
+        generator.normal(size=(3, len(source))).astype(np.float32),
+        CRF(len(target), constraints=target.constraints),
+    )
+    emissions, (start, moves, end) = torch.tensor(generator.normal(size=(1, 3, len(target)))), teacher.chain
+    paths = list(itertools.product(range(len(source)), repeat=3))
+    chances = np.exp(
+        [(start[a] + moves[a, b] + moves[b, c] + end[c] + scores[range(3), [a, b, c]].sum()) / 1.5 for a, b, c in paths]
+    )
+    tags = torch.tensor([target.encode(source.decode(path), 3) for path in paths])
+    expected = (
+        chances @ crf(emissions.expand(len(paths), -1, -1), tags, reduction="none").detach().numpy() / chances.sum()
+    )
+    marginals, counts = map(torch.tensor, Translation(teacher, target).expectations(np.array([0, 3]), scores))
+    loss = cross_entropy(crf, emissions, torch.ones(1, 3, dtype=torch.bool), marginals[None], counts)
+    assert loss.item() == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_swapped_name_keeps_its_type_and_is_the_same_throughout():
+    texts = [
+        ("Ada Low met Ada Low. Then Oslo fell.", [(0, 7, "PER"), (12, 19, "PER"), (26, 30, "LOC")]),
+        ("Bo saw New York", [(0, 2, "PER"), (7, 15, "LOC")]),
+    ]
+    documents = [aligned(segmented(Document(text, [Span(*own) for own in spans]))) for text, spans in texts]
+    copies = list(swapped(documents, 30))[::2]
+    assert {own.text for own in copies} == {
+        f"{who} met {who}. Then {where} fell." for who in ("Ada Low", "Bo") for where in ("Oslo", "New York")
+    }
+    for copy in copies:
+        again = segmented(Document(copy.text))
+        assert (copy.words, copy.sentence_starts, [span.label for span in copy.entities]) == (
+            again.words,
+            again.sentence_starts,
+            ["PER", "PER", "LOC"],
+        )
+        assert copy.entities[2].text in ("Oslo", "New York")
+
+
+@pytest.fixture(scope="module")
+def text(tmp_path_factory):
+    path = tmp_path_factory.mktemp("text") / "text.txt"
+    path.write_text("\n".join(own.text for own in read_corpus("demo", split="train").documents))
+    return path
+
+
+def test_text_alone_teaches_and_the_teacher_reads_it_once(trained, tiny_recipe, text, tmp_path, monkeypatch, notices):
+    read, lattices = [], Tagger.lattices
+
+    student = save_backbone(tmp_path / "student", "roberta")
+    teacher = Tagger.load(trained)
+    monkeypatch.setattr(
+        Tagger,
+        "lattices",
+        lambda tagger, documents: lattices(
+            tagger,
+            (read.append(own.text) or own if tagger.fingerprint == teacher.fingerprint else own for own in documents),
+        ),
+    )
+    overrides = tiny_recipe | {"model.backbone": str(student), "training.epochs": 8, "training.batch_pieces": 256}
+    result = train("distil", teacher=trained, unlabelled=text, output=tmp_path / "run", overrides=overrides)
+    assert (sorted(read), result.validation["f1"] > 0.3) == (sorted(text.read_text().splitlines()), True)
+    standings = json.loads((tmp_path / "run/results.json").read_text())["distillation"]
+    assert (standings["teacher"]["f1"], standings["student"]["f1"]) == (1, result.validation["f1"])
+    for told in (notices.text, (tmp_path / "run/report.html").read_text(), (tmp_path / "run/README.md").read_text()):
+        assert "only agreement with the teacher" in told
+    assert not (tmp_path / "run/.teacher").exists()
+
+
+def test_a_run_in_several_parts_resumes_with_the_same_bits(exported, tiny_recipe, text, tmp_path, monkeypatch):
+    monkeypatch.setattr("nercrf.training.teacher._CHUNK_WORDS", 500)
+    monkeypatch.setattr("nercrf.training.distil._CHUNKS_IN_MEMORY", 4)
+    text = shutil.copy(text, tmp_path)
+    options = {
+        "data": "demo",
+        "teacher": exported.output,
+        "unlabelled": text,
+        "overrides": tiny_recipe | {"training.batch_pieces": 1024},
+    }
+    whole, take_step = train("distil", output=tmp_path / "whole", **options), Loop.take_step
+    stop = whole.validation["step"] // 2
+    with monkeypatch.context() as patch, pytest.raises(TrainingInterrupted):
+        patch.setattr(
+            Loop,
+            "take_step",
+            lambda loop, step, _: take_step(loop, step, [signal.SIGINT] if loop.progress.step == stop else []),
+        )
+        train("distil", output=tmp_path / "broken", **options)
+    with pytest.raises(NercrfError, match="this changed: the unlabelled data"):
+        train("distil", output=tmp_path / "broken", resume=True, **options | {"unlabelled": [text, text]})
+    resumed = train("distil", output=tmp_path / "broken", resume=True, **options)
+    assert all(torch.equal(own, weights(whole)[name]) for name, own in weights(resumed).items())
+
+
+def test_two_processes_distil_as_one(trained, tiny_recipe, text, tmp_path, two_processes):
+    overrides = tiny_recipe | {"training.max_steps": 3, "training.device": "cpu", "training.backward_variance": 0}
+    script = Path(__file__).parents[2] / "scripts/train.py"
+    two_processes(
+        script,
+        "distil",
+        "--teacher",
+        trained,
+        "--data",
+        "demo",
+        "--unlabelled",
+        text,
+        "--output",
+        tmp_path / "two",
+        *flags(overrides),
+    )
+    one = train(
+        "distil",
+        teacher=trained,
+        data="demo",
+        unlabelled=text,
+        output=tmp_path / "one",
+        overrides=overrides | {"training.accumulation": 2},
+    )
+    assert json.loads((tmp_path / "two/results.json").read_text())["validation"]["loss"] == pytest.approx(
+        one.validation["loss"], rel=1e-3
+    )
+
+
+def test_mistakes_are_told_before_any_training(cli, trained, tiny_recipe, write, tmp_path):
+    other = save_backbone(
+        tmp_path / "other", "bert", AutoModelForTokenClassification, id2label={0: "O", 1: "B-DRUG", 2: "I-DRUG"}
+    )
+    for arguments, message in [
+        (["distil", "--teacher", other], "the teacher's types (DRUG) differ"),
+        (
+            ["distil", "--teacher", trained, "--unlabelled", write(" \n", "blank.txt")],
+            "blank.txt: the unlabelled text is empty",
+        ),
+        (["distil", "--teacher", trained, "--unlabelled", write('{"text": "a"}\n{', "bad.jsonl")], "bad.jsonl, line 2"),
+        (["distil"], "Pass --teacher"),
+        (["default", "--teacher", trained], "a recipe that distils"),
+    ]:
+        result = cli("train", *arguments, "--data", "demo", "--output", tmp_path / "run", *flags(tiny_recipe))
+        assert (result.code, message in result.err, (tmp_path / "run").exists()) == (2, True, False)
