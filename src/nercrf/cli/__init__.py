@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import gc
 import logging
 import os
 import sys
@@ -15,6 +16,7 @@ from nercrf.core.errors import NercrfError, notices
 from nercrf.core.memory import keep_freed_memory
 from nercrf.core.processes import is_first_process
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # At Python's 700, collecting takes a second of importing transformers.
 _SECONDS_FOR_THE_FIRST = 10  # Once it has failed, the launcher ends the others.
 _COMMANDS = (
     "train",
@@ -61,6 +63,7 @@ def main(arguments: list[str] | None = None) -> None:
     # Otherwise transformers asks a service to convert pickled weights, and waits for it.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     keep_freed_memory()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     handler = NoticeHandler()

@@ -19,9 +19,6 @@ class Span:
         """What must agree for a predicted entity to match a gold one."""
         return self.start, self.end, self.label
 
-    def overlaps(self, other: "Span") -> bool:
-        return self.start < other.end and other.start < self.end
-
     def to_dict(self) -> dict[str, Any]:
         return {
             "start": self.start,

@@ -7,6 +7,7 @@ from nercrf.core.document import Document
 from nercrf.core.errors import place
 from nercrf.corpus.checks import describe
 from nercrf.corpus.findings import Findings
+from nercrf.corpus.formats.label_studio import PRE_ANNOTATIONS
 
 
 def _merged(earlier: Document, later: Document, findings: Findings) -> Document:
@@ -14,14 +15,17 @@ def _merged(earlier: Document, later: Document, findings: Findings) -> Document:
     kept, where = [], place(earlier.source, earlier.line)
     ours, theirs = ({span.key for span in own.entities} for own in (earlier, later))
     added = [span for span in later.entities if span.key not in ours]
+    rivals, marked = (
+        {at: span for span in own for at in range(span.start, span.end)} for own in (added, earlier.entities)
+    )
     for span in (span for span in earlier.entities if span.key not in theirs):
-        if rival := next((own for own in added if own.overlaps(span)), None):
+        if rival := next(filter(None, map(rivals.get, range(span.start, span.end))), None):
             message = f"{describe(rival)} replaces {describe(span)} of {where}."
             findings.report("disagreements between copies", later.source, later.line, message)
         else:
             kept.append(span)
     if earlier.entities and later.entities:
-        for span in (*kept, *(own for own in added if not any(map(own.overlaps, earlier.entities)))):
+        for span in (*kept, *(own for own in added if marked.keys().isdisjoint(range(own.start, own.end)))):
             message = f"{describe(span)} is marked in only one of this copy and that of {where}, and is kept."
             findings.report("disagreements between copies", later.source, later.line, message)
     message = f"the text is also at {where}, and the two are merged. To keep both: --duplicates keep."
@@ -61,6 +65,11 @@ def _task(document: Document) -> Hashable:
 
 def without_copies(files: Sequence[list[Document]], findings: Findings) -> list[Document]:
     """For the files of one split. Between files, copies have one id and text, or the files hold the same texts."""
+    suggested = {problem.file for problem in findings.problems if problem.kind == PRE_ANNOTATIONS}
+    if any(own.entities and own.source not in suggested for file in files for own in file):
+        for name in sorted(suggested & {file[0].source for file in files if file}):
+            findings.report("files of suggestions", name, 0, "no person has annotated this file, so it is left out.")
+        files = [file for file in files if file and file[0].source not in suggested]
     files = [merged(([own] for own in file), _task, findings) for file in files]
     contents = [hash(tuple(own.text for own in file)) for file in files]
     content_of = {id(own): content for file, content in zip(files, contents, strict=True) for own in file}

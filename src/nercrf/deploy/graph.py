@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from nercrf.core.errors import NercrfError, first_line
+from nercrf.model import huggingface
 from nercrf.model.engine import TorchEngine, model_inputs
 from nercrf.tagging.onnx_engine import FORMAT_VERSION, GRAPH_FILE, MODEL_TYPE, OnnxEngine
 from nercrf.tagging.tagger import Tagger
@@ -108,6 +109,7 @@ def _check(original: Tagger, folder: Path, *, int8: bool) -> None:
 
 
 def write_checked(original: Tagger, engine: TorchEngine, staged: Path, *, int8: bool) -> None:
+    huggingface.use_plain_attention(engine.model.base_model)  # It exports with fewer nodes.
     _write_graph(engine.model, next(_probe_batches(original)), staged / GRAPH_FILE)
     _write_description(engine, original, staged, int8=int8)
     _check(original, staged, int8=False)

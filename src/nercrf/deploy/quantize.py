@@ -1,4 +1,4 @@
-"""Int8 weights and activations for an ONNX graph's large matrix products.
+"""Int8 weights and activations for an ONNX graph's large matrix products, and an int8 table of embeddings.
 
 onnxruntime's own dynamic quantisation gives a whole batch one scale, so a text's entities would depend on what
 shares its batch, and one outlier would coarsen every piece. Here each piece has its own scale.
@@ -32,9 +32,9 @@ def _quantized_rows(source: str) -> list[onnx.NodeProto]:
     ]
 
 
-def _quantized_weights(weights: onnx.TensorProto) -> list[onnx.TensorProto]:
+def _quantized_weights(weights: onnx.TensorProto, *, by_row: bool = False) -> list[onnx.TensorProto]:
     values = numpy_helper.to_array(weights)
-    scales = np.abs(values).max(0).clip(1e-12) / _LARGEST_WEIGHT
+    scales = np.abs(values).max(int(by_row), keepdims=by_row).clip(1e-12) / (127 if by_row else _LARGEST_WEIGHT)
     return [
         numpy_helper.from_array(np.round(values / scales).astype(np.int8), f"{weights.name}/bytes"),
         numpy_helper.from_array(scales.astype(np.float32), f"{weights.name}/scales"),
@@ -50,8 +50,18 @@ def _quantized_product(node: onnx.NodeProto) -> list[onnx.NodeProto]:
     ]
 
 
+def _quantized_lookup(node: onnx.NodeProto) -> list[onnx.NodeProto]:
+    (table, ids), (target,) = node.input, node.output
+    return [
+        helper.make_node("Gather", [f"{table}/bytes", ids], [f"{target}/bytes"]),
+        helper.make_node("Gather", [f"{table}/scales", ids], [f"{target}/scales"]),
+        helper.make_node("Cast", [f"{target}/bytes"], [f"{target}/steps"], to=onnx.TensorProto.FLOAT),
+        helper.make_node("Mul", [f"{target}/steps", f"{target}/scales"], [target]),
+    ]
+
+
 def quantize(path: Path) -> None:
-    """Rewrite the graph in place. The embeddings and the projection to tags stay in float32."""
+    """Rewrite the graph in place. The projection to tags stays in float32."""
     model = onnx.load(path)
     graph = model.graph
     stored = {tensor.name: tensor for tensor in graph.initializer}
@@ -63,6 +73,10 @@ def quantize(path: Path) -> None:
     targets = {node.output[0] for node in products[:-1]}
     nodes, done = [], set()
     for node in graph.node:
+        if node.op_type == "Gather" and node.input[0] in stored and node.input[1] == "input_ids":
+            stored |= {own.name: own for own in _quantized_weights(stored[node.input[0]], by_row=True)}
+            nodes += _quantized_lookup(node)
+            continue
         if node.output[0] not in targets:
             nodes.append(node)
             continue

@@ -17,6 +17,7 @@ from nercrf.text.pieces import FOREIGN_TOKENIZER, vocabulary_digest
 MODEL_TYPE = "nercrf-onnx"
 FORMAT_VERSION = 1
 GRAPH_FILE = "model.onnx"
+_SLOWER_WHEN_FUSED = ["SkipLayerNormFusion"]  # On a CPU it takes several times as long as its two parts.
 
 
 class OnnxEngine:
@@ -43,7 +44,9 @@ class OnnxEngine:
             self.sees_padding: bool = config.get("sees_padding", False)
             tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
             self.tokenizer_json: str = tokenizer.to_str()
-            self._session = onnxruntime.InferenceSession(folder / GRAPH_FILE, options, ["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(
+                folder / GRAPH_FILE, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER_WHEN_FUSED
+            )
         except NercrfError:
             raise
         except Exception as error:  # onnxruntime and tokenizers raise plain exceptions.

@@ -2,8 +2,9 @@
 
 import json
 
+import pandas as pd
 import pytest
-from samples import lines
+from samples import EXPECTED, TAGS, WORDS, lines
 from tiny import keys, mentions
 
 from nercrf import NercrfError, ReadOptions, inspect_data, read_corpus
@@ -96,3 +97,34 @@ def test_d13_a_record_that_nobody_annotated_is_left_out(write, key):
 
 def test_inspect_prints_the_evidence(write, cli):
     assert "format: column 2 holds tags" in cli("inspect", write("Ada B-PER\nleft O\n")).out
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"entities": [[0, 3, "PER"]], "sentences": [["Ada", "left"]]},
+        {"entities": [[0, 3, "PER"]], "tokens": [["Ada", 0, 3]], "tags": ["2024"]},
+        {"tokens": ["Ada", "left"], "ner_tags": ["B-PER", "O"], "data": {"a": 1}},
+        {"spans": {"sc": [{"start": 4, "end": 8, "label": "X"}]}, "ents": [{"start": 0, "end": 3, "label": "PER"}]},
+        {"entities": [[0, 3, "Ada", "PER"], [4, 8, "left", "O"]]},
+    ],
+)
+def test_other_fields_do_not_mislead(write, record):
+    assert mentions(read_corpus(write(lines([{"text": "Ada left", **record}]), "a.jsonl")).documents) == [
+        ("Ada", "PER")
+    ]
+
+
+def test_suggestions_are_no_gold_beside_annotations(write):
+    result = [{"result": [{"value": {"start": 0, "end": 2, "labels": ["PER"]}}]}]
+    for key, text in (("annotations", "Bo left"), ("predictions", "Cy left")):
+        folder = write(json.dumps({"data": {"text": text}, key: result}), f"tasks/{key}.json").parent
+    assert mentions(read_corpus(folder).documents) == [("Bo", "PER")]
+
+
+def test_sheets_hold_lists_and_rows_of_words_are_refused(tmp_path):
+    pd.DataFrame({"tokens": map(str, WORDS), "tags": map(str, TAGS)}).to_excel(tmp_path / "a.xlsx", index=False)
+    assert mentions(read_corpus(tmp_path / "a.xlsx").documents) == EXPECTED
+    pd.DataFrame({"sentence_id": 1, "word": WORDS[0], "tag": TAGS[0]}).to_parquet(tmp_path / "a.parquet")
+    with pytest.raises(NercrfError, match="Save the table as CSV"):
+        read_corpus(tmp_path / "a.parquet")

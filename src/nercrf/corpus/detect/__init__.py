@@ -52,9 +52,13 @@ def _format_of(source: Source) -> tuple[str | None, str]:
         return "json", "it is named or starts like JSON"
     if opening.lstrip().startswith(webanno.SIGNATURE):
         return "webanno", "its first line says so"
-    title, abstract, *_ = map(pubtator.PASSAGE.fullmatch, [*opening.strip().splitlines()[:2], "", ""])
-    if title and abstract and (title[1], title[2], abstract[2]) == (abstract[1], "t", "a"):
-        return "pubtator", "it starts with a title and an abstract"
+    first, second, *_ = [*opening.strip().splitlines(), "", ""]
+    if (
+        (title := pubtator.PASSAGE.fullmatch(first))
+        and title[2] == "t"
+        and second.startswith((f"{title[1]}|a|", f"{title[1]}\t"))
+    ):
+        return "pubtator", "it starts with a title that has an id"
     return None, ""
 
 

@@ -9,6 +9,8 @@ from nercrf.corpus.detect.prose import is_prose
 from nercrf.corpus.formats.json_files import Records, file_values, line_values
 from nercrf.corpus.source import Source
 
+_WRAPPERS = ("data", "records", "rows", "items", "examples", "documents", "tasks", "train", "annotations", "texts")
+
 
 def _has_record_per_line(source: Source) -> bool:
     lines = [line for _, line in source.head[:200] if line.strip()]
@@ -31,6 +33,12 @@ def _is_tagged_words(value: Any) -> bool:
     return is_flat and not any(is_prose([str(own[end]) for own in pairs]) for end in (0, -1))
 
 
+def _is_by_column(value: dict[str, Any]) -> bool:
+    if not value or not all(isinstance(column, dict) for column in value.values()):
+        return False
+    return bool(names.find(value, names.WORD_LISTS)) or all("".join(column).isdecimal() for column in value.values())
+
+
 def _in_object(source: Source, line: int, value: dict[str, Any]) -> Iterable[Any]:
     """The records of a file that is one object: itself, those in a wrapper, or the rows of its columns."""
     header, rows = value.get("columns"), value.get("data")
@@ -42,12 +50,16 @@ def _in_object(source: Source, line: int, value: dict[str, Any]) -> Iterable[Any
         and all(isinstance(own, list) and len(own) == len(header) for own in rows)
     ):
         return (dict(zip(map(str, header), row, strict=True)) for row in rows)  # pandas, with orient="split".
-    if all(isinstance(column, dict) for column in value.values()) and names.find(value, names.WORD_LISTS):
+    if _is_by_column(value):
         # pandas' default: for each column, its cells by row name.
         return ({key: column.get(row) for key, column in value.items()} for row in next(iter(value.values())))
     lists = {key: column for key, column in value.items() if isinstance(column, list) and column}
     words = names.find((key for key in lists if not isinstance(lists[key][0], dict)), names.WORD_LISTS)
     wrapped = [key for key in lists if isinstance(lists[key][0], dict | list) and key != "paragraphs"]
+    wrapped = wrapped or [key for key in lists if is_prose([own for own in lists[key] if isinstance(own, str)])]
+    has_prose = any(isinstance(own, str) and is_prose([own]) for own in value.values())
+    if has_prose and not (len(wrapped) == 1 and names.find(wrapped, _WRAPPERS)):
+        return [value]
     if words and (isinstance(lists[words][0], list) or words == "text") and len({*map(len, lists.values())}) == 1:
         read, records = list(lists), [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
     elif (
@@ -94,6 +106,12 @@ def _with_plain_spans(record: dict[str, Any]) -> dict[str, Any]:
                     for name, places in mentions.items()
                     for start, last in places
                 ]
+            elif (
+                isinstance(value, list)
+                and value
+                and all(len(own) == 4 and record["text"][own[0] : own[1]] == own[2] for own in value)
+            ):
+                plain[key] = [[start, end, label] for start, end, _, label in value]
             elif key == "spans" and any("start" not in span for span in value):  # Prodigy, by token.
                 tokens = record["tokens"]
                 edges = [(tokens[own["token_start"]]["start"], tokens[own["token_end"]]["end"]) for own in value]

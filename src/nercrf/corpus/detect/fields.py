@@ -37,7 +37,20 @@ def _given(source: Source, flag: str, values: labels.Values) -> str | None:
 
 def _holds_words(value: object) -> bool:
     first = value[0] if isinstance(value, list) and value else None
-    return isinstance(value, list) and not isinstance(first[0] if isinstance(first, list) and first else first, dict)
+    return isinstance(value, list) and (
+        all(isinstance(own, str) for own in first) if isinstance(first, list) else not isinstance(first, dict)
+    )
+
+
+def _is_nested(value: object) -> bool:
+    return isinstance(value, list) and list in map(type, value[:1])
+
+
+def _refuse_word_rows(source: Source, line: int, values: labels.Values) -> None:
+    word, tag = names.find(values, names.WORD), names.find(values, names.TAG)
+    is_single = word and all(isinstance(own, str) and " " not in own for own in values[word][:100])
+    if is_single and tag and "O" in values[tag] and not source.options.ignore_labels:
+        raise source.error("a word in each row is read only from text files. Save the table as CSV.", line)
 
 
 def _quoted_field(keys: Iterable[str], spanned: _Spanned) -> str | None:
@@ -61,6 +74,12 @@ def _text_keys(source: Source, line: int, values: labels.Values, words: Sequence
     known = [key for key in known if key in strings or not any(values[key])]
     if (quoted := _quoted_field([*known, *strings], spanned)) and quoted not in known[:1]:
         return [quoted]
+    if known and source.options.ignore_labels and not is_prose(strings.get(known[0], ())):
+        for other in (key for key, own in strings.items() if is_prose(own)):
+            message = (
+                f"{known[0]!r} is tagged for its name, though the prose is in {other!r}. To choose: --text-column."
+            )
+            source.report("a guessed text field", 0, message)
     if known or given or (words and not source.options.ignore_labels):
         return [] if given else known
     # Beside a list of words, a short note is not the text.
@@ -74,7 +93,9 @@ def _text_keys(source: Source, line: int, values: labels.Values, words: Sequence
     if words:
         return []
     remedy = "Name the text with --text-column, or a list of words with --word-column."
-    if not source.options.ignore_labels and not (strings and (spanned or not labels.hidden_labels(values))):
+    if source.options.ignore_labels and not strings:
+        remedy = 'Convert it to one such line for each text: {"text": "Ada left"}'
+    elif not source.options.ignore_labels and not (strings and (spanned or not labels.hidden_labels(values))):
         remedy = CONVERT_HINT
     raise source.error(f"cannot tell which field is the text; they are {excerpt(list(values), 200)}. {remedy}", line)
 
@@ -114,18 +135,24 @@ def record_layout(
     if first is None:
         return Layout(format=format, fields=Fields(text=["text"])), chain(sample, remaining)
     if not is_tagging and (prefix := entity_tables.prefix_in(first)) is not None:
-        sample = list(entity_tables.folded(iter(sample), prefix))
+        sample = list(entity_tables.folded(iter(sample), prefix, is_escaped=format == "csv"))
     records = [(number, line, record) for number, (line, record) in enumerate(sample) if isinstance(record, dict)]
     values: dict[str, list[Any]] = {}
     for *_, record in records:
         for key, value in {**record, **holder_of(record)}.items():
             values.setdefault(key, []).append(value)
+    _refuse_word_rows(source, records[0][1], values)
     named = _given(source, "word", values)
     lists = [key for key in values if any(map(_holds_words, filter(None, values[key][:100])))]
     words = [named] if named in lists else [] if named else names.ranked(lists, names.WORD_LISTS)
-    tags, spans = ([], []) if is_tagging else labels.label_keys(source, values, _given(source, "tag", values))
+    plain = [(line, record) for _, line, record in records]
+    tags, spans = ([], []) if is_tagging else labels.label_keys(source, plain, values, _given(source, "tag", values))
     spanned = [(*own, found) for own in records if (found := labels.spans_in(source, own[1], own[2], spans))]
     text = _text_keys(source, records[0][1], values, words, spanned)
+    # Sentences of words stand in for a text, and beside one they are some other field.
+    words = [
+        key for key in words if not text or not (key == "sentences" or any(_is_nested(own) for own in values[key]))
+    ]
     if not (is_tagging or tags or spanned) and (key := labels.hidden_labels(values)) and key not in spans:
         line = next(line for _, line, record in records if {**record, **holder_of(record)}.get(key))
         raise source.error(f"{key!r} seems to hold labels, in a shape that is not read. {CONVERT_HINT}", line)

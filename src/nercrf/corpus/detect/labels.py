@@ -25,6 +25,11 @@ def _is_entity_tags(value: object) -> bool:
     return bool(tags) and ("O" in tags or all(looks_like_tag(tag) or tag.lstrip("-").isdecimal() for tag in tags))
 
 
+def _fits_words(record: Record, key: str) -> bool:
+    tags, words = tag_list(record.get(key)), record.get(names.find(record, ("tokens", "words")) or "")
+    return "O" in tags or (isinstance(words, list) and len(words) == len(tags) > 0 and isinstance(words[0], str))
+
+
 def _could_hold_spans(value: object) -> bool:
     return isinstance(value, list | dict) and all(isinstance(own, list | tuple | dict) for own in span_items(value)[:1])
 
@@ -44,32 +49,41 @@ def _task_keys(source: Source, values: Values) -> list[str]:
     return by_people if is_annotated and source.options.edition > 1 else by_people + by_models
 
 
-def label_keys(source: Source, values: Values, given: str | None) -> tuple[list[str], list[str]]:
+def label_keys(
+    source: Source, records: Sequence[tuple[int, Record]], values: Values, given: str | None
+) -> tuple[list[str], list[str]]:
     """The fields of tags, and those of spans."""
     if given:
         return ([given], []) if any(map(tag_list, values[given])) else ([], [given])
-    is_tasks = dict in map(type, values.get("data", ()))
-    if is_tasks and not values.keys() >= {"text", "entities"}:
+    if label_studio.is_task(records[0][1]):
         return [], _task_keys(source, values)
-    predicted = names.PREDICTED if source.options.is_prediction else ()
     # Beside `data`, `predictions` is Label Studio's, and older than the entities that we add.
-    named = names.ranked(values, (*(() if is_tasks else predicted), *names.SPANS))
+    predicted = names.PREDICTED if source.options.is_prediction and "data" not in values else ()
     filled = [key for key in values if key not in _NOT_LABELS and any(map(_holds_spans, values[key]))]
-    spans = [key for key in named if key in filled or all(not own or _could_hold_spans(own) for own in values[key])]
-    spans = [key for key in spans if any(isinstance(own, list | dict) for own in values[key])] or filled[:1]
-    tags = [
+    named = [
         key
-        for key in names.ranked(values, (*predicted, *names.TAG, "entities"))
-        if any(map(_is_entity_tags, values[key]))
+        for key in names.ranked(values, (*predicted, *names.SPANS))
+        if {list, tuple, dict} & {*map(type, values[key])}
     ]
-    if not (tags or filled):
-        tags = [key for key in names.ranked(values, (*predicted, *names.TAG)) if any(map(tag_list, values[key]))]
+    spans = [key for key in named if key in filled or all(not own or _could_hold_spans(own) for own in values[key])]
+    spans = sorted(spans, key=lambda key: dict in map(type, values[key])) or filled  # spaCy's `ents` before its groups.
+    tagged = [
+        key for key in names.ranked(values, (*predicted, *names.TAG, "entities")) if any(map(tag_list, values[key]))
+    ]
+    tags = [key for key in tagged if any(map(_is_entity_tags, values[key]))] or [
+        key for key in tagged if key != "entities"
+    ]
+    if filled:  # Beside spans, a list of numbers or topics under `tags` is the record's own.
+        tags = [key for key in tags if any(_fits_words(record, key) for _, record in records)]
     if not (tags or spans) and "accept" in values.get("answer", ()):  # Prodigy writes no `spans` where there are none.
         spans = ["spans"]
-    for other in [] if source.options.is_prediction or tags else filled:
-        if other != spans[0] and len(values[other]) + len(values[spans[0]]) > max(map(len, values.values())):
-            message = f"{excerpt(spans[0])} is read, and not the spans in {excerpt(other)}. To choose: --tag-column."
-            source.report("spans in another field", 0, message)
+    for line, record in () if source.options.is_prediction or tags else records:
+        key = next((key for key in spans if record.get(key) not in (None, "")), None)
+        for other in (other for other in filled if other != key and record.get(other)):
+            message = (
+                f"{excerpt(key or spans[0])} is read, and not the spans in {excerpt(other)}. To choose: --tag-column."
+            )
+            source.report("spans in another field", line, message)
     return tags, spans
 
 

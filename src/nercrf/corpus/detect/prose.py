@@ -44,7 +44,7 @@ def _is_word_list(source: Source, sample: Sample) -> bool:
 def _are_surely_tags(column: Sequence[str], *, has_blocks: bool) -> bool:
     typed = {value for value in set(column) if _TYPED.match(value)}
     if share(column, looks_like_tag) > 0.9 and typed:
-        continues = len({value[1:] for value in typed}) < len(typed)  # Such as B-PER and I-PER.
+        continues = any(value[0] == "B" and f"{letter}{value[1:]}" in typed for value in typed for letter in "IELM")
         return "O" in column or continues or (has_blocks and len(column) > 4)
     is_long = len(column) >= 20
     if column.count("O") > len(column) / 2 and share(column, _LABEL.fullmatch) > 0.9:

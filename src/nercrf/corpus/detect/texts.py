@@ -25,32 +25,40 @@ def _is_full(cells: list[str], width: int) -> bool:
 
 def _unnamed_table(source: Source) -> Table | None:
     """A file that is called a table, and has no header that we know. Its header, if any, looks like names."""
+    headless = []
     for separator in tables.separators(source):
         table = Table(separator=separator, quoted=True)
         if separator == " " or not (rows := tables.records_in_head(source, table)):
             continue
         width, count = Counter(map(len, reversed(rows))).most_common(1)[0]
-        number, line = next(
-            (own for own in source.head[: tables.TITLE_LINES] if _is_full(table.cells(own[1]), width)), (0, "")
-        )
-        found = tables.headed(replace(table, width=width), number, line)
-        is_named = names.given(found.header, source.options.text_column) or names.find(found.header, names.TEXT)
-        if width > 1 and (is_named or (all(map(_NAME.fullmatch, found.header)) and _heads_prose(source, found))):
+        full = (own for own in source.head[: tables.TITLE_LINES] if _is_full(table.cells(own[1]), width))
+        found = tables.headed(replace(table, width=width), *next(full, (0, "")))
+        is_named = all(map(_NAME.fullmatch, found.header)) and _is_above_data(source, found)
+        if width > 1 and (is_named or names.given(found.header, source.options.text_column)):
             return found
-        if width > 1 and count > len(rows) / 2 and (separator == "\t" or count == len(rows)):
-            return replace(table, width=width, header=[str(column + 1) for column in range(width)])
+        is_even = count > len(rows) / 2 if separator == "\t" else count == len(rows)
+        # The commas of prose are followed by a space.
+        if width > 1 and is_even and (separator != "," or not any(cell[:1] == " " for row in rows for cell in row)):
+            headless.append(replace(table, width=width, header=[str(column + 1) for column in range(width)]))
+    if headless:
+        return min(headless, key=lambda table: table.separator == ",")
     number, line = next((own for own in source.head if own[1].strip()), (0, ""))
     single = tables.headed(Table(separator=tables.separators(source)[0], quoted=True), number, line)
     is_whole = single.width == 1 and all(len(row) == 1 for row in tables.records_in_head(source, single))
     is_named = names.given(single.header, source.options.text_column)
-    return single if is_named or (is_whole and line.strip().isidentifier() and _heads_prose(source, single)) else None
+    if is_named or (is_whole and line.strip().isidentifier() and _is_above_data(source, single)):
+        return single
+    is_first = str(source.options.text_column) == "1"
+    return replace(single, header_line=0, header=["1"]) if is_whole and is_first else None
 
 
-def _heads_prose(source: Source, table: Table) -> bool:
-    """A first row is no header unless it differs from the rest: by a short name over prose, or by not being numbers."""
-    rows = [row for row in tables.records_in_head(source, table) if len(row) == table.width]
-    columns = zip(table.header, zip(*rows, strict=True), strict=False)
-    return any(
+def _is_above_data(source: Source, table: Table) -> bool:
+    """A header does not recur below, and has a name that we know, or a short one over prose or numbers."""
+    rows = [row for row in tables.records_in_head(source, table) if len(row) == table.width and row != table.header]
+    columns = list(zip(table.header, zip(*rows, strict=True), strict=False))
+    if any(name and name in cells for name, cells in columns):
+        return False
+    return bool(names.find(table.header, (*names.TEXT, "id"))) or any(
         (prose.is_prose(cells) and not prose.is_prose([name])) or tables.share(cells, str.isdecimal) == 1
         for name, cells in columns
     )
@@ -93,7 +101,9 @@ def _with_quoting(source: Source, table: Table) -> Table:
             is_even &= line.count("\t") == table.width - 1
             has_stray = has_stray or ('"' in line and _STRAY_QUOTE.search(line) is not None)
     rows = (row for _, row in rows_of(quoting, source.preview()))
-    if not is_even and all(isinstance(row, list) and len(row) == table.width for row in rows):
+    if not is_even and all(
+        isinstance(row, list) and len(row) == table.width and "\t" not in "".join(row) for row in rows
+    ):
         return quoting
     return replace(table, quoted=not has_stray)
 
@@ -112,6 +122,12 @@ def table_of_texts(source: Source, sample: Sample) -> Table | None:
         table = None
     elif not header or sample.table.separator == " ":
         table = _unnamed_table(source)
+    if (
+        table
+        and options.ignore_labels
+        and not (tables.records_in_head(source, table) or names.find(table.header, names.TEXT))
+    ):
+        table = table if options.text_column else None  # A lone line is more likely a text than a header.
     if table is None or table.separator == " ":
         if options.text_column is not None:
             raise source.error("--text-column needs a table or records, and no separator gives this file even columns.")

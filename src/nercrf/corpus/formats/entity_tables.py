@@ -95,9 +95,12 @@ def _unescaped(value: object) -> object:
     return value[1:] if isinstance(value, str) and value[:1] == "'" and _FORMULA.match(value) else value
 
 
-def folded(rows: Records, prefix: str) -> Records:
+def folded(rows: Records, prefix: str, *, is_escaped: bool) -> Records:
     """The rows of one record as that record."""
     ours = {prefix + column for column in (_NUMBER, *_ENTITY_COLUMNS)}
+
+    def plain(value: object) -> object:
+        return _unescaped(value) if is_escaped else value
 
     def record_of(numbered: tuple[int, Record]) -> object:
         row = numbered[1]
@@ -109,11 +112,11 @@ def folded(rows: Records, prefix: str) -> Records:
             yield lines[0], own[0]
             continue
         spans = [
-            {key: _unescaped(row.get(prefix + key)) for key in ("start", "end", "label")}
+            {key: plain(row.get(prefix + key)) for key in ("start", "end", "label")}
             for row in own
             if row.get(f"{prefix}label")
         ]
         yield (
             lines[0],
-            {key: _unescaped(value) for key, value in own[0].items() if key not in ours} | {"entities": spans},
+            {key: plain(value) for key, value in own[0].items() if key not in ours} | {"entities": spans},
         )

@@ -8,12 +8,13 @@ from nercrf.corpus.formats.json_files import Record, to_json
 from nercrf.corpus.formats.spans import in_utf16
 from nercrf.corpus.source import Source
 
+PRE_ANNOTATIONS = "pre-annotations"
 BY_PEOPLE, BY_MODELS = ("annotations", "completions"), ("predictions",)
 
 
 def is_task(record: Record) -> bool:
-    """Our own output passes a task's fields through, and adds its text and entities."""
-    return isinstance(record.get("data"), dict) and not record.keys() >= {"text", "entities"}
+    """Our own output passes a task's fields through, and adds its text."""
+    return isinstance(record.get("data"), dict) and record.keys().isdisjoint(("text", "tokens", "words"))
 
 
 def span_items(source: Source, line: int, task: Record, keys: Iterable[str]) -> list[object] | None:
@@ -27,7 +28,7 @@ def span_items(source: Source, line: int, task: Record, keys: Iterable[str]) -> 
     if not done:
         return None
     if key in BY_MODELS:
-        source.report("pre-annotations", line, "the task has no annotation, so its prediction is read.")
+        source.report(PRE_ANNOTATIONS, line, "the task has no annotation, so its prediction is read.")
     if len(done) > 1:
         source.report(
             "tasks annotated twice", line, "of several annotations, the ground truth or else the last is read."

@@ -136,8 +136,10 @@ class _Reader:
         if text is not None and (has_spans or not (words_key or tags_key)):
             return self._with_spans(record, text_key, "", index, line)
         if text is None and not words_key:
-            blank = type(None) | int | float if self.layout.format == "xlsx" else type(None)  # Excel types each cell.
-            if source.options.ignore_labels and (key := key_in(record, fields.text, blank)) in record:
+            blank = object if self.layout.format == "xlsx" else type(None)  # Excel types each cell.
+            if source.options.ignore_labels and (
+                key := key_in(record, [own for own in fields.text if own in record], blank)
+            ):
                 return self._with_spans(
                     {**record, key: "" if record[key] is None else str(record[key])}, key, "", index, line
                 )

@@ -43,6 +43,7 @@ def written_spans(item: object) -> list[WrittenSpan]:
     if isinstance(item, dict):
         start, end, labels = (_first(item, keys) for keys in (_STARTS, _ENDS, _LABELS))
         quoted, score = _first(item, ("text", "entity_value")), item.get("score")
+        quoted = item.get("entity") if "start_idx" in item and "type" in item else quoted  # CMeEE
         if start is None and isinstance(pair := item.get("pos"), list) and len(pair) == 2:
             start, end = pair
     elif isinstance(item, list | tuple) and len(item) >= 3 and not isinstance(item[0], list | dict):
@@ -109,6 +110,6 @@ def placed(
             outcome = "is trimmed" if trimmed else "holds nothing else, so it is left out"
             source.report("spans with edge spaces", line, f"{name} has blanks at its edge, and {outcome}.")
             start += len(held) - len(held.lstrip())
-        if trimmed:
+        if trimmed and label != "O":
             spans.append(Span(start, start + len(trimmed), str(label).strip(), score))
     return spans

@@ -12,6 +12,7 @@ from typing import Any
 from zipfile import BadZipFile
 
 from nercrf.core.errors import first_line, require_extra
+from nercrf.corpus import names
 from nercrf.corpus.formats.json_files import Records
 from nercrf.corpus.layout import Table
 from nercrf.corpus.source import MAX_RECORD_CHARACTERS, Source
@@ -76,8 +77,8 @@ def class_names(features: Mapping[str, Any]) -> ClassNames:
     return found
 
 
-def arrow_records(source: Source, names: ClassNames) -> Records:
-    """The rows of a Parquet file, or of an Arrow file from `save_to_disk`. Its class names are added to `names`."""
+def arrow_records(source: Source, classes: ClassNames) -> Records:
+    """The rows of a Parquet file, or of an Arrow file from `save_to_disk`. Its class names are added to `classes`."""
     import pyarrow
     import pyarrow.parquet
 
@@ -89,10 +90,18 @@ def arrow_records(source: Source, names: ClassNames) -> Records:
             file = pyarrow.parquet.ParquetFile(source.path)
             batches, schema = file.iter_batches(1024), file.schema_arrow
         described = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
-        names |= class_names(described.get("info", {}).get("features", {}))
+        classes |= class_names(described.get("info", {}).get("features", {}))
         yield from enumerate((row for batch in batches for row in batch.to_pylist()), 1)
     except (pyarrow.ArrowException, OSError) as error:
         raise source.error(f"cannot read the table ({first_line(error)}).") from error
+
+
+def _could_be_name(cell: object) -> bool:
+    return isinstance(cell, str) and (len(cell.split()) < 4 or cell.endswith(("?", ":", ")")))
+
+
+def _cell(name: str, cell: object) -> object:
+    return literal(cell) if isinstance(cell, str) and names.find([name], (*names.LABELS, "tokens", "words")) else cell
 
 
 def sheet_records(source: Source) -> Records:
@@ -107,8 +116,10 @@ def sheet_records(source: Source) -> Records:
     with closing(book):
         sheets = [sheet for sheet in book.worksheets if any(map(any, sheet.iter_rows(values_only=True)))]
         if len(sheets) > 1:
-            names = ", ".join(sheet.title for sheet in sheets)
-            raise source.error(f"the workbook has several sheets ({names}). Save the one to read as a file of its own.")
+            titles = ", ".join(sheet.title for sheet in sheets)
+            raise source.error(
+                f"the workbook has several sheets ({titles}). Save the one to read as a file of its own."
+            )
         for sheet in sheets:
             sheet.reset_dimensions()  # Some programs state too few.
             rows = ((line, row) for line, row in enumerate(sheet.iter_rows(values_only=True), 1) if any(row))
@@ -117,8 +128,12 @@ def sheet_records(source: Source) -> Records:
             for line, row in chain(head, rows):
                 if header:
                     header = unique_names([*header, *[""] * (len(row) - len(header))])
-                    yield line, dict(zip_longest(header, row))
+                    yield line, {name: _cell(name, cell) for name, cell in zip_longest(header, row)}
                 elif sum(cell is not None for cell in row) >= width:
+                    if not all(cell is None or _could_be_name(cell) for cell in row):
+                        header = unique_names([""] * len(row))
+                        yield line, dict(zip(header, row, strict=True))
+                        continue
                     header = unique_names(["" if cell is None else str(cell).strip() for cell in row])
                 else:
                     source.report_title(line, str(next(filter(None, row))))
@@ -126,7 +141,7 @@ def sheet_records(source: Source) -> Records:
 
 def unique_names(header: Iterable[str]) -> list[str]:
     """A column with no name goes by its number, and one with a name that is taken adds its number."""
-    names: dict[str, None] = {}
+    unique: dict[str, None] = {}
     for number, name in enumerate(header, 1):
-        names[f"{name} {number}".strip() if not name or name in names else name] = None
-    return list(names)
+        unique[f"{name} {number}".strip() if not name or name in unique else name] = None
+    return list(unique)

@@ -26,6 +26,8 @@ def read(source: Source, layout: Layout) -> Iterator[Document]:
     spans: dict[object, Span] = {}
     sentence, origin, reach, length = "", 0, 0, 0
     for number, line in source.lines():
+        if words and line.startswith(SIGNATURE):
+            raise source.error("a second document starts here. Keep each in a file of its own.", number)
         if not line.strip() or line.startswith("#"):
             continue
         row, cells = _ROW.match(line), line.rstrip("\r\n").split("\t")
