@@ -12,7 +12,7 @@ from nercrf.core.span import Span
 _USUAL_SLOTS = {"PER": 7, "LOC": 4, "ORG": 1, "MISC": 10}
 _HUES = 12
 _TONES = ((80, 55), (45, 30), (35, 70))
-_LABEL_STYLE = "font-size:.7em;font-weight:700;margin-inline:.4em;user-select:none;-webkit-user-select:none"
+_LABEL_STYLE = "font-size:.7em;font-weight:700;margin-inline:.4em;white-space:nowrap;user-select:none;-webkit-user-select:none"
 
 
 class Colour(NamedTuple):

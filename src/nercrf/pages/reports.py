@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 import jinja2
@@ -80,7 +81,7 @@ def _in_context(mistakes: Sequence[Mistake], longest: int, palette: Palette) -> 
             {
                 "kind": own.kind,
                 "types": [span.label for span in (own.gold, own.predicted) if span],
-                "text": own.span.text if len(mistakes) > 1 else "",
+                "text": shorten(own.span.text, 30, placeholder="…") if len(mistakes) > 1 else "",
                 "place": str(document.place_of(own.span)),
             }
             for own in mistakes
