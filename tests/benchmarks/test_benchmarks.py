@@ -18,6 +18,7 @@ SCRIPTS = {
     "ablation": (["data", "out"], r"\| CRF \| \d"),
     "crf_share": (["data"], r"CRF [\d.]+ ms"),
     "default_recipe": (["data", "out"], r"plain: validation F1 \d"),
+    "distillation": (["MODEL", "DEMO", "out"], r"distilled: validation F1 \d"),
     "label_errors": (["MODEL", "data/eng.testb", "data/eng.testa"], r"by loss alone: \d"),
     "new_types": (["MODEL", "data", "data", "out"], r"test: F1 \d"),
     "partial_labels": (["data", "out"], r"rest-as-O: validation F1 \d"),
@@ -33,7 +34,7 @@ def tiny_world(tmp_path, monkeypatch, write, tiny_recipe):
     """A file in the working folder takes the place of the shipped recipe or the Hub model of its name."""
     for name in ("eng.train", "eng.testa", "eng.testb"):
         write(SENTENCES, f"data/{name}")
-    for name in ("default", "add-types", "conll2003-small", "conll2003-distil"):
+    for name in ("default", "add-types", "distil", "conll2003-small", "conll2003-distil"):
         keys = tiny_recipe | {"training.max_steps": 2, "training.batch_pieces": 128}
         write(dump_recipe(load_recipe(name, keys)), name)
     monkeypatch.chdir(tmp_path)
@@ -54,7 +55,7 @@ def test_every_benchmark_is_run_here():
 @pytest.mark.parametrize("name", SCRIPTS)
 def test_script(name, trained, exported, monkeypatch, capsys):
     arguments, expected = SCRIPTS[name]
-    models = {"MODEL": str(trained), "EXPORT": str(exported.output)}
+    models = {"DEMO": "builtin:demo", "MODEL": str(trained), "EXPORT": str(exported.output)}
     monkeypatch.setattr("sys.argv", [name, *(models.get(own, own) for own in arguments)])
     runpy.run_path(str(BENCHMARKS / f"{name}.py"), run_name="__main__")
     assert re.search(expected, capsys.readouterr().out)

@@ -2,6 +2,7 @@
 
 Each tag belongs to a group, or to none (-1), and `joins[i, j]` says whether tag j after tag i carries a segment
 on. A segment is a longest run of joined tags. Its probability sums over every path that has exactly that run.
+There are groups and joins for each of several layers, which share the forward and backward scores.
 """
 
 import math
@@ -60,18 +61,20 @@ def likely_segments(
     wanted: Integers,
     threshold: float,
 ) -> list[tuple[int, int, int, float]]:
-    """(first, stop, group, probability) for each (first, stop, group) in `wanted`, which is sorted by first.
+    """(first, stop, group, probability) for each (first, stop, group) in `wanted`, which is sorted by first,
+    and within that for each layer.
 
     With a `threshold` above zero, for every segment that reaches it instead. Positions count through the batch.
     """
     tags, taken, found = emissions.shape[1], 0, []
     # For each tag, the probability of having it here within a segment that opened at `first`.
-    running, advanced, masses = np.empty(tags), np.empty(tags), np.empty(tags + 1)
+    running, advanced, masses = np.empty(tags), np.empty(tags), np.empty((len(groups), tags + 1))
     for row in range(len(edges) - 1):
         origin, limit = edges[row], edges[row + 1]
         searches = []
         while taken < len(wanted) and wanted[taken, 0] < limit:
-            searches.append((wanted[taken, 0] - origin, wanted[taken, 1] - origin, wanted[taken, 2]))
+            for layer in range(len(groups)):
+                searches.append((wanted[taken, 0] - origin, wanted[taken, 1] - origin, wanted[taken, 2], layer))
             taken += 1
         if not searches and threshold == 0:
             continue
@@ -80,17 +83,22 @@ def likely_segments(
         for first in range(len(scores) if threshold else 0):
             masses.fill(0)
             for tag in range(tags):
-                masses[groups[tag]] += math.exp(alphas[first, tag] + betas[first, tag] - total)
-            for group in range(tags):
-                if masses[group] >= threshold:
-                    searches.append((first, -1, group))
-        for first, wanted_stop, group in searches:
+                mass = math.exp(alphas[first, tag] + betas[first, tag] - total)
+                for layer in range(len(groups)):
+                    masses[layer, groups[layer, tag]] += mass
+            for layer in range(len(groups)):
+                for group in range(tags):
+                    if masses[layer, group] >= threshold:
+                        searches.append((first, -1, group, layer))
+        for first, wanted_stop, group, layer in searches:
+            own = joins[layer]
             for tag in range(tags):
-                running[tag] = math.exp(alphas[first, tag] + betas[first, tag] - total) if groups[tag] == group else 0.0
+                is_held = groups[layer, tag] == group
+                running[tag] = math.exp(alphas[first, tag] + betas[first, tag] - total) if is_held else 0.0
                 if running[tag] > 0:
-                    running[tag] *= _opening(alphas, scores, transitions, joins, first, tag)
+                    running[tag] *= _opening(alphas, scores, transitions, own, first, tag)
             for stop in range(first + 1, len(scores) + 1):
-                closed, still_open = _extend(running, betas, scores, transitions, joins, stop, advanced)
+                closed, still_open = _extend(running, betas, scores, transitions, own, stop, advanced)
                 if stop == wanted_stop or (wanted_stop < 0 and closed >= threshold):
                     found.append((origin + first, origin + stop, group, closed))
                 if stop == wanted_stop or still_open < threshold:

@@ -35,7 +35,7 @@ def command(
     """Find the sentences whose labels are most likely wrong."""
     from nercrf.evaluation.audit import SCORE_MEANING, audit
     from nercrf.pages.reports import write_audit_report
-    from nercrf.tagging.engine import stored_types
+    from nercrf.tagging.engine import stored_tags
 
     refuse_replacing(report, model, data, reading.labels)
     if folds is None:
@@ -58,7 +58,7 @@ def command(
             **running,
         )
     if report:
-        write_audit_report(suspects, report, f"Audit of {data}", stored_types(model) if folds is None else ())
+        write_audit_report(suspects, report, f"Audit of {data}", stored_tags(model).types if folds is None else ())
     if as_json:
         print_json({"suspects": [suspect.to_dict() for suspect in suspects]})
         return

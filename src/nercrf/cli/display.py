@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 from rich.text import Text
 
 from nercrf.cli.terminal import percent, print_table, printable
-from nercrf.core.markup import Colour, Palette, stretches
+from nercrf.core.markup import Closing, Colour, Opening, Palette, nested_parts
+from nercrf.core.span import Span
 
 if TYPE_CHECKING:
-    from nercrf.core.document import Document, Span
+    from nercrf.core.document import Document
     from nercrf.evaluation.probabilities import Calibration
     from nercrf.evaluation.result import Evaluation
     from nercrf.evaluation.scores import Figures
@@ -56,6 +57,8 @@ def _print_evaluation(evaluation: "Evaluation") -> None:
     print("Errors:", ", ".join(f"{count} {kind.replace('_', ' ')}" for kind, count in evaluation.errors.items()))
     for group, own in (evaluation.novelty or {}).items():
         print(f"Recall on entities {group} in training: {percent(own['recall'])} of {own['support']}")
+    for depth, own in (evaluation.by_depth or {}).items():
+        print(f"Recall at depth {depth}: {percent(own['recall'])} of {own['support']}")
     if evaluation.calibration:
         _print_calibration(evaluation.calibration)
     for line in advice(evaluation):
@@ -81,7 +84,7 @@ def _style(colour: Colour) -> str:
     return f"black on rgb({red},{green},{blue})"
 
 
-def _listed(spans: list["Span"]) -> str:
+def _listed(spans: list[Span]) -> str:
     return printable(", ".join(f"{span.text} {span.label} {span.score:.2f}" for span in spans) or "no entities")
 
 
@@ -89,13 +92,14 @@ def pretty(document: "Document", palette: Palette) -> Text:
     """The text with each entity in brackets, which also shows them where there is no colour."""
     if "error" in document.fields and not document.text:
         return Text(printable(f"(error: {document.fields['error']})"), style="red")
-    text = Text()
-    for stretch, span, _ in stretches(document.text, document.entities):
-        if span is None:
-            text.append(printable(stretch))
-        else:
-            text.append(printable(f"[{stretch}]"), _style(palette[span.label]))
-            text.append(printable(f"({span.label} {span.score:.2f})"), "dim")
+    text, opened = Text(), list[Span]()
+    for step in nested_parts(document.text, document.entities):
+        if isinstance(step, Opening):
+            opened.append(step.span)
+        written = step if isinstance(step, str) else "[" if isinstance(step, Opening) else "]"
+        text.append(printable(written), _style(palette[opened[-1].label]) if opened else "")
+        if isinstance(step, Closing):
+            text.append(printable(f"({step.span.label} {opened.pop().score:.2f})"), "dim")
     if document.candidates:
         text.append(f"\n  candidates: {_listed(document.candidates)}", "dim")
     for reading in document.readings or ():

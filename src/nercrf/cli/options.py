@@ -34,7 +34,11 @@ _READING = {
     "separator": ("--separator", str, "What separates columns: tab, space, or the character."),
     "text_column": ("--text-column", str, "The name or number (from 1) of the column that holds whole texts."),
     "word_column": ("--word-column", str, "The number (from 1) or name of the words."),
-    "tag_column": ("--tag-column", str, "The number (from 1) or name of the tags or the spans."),
+    "tag_column": (
+        "--tag-column",
+        list[str],
+        "The number (from 1) or name of the tags or spans. For layers: all, or repeat it.",
+    ),
     "sentence_column": ("--sentence-column", str, "The number (from 1) or name of the sentence ids."),
     "labels": ("--labels", str, "Names for integer tags: a file, or O,B-PER,I-PER."),
     "offsets": ("--offsets", str, "What span offsets count: code-points, utf-16, inclusive, words or words-inclusive."),

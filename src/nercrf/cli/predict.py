@@ -20,7 +20,9 @@ from nercrf.corpus.options import ReadOptions
 _FORMATS = ("pretty", "jsonl", "conll", "html", "csv", "parquet")
 
 
-def _rendered(documents: Iterable[Document], format: str, types: list[str], *, to_terminal: bool) -> Iterator[str]:
+def _rendered(
+    documents: Iterable[Document], format: str, types: list[str], depth: int, *, to_terminal: bool
+) -> Iterator[str]:
     """Tables start as JSON Lines, which can be resumed, and shows all their columns before the first row is due."""
     from nercrf.corpus.formats.columns import conll_rows
     from nercrf.corpus.formats.json_files import json_line
@@ -33,7 +35,8 @@ def _rendered(documents: Iterable[Document], format: str, types: list[str], *, t
     terminal, palette = console(), Palette(types)
     for document in documents:
         if format == "conll":
-            yield printable(conll_rows(document)) if to_terminal else conll_rows(document)
+            rows = conll_rows(document, depth=depth)
+            yield printable(rows) if to_terminal else rows
         elif format != "pretty":
             yield json_line(document)
         elif to_terminal:
@@ -107,7 +110,7 @@ def command(
     from nercrf.corpus.output import TABLES, output_format
     from nercrf.decoding.decoder import DecodeOptions
     from nercrf.deploy.bulk import refuse_inputs_as_output, run_bulk
-    from nercrf.tagging.engine import stored_types
+    from nercrf.tagging.engine import stored_tags
 
     chosen = output_format(output, format, _FORMATS, "jsonl" if output else "pretty")
     if resume and not (output and chosen in ("jsonl", *TABLES)):
@@ -121,11 +124,16 @@ def command(
     documents, total = documents_to_tag(
         texts or [], input, replace(reading, ignore_labels=True, error_rows=on_error == "row")
     )
+    tag_set = stored_tags(model)
     run_bulk(
         model,
         documents,
         partial(
-            _rendered, format=chosen, types=stored_types(model), to_terminal=output is None and sys.stdout.isatty()
+            _rendered,
+            format=chosen,
+            types=sorted(tag_set.types),
+            depth=len(tag_set.layers),
+            to_terminal=output is None and sys.stdout.isatty(),
         ),
         output=output,
         resume=resume,

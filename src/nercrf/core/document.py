@@ -53,7 +53,7 @@ class Document:
 
     Attributes:
         text: The text, untouched.
-        entities: Sorted by position. Gold spans may nest or overlap; predicted ones never do.
+        entities: Sorted by position. Gold spans may nest or cross; predicted ones never cross.
         words: The offsets of each word.
         sentence_starts: The index of each sentence's first word.
         tokenized: The words came with the data and are kept. Otherwise a model splits the text its own way.

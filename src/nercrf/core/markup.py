@@ -12,7 +12,9 @@ from nercrf.core.span import Span
 _USUAL_SLOTS = {"PER": 7, "LOC": 4, "ORG": 1, "MISC": 10}
 _HUES = 12
 _TONES = ((80, 55), (45, 30), (35, 70))
-_LABEL_STYLE = "font-size:.7em;font-weight:700;margin-inline:.4em;white-space:nowrap;user-select:none;-webkit-user-select:none"
+_LABEL_STYLE = (
+    "font-size:.7em;font-weight:700;margin-inline:.4em;white-space:nowrap;user-select:none;-webkit-user-select:none"
+)
 
 
 class Colour(NamedTuple):
@@ -42,33 +44,46 @@ class Palette(dict[str, Colour]):
         return self[label]
 
 
-def stretches(text: str, spans: Sequence[Span]) -> Iterator[tuple[str, Span | None, list[Span]]]:
-    """The text cut at each span's edges: a stretch, the innermost span over it, and the spans that end with it."""
+class Opening(NamedTuple):
+    span: Span
+
+
+class Closing(NamedTuple):
+    span: Span
+    is_whole: bool = True
+    """Otherwise it opens again, since it crosses the end of the span around it."""
+
+
+def nested_parts(text: str, spans: Sequence[Span]) -> Iterator[str | Opening | Closing]:
+    """The text and its spans' edges, as well-nested brackets."""
     starting: defaultdict[int, list[Span]] = defaultdict(list)
     for span in spans:
         starting[span.start].append(span)
     covering: list[Span] = []
     for start, end in pairwise(sorted({0, len(text), *starting, *(span.end for span in spans)})):
-        covering = [span for span in covering if span.end > start] + starting.get(start, [])
-        yield (
-            text[start:end],
-            covering[-1] if covering else None,
-            [span for span in covering[::-1] if span.end == end],
-        )
+        for span in sorted(starting.get(start, ()), key=lambda span: -span.end):
+            covering.append(span)
+            yield Opening(span)
+        yield text[start:end]
+        while any(span.end == end for span in covering):
+            span = covering.pop()
+            yield Closing(span, span.end == end)
+            if span.end > end:
+                starting[end].append(span)
 
 
 def highlighted(text: str, spans: Sequence[Span], palette: Palette | None = None, *, with_scores: bool = False) -> str:
     """Styles are inline and translucent, so that they hold in any notebook, light or dark. Labels are not copied."""
     parts, colours = [], Palette() if palette is None else palette
-    for stretch, span, ending in stretches(text, spans):
-        names = (f"{own.label} {own.score:.2f}" if with_scores else own.label for own in ending)
-        labels = "".join(f'<bdi style="{_LABEL_STYLE}">{escape(name)}</bdi>' for name in names)
-        if span is None:
-            parts.append(escape(stretch))
-        else:
+    for part in nested_parts(text, spans):
+        if isinstance(part, str):
+            parts.append(escape(part))
+        elif isinstance(part, Opening):
+            span = part.span
             style = f"background:hsl({colours[span.label]} / .38);color:inherit;padding:.1em .3em;border-radius:.3em"
-            parts.append(
-                f'<mark style="{style}" title="{escape(span.label)} {span.score:.3f}">{escape(stretch)}{labels}</mark>'
-            )
+            parts.append(f'<mark style="{style}" title="{escape(span.label)} {span.score:.3f}">')
+        else:
+            name = f"{part.span.label} {part.span.score:.2f}" if with_scores else part.span.label
+            parts.append(f'<bdi style="{_LABEL_STYLE}">{escape(name)}</bdi></mark>' if part.is_whole else "</mark>")
     style = "white-space:pre-wrap;unicode-bidi:plaintext;line-height:1.9;overflow-wrap:anywhere"
     return f'<p dir="auto" style="{style}">{"".join(parts)}</p>'

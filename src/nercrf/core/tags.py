@@ -40,6 +40,13 @@ class Constraints(NamedTuple):
     end: NDArray[np.bool_]
 
 
+class Layer(NamedTuple):
+    """What the tags say of the entities at one depth: `TagSet.type_ids` and `TagSet.continuations`."""
+
+    type_ids: NDArray[np.int64]
+    continuations: NDArray[np.bool_]
+
+
 class Tag(NamedTuple):
     """A tag taken apart. `role` is O, B, I, E or S, whichever letters the scheme uses for them."""
 
@@ -210,6 +217,11 @@ class TagSet:
         """For each tag, the index of its type in `types`, or -1 for O."""
         indices = {label: index for index, label in enumerate(self.types)}
         return np.array([-1 if tag == OUTSIDE else indices[tag.label] for tag in self.tags])
+
+    @cached_property
+    def layers(self) -> list[Layer]:
+        """One for each depth of nesting, from the outermost."""
+        return [Layer(self.type_ids, self.continuations)]
 
 
 def constraints_for(labels: Iterable[str], scheme: str | None = None) -> Constraints:

@@ -22,18 +22,21 @@ def describe(span: Span) -> str:
     return f"{span.label} {excerpt(span.text)} ({span.start}, {span.end})"
 
 
-def alignment_problems(document: Document) -> Iterator[Problem]:
-    fitted = aligned(document)
+def alignment_problems(document: Document, *, nested: bool = False) -> Iterator[Problem]:
+    fitted = aligned(document, nested=nested)
     for span in fitted.cutting:
-        yield _problem(
-            "spans that cut a word",
-            document,
-            span,
-            f"{describe(span)} cuts a word; as tags, the word is split there.",
-        )
+        message = f"{describe(span)} cuts a word; as tags, the word is split there."
+        yield _problem("spans that cut a word", document, span, message)
+    crossing = set(fitted.dropped if nested or not fitted.dropped else aligned(document, nested=True).dropped)
     for span in fitted.dropped:
-        message = f"{describe(span)} overlaps a longer span; as tags only that one is kept, but evaluation counts both."
-        yield _problem("overlapping spans", document, span, message)
+        if span in crossing:
+            message = f"{describe(span)} crosses a longer span, so no model learns it; evaluation counts both."
+            yield _problem("crossing spans", document, span, message)
+        else:
+            message = (
+                f"{describe(span)} lies inside another span. A flat model drops it, and the recipe `nested` learns it."
+            )
+            yield _problem("overlapping spans", document, span, message)
 
 
 def _first_mentions(corpus: Corpus) -> dict[str, tuple[Document, Span]]:
@@ -111,12 +114,15 @@ def _missing_labels(corpus: Corpus) -> Iterator[Problem]:
         yield Problem("no labels", corpus.documents[0].source, 0, corpus.explain_missing_labels())
 
 
-def check_splits(corpora: Mapping[str, Corpus]) -> list[Problem]:
+def check_splits(corpora: Mapping[str, Corpus], *, nested: bool = False) -> list[Problem]:
     """What the readers reported, and what shows across documents and splits."""
     problems = [problem for corpus in corpora.values() for problem in corpus.findings.problems]
     for corpus in corpora.values():
         problems += _missing_labels(corpus)
         problems += [
-            problem for document in corpus.documents if document.entities for problem in alignment_problems(document)
+            problem
+            for document in corpus.documents
+            if document.entities
+            for problem in alignment_problems(document, nested=nested)
         ]
     return [*problems, *_type_problems(corpora), *_shared_sentences(corpora)]

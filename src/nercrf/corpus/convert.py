@@ -44,7 +44,7 @@ def convert(
     format = output_format(output, format, FORMATS, "conll")
     refuse_replacing(output, data, reading and reading.labels)
     scheme, corpus = scheme_named(scheme), read_corpus(data, reading, split)
-    announce(check_splits({"all": corpus}) if format == "conll" else corpus.findings.problems)
+    announce(check_splits({"all": corpus}, nested=True) if format == "conll" else corpus.findings.problems)
     _warn_of_losses(corpus, format, scheme)
     write_documents(corpus.documents, Path(output), format, scheme)
     return corpus

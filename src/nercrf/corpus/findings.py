@@ -62,6 +62,10 @@ class Corpus:
     def has_labels(self) -> bool:
         return any(document.entities or document.annotated_types != frozenset() for document in self.documents)
 
+    @property
+    def has_layers(self) -> bool:
+        return "layers" in self.findings.detected
+
     def explain_missing_labels(self) -> str:
         others = f" Its other fields are {excerpt(fields, 100)}." if (fields := list(self.documents[0].fields)) else ""
         return f"found no labels (it was read as {self.findings.get('format') or 'words'}).{others} {CONVERT_HINT}"

@@ -40,13 +40,15 @@ def find(names: Iterable[str], known: Sequence[str]) -> str | None:
     return next(iter(ranked(names, known)), None)
 
 
-def given(names: Iterable[str], wanted: int | str | None) -> str | None:
+def given(names: Iterable[str], wanted: object) -> str | None:
     """The name that the user asked for, in any letter case."""
+    wanted = wanted[0] if isinstance(wanted, list | tuple) else wanted
     found = [name for name in names if str(name).casefold() == str(wanted).casefold()] if wanted is not None else []
     return str(wanted) if wanted in found else next(iter(found), None)
 
 
-def numbered(wanted: int | str | None, width: int) -> int | None:
+def numbered(wanted: object, width: int) -> int | None:
     """The index of a column that is given from 1, or from -1 for the last."""
+    wanted = wanted[0] if isinstance(wanted, list | tuple) else wanted
     number = int(str(wanted)) if re.fullmatch(r"-?\d{1,6}", str(wanted)) else 0
     return (number - 1 if number > 0 else width + number) if 0 < abs(number) <= width else None

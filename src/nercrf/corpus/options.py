@@ -48,6 +48,7 @@ class ReadOptions:
         text_column: The column or field, by name or number, in which each record holds a whole text.
         duplicates: Whether copies of one annotated text are merged or kept.
         unannotated: Whether a record with no labels, among labelled ones, is skipped or has no entities.
+        layers: Read every column of tags, as `tag_column="all"` does, unless `tag_column` chooses.
         edition: 1 reads and splits data as the first release did.
     """
 
@@ -56,7 +57,7 @@ class ReadOptions:
     scheme: str | None = None
     separator: str | None = None
     word_column: int | str | None = None
-    tag_column: int | str | None = None
+    tag_column: int | str | Sequence[int | str] | None = None
     sentence_column: int | str | None = None
     labels: str | Path | Sequence[str] | None = None
     offsets: OffsetUnit | None = None
@@ -70,6 +71,16 @@ class ReadOptions:
     duplicates: Duplicates = "merge"
     unannotated: Unannotated = "skip"
     edition: int = EDITION
+    layers: bool = False
+
+    @property
+    def reads_layers(self) -> bool:
+        return self.layers or bool(self.tag_columns[1:])
+
+    @property
+    def tag_columns(self) -> list[int | str]:
+        given = self.tag_column
+        return [] if given is None else [given] if isinstance(given, int | str) else list(given)
 
     @property
     def merges_copies(self) -> bool:
@@ -81,6 +92,11 @@ class ReadOptions:
                 raise NercrfError(f"{value!r} is no choice for {name}. {suggestion(value, get_args(kind))}")
         if self.edition not in range(1, EDITION + 1):
             raise NercrfError(f"this nercrf knows the editions 1 to {EDITION}, and not {self.edition}. Upgrade it.")
+        if len(self.tag_columns) < 2:
+            object.__setattr__(self, "tag_column", next(iter(self.tag_columns), None))
+        if self.tag_column == "all":
+            object.__setattr__(self, "tag_column", None)
+            object.__setattr__(self, "layers", True)
         if self.separator in _SEPARATOR_NAMES:
             object.__setattr__(self, "separator", _SEPARATOR_NAMES[self.separator])
         if self.scheme:

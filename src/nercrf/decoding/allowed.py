@@ -1,8 +1,11 @@
 """What a document's labels say of each word's tag. This is the one meaning of an unknown label."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from nercrf.chain.rows import Mask
+from nercrf.core.nesting import NestedTagSet, by_depth
 from nercrf.core.tags import OUTSIDE, Tag, TagSet
 from nercrf.text.alignment import Aligned
 
@@ -16,6 +19,17 @@ def _widen(row: Mask, roles: dict[str, str], tag_set: TagSet) -> None:
     row |= [tag in also for tag in tag_set.tags]
 
 
+def _at_each_depth(fitted: Aligned, tag_set: NestedTagSet, all_mentions_marked: bool) -> Mask:
+    """Marked entities keep their depths. A sentence that nests in a way that the tags lack has no path."""
+    layers = [*by_depth(fitted.spans), *[[]] * len(tag_set.layers)]
+    held = [
+        allowed_tags(replace(fitted, spans=spans), tag_set.flat, all_mentions_marked=all_mentions_marked)[:, ids]
+        for spans, ids in zip(layers, tag_set.flat_ids, strict=False)
+    ]
+    allowed: Mask = np.logical_and.reduce(held)
+    return allowed
+
+
 def allowed_tags(fitted: Aligned, tag_set: TagSet, *, all_mentions_marked: bool = True) -> Mask:
     """The tags that each word may take. Shape: (words, tags).
 
@@ -23,6 +37,8 @@ def allowed_tags(fitted: Aligned, tag_set: TagSet, *, all_mentions_marked: bool 
     A word of unknown label, or in a span of a type that `tag_set` lacks, may take any tag. An entity beside a word
     of unknown label may run on into it.
     """
+    if isinstance(tag_set, NestedTagSet):
+        return _at_each_depth(fitted, tag_set, all_mentions_marked)
     document, types = fitted.document, set(tag_set.types)
     size = len(document.words)
     labels = np.array(

@@ -47,6 +47,11 @@ class ChainModel:
         return Chain(*(part / self.temperature for part in self.chain))
 
     @cached_property
+    def layer_tables(self) -> tuple[Integers, Mask]:
+        type_ids, continuations = map(np.stack, zip(*self.tag_set.layers, strict=True))
+        return type_ids, continuations & (self.chain.transitions > -np.inf)
+
+    @cached_property
     def kernel_arguments(self) -> tuple[float, Floats, Floats, Floats, Floats, Floats, float]:
         return float(self.temperature), *self.tempered, *logspace.weights_of(self.tempered.transitions)
 
@@ -116,25 +121,34 @@ class Chains:
         return paths, np.minimum(scores / self.model.temperature - self.log_partitions()[:, None], 0)
 
     def spans(self, paths: NDArray[np.integer]) -> Spans:
-        """The entities on `paths`, in order, by conlleval's rule."""
-        tag_set = self.model.tag_set
-        types, goes_on = tag_set.type_ids[paths], tag_set.continuations[np.roll(paths, 1), paths]
-        goes_on[self.edges[:-1]] = False
-        firsts, lasts = (np.flatnonzero((types >= 0) & ~joined) for joined in (goes_on, np.roll(goes_on, -1)))
-        return np.stack([firsts, lasts + 1, types[firsts]], axis=1)
+        """The entities on `paths`, by conlleval's rule: in order, and each before those inside it."""
+        found = []
+        for type_ids, continuations in self.model.tag_set.layers:
+            types, goes_on = type_ids[paths], continuations[np.roll(paths, 1), paths]
+            goes_on[self.edges[:-1]] = False
+            firsts, lasts = (np.flatnonzero((types >= 0) & ~joined) for joined in (goes_on, np.roll(goes_on, -1)))
+            found.append(np.stack([firsts, lasts + 1, types[firsts]], axis=1))
+        spans = np.concatenate(found)
+        return spans[np.argsort(spans[:, 0], kind="stable")]
 
     def _segments(self, wanted: Spans, threshold: float) -> Floats:
-        tag_set, arguments = self.model.tag_set, (self._scores, self.edges, *self.model.kernel_arguments)
-        found = segments.likely_segments(*arguments, tag_set.type_ids, tag_set.continuations, wanted, threshold)
-        return np.array(found, np.float64).reshape(-1, 4)
+        arguments = (self._scores, self.edges, *self.model.kernel_arguments, *self.model.layer_tables)
+        return np.array(segments.likely_segments(*arguments, wanted, threshold), np.float64).reshape(-1, 4)
 
     def probabilities(self, spans: Spans) -> Floats:
-        """For each span, the total probability of the paths that hold exactly that entity."""
+        """For each span, the total probability of the paths that hold exactly that entity, which none does twice."""
         order, scores = np.argsort(spans[:, 0], kind="stable"), np.empty(len(spans))
-        scores[order] = self._segments(spans[order], 0.0)[:, 3]
+        by_depth = self._segments(spans[order], 0.0)[:, 3].reshape(-1, len(self.model.tag_set.layers))
+        scores[order] = by_depth.sum(1).clip(max=1)
         return scores
 
     def spans_above(self, threshold: float) -> tuple[Spans, Floats]:
         """Every span whose probability reaches `threshold`, which is above zero, by its first word."""
-        found = self._segments(np.empty((0, 3), np.int64), float(threshold))
-        return found[:, :3].astype(np.int64), found[:, 3]
+        depth = len(self.model.tag_set.layers)
+        found = self._segments(np.empty((0, 3), np.int64), float(threshold) / depth)
+        if depth == 1:
+            return found[:, :3].astype(np.int64), found[:, 3]
+        # A span that reaches the threshold has its share of that at some depth.
+        spans = np.unique(found[:, :3].astype(np.int64), axis=0)
+        scores = self.probabilities(spans)
+        return spans[scores >= threshold], scores[scores >= threshold]

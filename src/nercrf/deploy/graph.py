@@ -6,11 +6,12 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from transformers import PreTrainedModel
 
 from nercrf.core.errors import NercrfError, first_line
 from nercrf.model import huggingface
@@ -75,7 +76,7 @@ def _write_graph(model: Any, example: Batch, path: Path) -> None:
 def _write_description(engine: TorchEngine, tagger: Tagger, folder: Path, *, int8: bool) -> None:
     config = {
         "model_type": MODEL_TYPE,
-        "format_version": FORMAT_VERSION,
+        "format_version": FORMAT_VERSION if tagger.is_nested else 1,
         "int8": int8,
         "labels": engine.labels,
         "longest_row": engine.longest_row,
@@ -109,7 +110,7 @@ def _check(original: Tagger, folder: Path, *, int8: bool) -> None:
 
 
 def write_checked(original: Tagger, engine: TorchEngine, staged: Path, *, int8: bool) -> None:
-    huggingface.use_plain_attention(engine.model.base_model)  # It exports with fewer nodes.
+    huggingface.use_plain_attention(cast(PreTrainedModel, engine.model.base_model))  # It exports with fewer nodes.
     _write_graph(engine.model, next(_probe_batches(original)), staged / GRAPH_FILE)
     _write_description(engine, original, staged, int8=int8)
     _check(original, staged, int8=False)

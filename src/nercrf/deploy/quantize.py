@@ -60,6 +60,11 @@ def _quantized_lookup(node: onnx.NodeProto) -> list[onnx.NodeProto]:
     ]
 
 
+def _projection(graph: onnx.GraphProto) -> list[str]:
+    """The output of the last product."""
+    return [node.output[0] for node in graph.node if node.op_type == "MatMul"][-1:]
+
+
 def quantize(path: Path) -> None:
     """Rewrite the graph in place. The projection to tags stays in float32."""
     model = onnx.load(path)
@@ -70,7 +75,7 @@ def quantize(path: Path) -> None:
         for node in graph.node
         if node.op_type == "MatMul" and node.input[1] in stored and len(stored[node.input[1]].dims) == 2
     ]
-    targets = {node.output[0] for node in products[:-1]}
+    targets = {node.output[0] for node in products if node.output[0] not in _projection(graph)}
     nodes, done = [], set()
     for node in graph.node:
         if node.op_type == "Gather" and node.input[0] in stored and node.input[1] == "input_ids":

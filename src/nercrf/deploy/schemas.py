@@ -5,9 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from nercrf.core.document import Document
-from nercrf.core.tags import tag_names
+from nercrf.core.tags import WordSpan, tag_names
 from nercrf.decoding.decoder import DecodeOptions
-from nercrf.text.alignment import aligned
 
 Texts = Annotated[list[str], Field(max_length=10_000)]
 
@@ -78,7 +77,8 @@ class HubRequest(BaseModel):
 def hub_reply(document: Document, parameters: HubParameters) -> list[dict[str, Any]]:
     """Every strategy gives whole entities, except `none`, which gives their words with the entity's score."""
     reply = []
-    for span, words in zip(document.entities, aligned(document).spans, strict=True):
+    for span in document.entities:
+        words = WordSpan(*document.words_between(span.start, span.end), span.label)
         parts = [("entity_group", span.label, span.start, span.end)]
         if parameters.aggregation_strategy == "none":
             size = words.stop - words.first

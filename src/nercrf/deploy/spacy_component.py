@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 
 
 class NercrfComponent:
-    """Adds to `doc.ents`, where no earlier component has set an entity. Each one's probability is in `span._.score`."""
+    """Adds to `doc.ents`, where no earlier component has set an entity. Each one's probability is in `span._.score`.
+
+    `doc.ents` cannot nest, so it has a nested model's outermost entities, and `doc.spans["sc"]` has them all.
+    """
 
     def __init__(self, model: str, min_score: float) -> None:
         self._model, self._min_score = model, min_score
@@ -65,8 +68,11 @@ class NercrfComponent:
                 for span, own in zip(spans, tagged.entities, strict=True)
                 if not any(token.ent_type for token in span)
             }
-            for span, score in free.items():
-                span._.score = score
+            for span, entity in zip(spans, tagged.entities, strict=True):
+                if span in free or self._tagger.is_nested:
+                    span._.score = entity.score
+            if self._tagger.is_nested:
+                doc.spans["sc"] = [*doc.spans.get("sc", ()), *spans]
             doc.ents = [*doc.ents, *filter_spans(free)]
             yield doc
 

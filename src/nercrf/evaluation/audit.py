@@ -9,6 +9,7 @@ import numpy as np
 
 from nercrf.chain.rows import Integers
 from nercrf.core.document import Document
+from nercrf.core.nesting import by_depth
 from nercrf.core.settings import Running
 from nercrf.core.tags import WordSpan, tag_names
 from nercrf.corpus.load import Data
@@ -38,7 +39,7 @@ class Suspect:
         line: Where the sentence starts.
         score: From 0, where the model agrees with the labels, towards 1. It gives the order, and is no probability.
         loss: The labels' negative log-likelihood, which orders sentences of one score.
-        gold, suggested: IOB2 tags for `words`.
+        gold, suggested: IOB2 tags for `words`, of the outermost entities.
         changes: The spans that differ, each with its line; its record's or annotation's `id` if it has one; and its
             `file` if that is another, as brat's .ann is beside the text.
     """
@@ -88,7 +89,9 @@ def _change(mistake: Mistake) -> dict[str, Any]:
 def suspects_in(tagger: Tagger, documents: Sequence[Document], first_sentences: Iterable[int]) -> Iterator[Suspect]:
     """Every sentence in order. `first_sentences` holds the number of each document's first one."""
     decoder = tagger.decoder
-    fitted = [aligned(segmented(document, tagger.settings.word_rule)) for document in documents]
+    fitted = [
+        aligned(segmented(document, tagger.settings.word_rule), nested=tagger.is_nested) for document in documents
+    ]
     lattices = lattices_with_progress(tagger, [replace(own.document, tokenized=True) for own in fitted])
     batch = LatticeBatch(decoder, lattices)
     free, best = batch.chains, batch.best_paths()
@@ -98,7 +101,7 @@ def suspects_in(tagger: Tagger, documents: Sequence[Document], first_sentences: 
     for own, given, found, origin in zip(fitted, documents, entities, first_sentences, strict=True):
         document, words = own.document, own.document.word_texts
         spans_found = [WordSpan(*document.words_between(span.start, span.end), span.label) for span in found]
-        suggestions = tag_names(spans_found, len(words), "iob2")
+        suggestions = tag_names(by_depth(spans_found)[0], len(words), "iob2")
         mistakes: dict[int, list[Mistake]] = {}
         for mistake in mistakes_in(paired(document, found)):
             mistakes.setdefault(document.sentence_at(mistake.span.start), []).append(mistake)
@@ -111,7 +114,7 @@ def suspects_in(tagger: Tagger, documents: Sequence[Document], first_sentences: 
                 score=score,
                 loss=loss,
                 words=words[first:stop],
-                gold=tag_names(spans, stop - first, "iob2"),
+                gold=tag_names(by_depth(spans)[0], stop - first, "iob2"),
                 suggested=suggestions[first:stop],
                 changes=list(map(_change, mistakes.get(index, ()))),
                 mistakes=mistakes.get(index, []),

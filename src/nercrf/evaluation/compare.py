@@ -11,7 +11,14 @@ from nercrf.corpus.findings import Corpus
 from nercrf.corpus.load import Data
 from nercrf.corpus.options import ReadOptions
 from nercrf.evaluation.bootstrap import interval, rates, resampled, unit_counts
-from nercrf.evaluation.evaluate import as_tagger, decoded_pairs, gold_for, lattices_with_progress, read_gold
+from nercrf.evaluation.evaluate import (
+    as_tagger,
+    decoded_pairs,
+    gold_for,
+    lattices_with_progress,
+    read_gold,
+    reading_for,
+)
 from nercrf.evaluation.score import as_prediction, pairs_from
 from nercrf.evaluation.scores import Pair, Scores, span_scores
 from nercrf.tagging.tagger import Tagger
@@ -44,7 +51,9 @@ def _pairs(
     system: System, gold: Corpus, split: str, type_map: Mapping[str, str] | None, running: Running
 ) -> list[Pair]:
     if not isinstance(system, Tagger) and Path(system).exists() and not (Path(system) / "config.json").is_file():
-        return pairs_from(gold, read_gold(system, as_prediction(ReadOptions(), gold), split), type_map)
+        return pairs_from(
+            gold, read_gold(system, as_prediction(ReadOptions(layers=gold.has_layers), gold), split), type_map
+        )
     tagger = as_tagger(system, **running)
     return decoded_pairs(tagger.decoder, lattices_with_progress(tagger, gold_for(tagger, gold, type_map)), type_map)
 
@@ -88,7 +97,7 @@ def compare(
     **running: Unpack[Running],
 ) -> Comparison:
     """Each system is a model, or a file of its predictions for `data`. `running` goes to `Tagger.load`."""
-    gold = read_gold(data, reading, split, first)
+    gold = read_gold(data, reading_for(second, reading), split, first)
     pairs = [_pairs(system, gold, split, type_map, running) for system in (first, second)]
     scores = [span_scores(own) for own in pairs]
     types = sorted({*scores[0].per_type, *scores[1].per_type})

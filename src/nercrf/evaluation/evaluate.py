@@ -8,6 +8,7 @@ from typing import Unpack
 
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
+from nercrf.core.nesting import NESTED
 from nercrf.core.progress import progress_bar
 from nercrf.core.settings import Running
 from nercrf.core.tags import UNTYPED
@@ -19,7 +20,7 @@ from nercrf.decoding.lattices import Lattice, LatticeBatch
 from nercrf.evaluation.probabilities import CANDIDATE_FLOOR, calibration_of, token_softmax_spans
 from nercrf.evaluation.result import Evaluation, analyse
 from nercrf.evaluation.scores import Pair, paired
-from nercrf.tagging.engine import stored_types
+from nercrf.tagging.engine import stored_tags
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.segment import as_segmentation
 
@@ -28,12 +29,20 @@ def as_tagger(model: str | Path | Tagger, **running: Unpack[Running]) -> Tagger:
     return model if isinstance(model, Tagger) else Tagger.load(model, **running)
 
 
+def reading_for(model: str | Path | Tagger | None, reading: ReadOptions | None) -> ReadOptions | None:
+    """A nested model is judged on all layers of tags."""
+    has_layers = (
+        model.is_nested if isinstance(model, Tagger) else model is not None and stored_tags(model).scheme == NESTED
+    )
+    return replace(reading or ReadOptions(), layers=True) if has_layers else reading
+
+
 def read_gold(
     data: Data, reading: ReadOptions | None, split: str | None, model: str | Path | Tagger | None = None
 ) -> Corpus:
     """Data with no labels is refused before `model` is loaded, unless that segments: then its words are the labels."""
-    corpus = read_corpus(data, reading, split)
-    if isinstance(model, str | Path) and not corpus.has_labels and stored_types(model) != [UNTYPED]:
+    corpus = read_corpus(data, reading_for(model, reading), split)
+    if isinstance(model, str | Path) and not corpus.has_labels and stored_tags(model).types != (UNTYPED,):
         corpus.require_labels()
     announce(corpus.findings.problems)
     return corpus
@@ -129,7 +138,7 @@ def evaluate(
     if any(wanted is not None and not 0 < wanted <= 1 for wanted in (want_recall, want_precision)):
         raise NercrfError("a wanted recall or precision is a share from 0 to 1, such as 0.99.")
     corpus = read_gold(data, reading, split, model)
-    training = None if train is None else read_corpus(train, reading, "train").documents
+    training = None if train is None else read_corpus(train, reading_for(model, reading), "train").documents
     tagger = as_tagger(model, **running)
     lattices = lattices_with_progress(tagger, gold_for(tagger, corpus, type_map))
     return evaluate_lattices(

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from nercrf.core.document import Document, Span
+from nercrf.core.nesting import depths
 from nercrf.evaluation.scores import Pair
 
 KINDS = ("wrong_type", "wrong_boundary", "wrong_both", "missed", "spurious")
@@ -84,6 +85,17 @@ def mention(span: Span) -> str:
 
 def mentions_in(documents: Iterable[Document]) -> set[str]:
     return {mention(span) for document in documents for span in document.entities}
+
+
+def recall_by_depth(pairs: Iterable[Pair]) -> dict[str, dict[str, float]] | None:
+    """At depth 1 an entity lies inside no other. `None` for flat labels."""
+    counts: Counter[tuple[int, bool]] = Counter()
+    for gold, predicted in pairs:
+        found, levels = {span.key for span in predicted}, depths([(span.start, span.end) for span in gold.entities])
+        counts.update((level + 1, span.key in found) for span, level in zip(gold.entities, levels, strict=True))
+    support = {depth: counts[depth, True] + counts[depth, False] for depth, _ in sorted(counts)}
+    recalls = {str(depth): {"recall": counts[depth, True] / size, "support": size} for depth, size in support.items()}
+    return recalls if len(recalls) > 1 else None
 
 
 def recall_by_novelty(pairs: Iterable[Pair], training: Iterable[Document]) -> dict[str, dict[str, float]]:

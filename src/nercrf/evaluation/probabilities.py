@@ -73,11 +73,12 @@ def token_softmax_spans(batch: LatticeBatch) -> list[list[Span]]:
 
     A word's share counts every tag of the type, since a CRF leaves the choice of B or I to its transitions.
     """
-    emissions, type_ids, paths = batch.chains.emissions, batch.chains.model.tag_set.type_ids, batch.best_paths()
-    weights, spans = np.exp(emissions - emissions.max(1, keepdims=True)), batch.chains.spans(paths)
-    shares = (weights * (type_ids[paths, None] == type_ids)).sum(1) / weights.sum(1)
-    totals = np.concatenate([[0], shares.cumsum(dtype=np.float64)])
-    return batch.by_document(spans, (totals[spans[:, 1]] - totals[spans[:, 0]]) / (spans[:, 1] - spans[:, 0]))
+    emissions, spans = batch.chains.emissions, batch.chains.spans(batch.best_paths())
+    weights, tag_set = np.exp(emissions - emissions.max(1, keepdims=True)), batch.chains.model.tag_set
+    holds = np.any([own.type_ids[:, None] == np.arange(len(tag_set.types)) for own in tag_set.layers], axis=0)
+    shares = weights @ holds / weights.sum(1, keepdims=True)
+    totals, (firsts, stops, types) = np.pad(shares, ((1, 0), (0, 0))).cumsum(0, dtype=np.float64), spans.T
+    return batch.by_document(spans, (totals[stops, types] - totals[firsts, types]) / (stops - firsts))
 
 
 def operating_points(pairs: Sequence[Pair]) -> list[OperatingPoint]:

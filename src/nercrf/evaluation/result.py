@@ -7,7 +7,7 @@ from typing import Any
 
 from nercrf.core.document import Document
 from nercrf.evaluation.bootstrap import with_intervals
-from nercrf.evaluation.mistakes import KINDS, Mistake, confusion, mistakes_in, recall_by_novelty
+from nercrf.evaluation.mistakes import KINDS, Mistake, confusion, mistakes_in, recall_by_depth, recall_by_novelty
 from nercrf.evaluation.probabilities import Calibration
 from nercrf.evaluation.scores import Pair, Scores, span_scores
 
@@ -20,6 +20,7 @@ class Evaluation(Scores):
         errors: The number of mistakes of each kind.
         confusion: Gold type to predicted type to count.
         novelty: Recall on entities `seen` and `unseen` in training, if the training data was given.
+        by_depth: Recall at each depth of nesting, from 1, if the labels nest.
         calibration: Present when a model was run.
     """
 
@@ -27,6 +28,7 @@ class Evaluation(Scores):
     errors: dict[str, int]
     confusion: dict[str, dict[str, int]]
     novelty: dict[str, dict[str, float]] | None = None
+    by_depth: dict[str, dict[str, float]] | None = None
     calibration: Calibration | None = None
     mistakes: list[Mistake] = field(default_factory=list, repr=False)
     model_types: Sequence[str] = field(default=(), repr=False)
@@ -54,6 +56,7 @@ def analyse(
         errors={kind: kinds[kind] for kind in KINDS},
         confusion=confusion(pairs, mistakes, list(scores.per_type)),
         novelty=None if training is None else recall_by_novelty(pairs, training),
+        by_depth=recall_by_depth(pairs),
         calibration=calibration,
         mistakes=mistakes,
         model_types=model_types,

@@ -65,7 +65,13 @@ def score(
     common = reading or ReadOptions()
     gold_reading = common
     their_reading = replace(
-        common, format=None, word_column=None, text_column=None, tag_column=predicted_column, sentence_column=None
+        common,
+        layers=common.reads_layers,
+        format=None,
+        word_column=None,
+        text_column=None,
+        tag_column=predicted_column,
+        sentence_column=None,
     )
     if predicted is None:
         _require_two_tag_columns(gold, common)

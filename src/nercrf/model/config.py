@@ -6,10 +6,12 @@ from transformers import AutoConfig, PreTrainedConfig
 from transformers.configuration_utils import SubConfigSpec
 
 from nercrf.core.errors import NercrfError
+from nercrf.core.nesting import stored_tag_set
 from nercrf.core.settings import TaggingSettings
 from nercrf.core.tags import TagSet
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Only a nested model needs it. A flat one is stored as version 1, which every release reads."""
 
 
 class CrfConfig(PreTrainedConfig):
@@ -30,7 +32,7 @@ class CrfConfig(PreTrainedConfig):
     }
 
     backbone_config: Any = None
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     head: str = "crf"
     case_embedding: bool = False
     head_dropout: float = 0.1
@@ -43,7 +45,7 @@ class CrfConfig(PreTrainedConfig):
 
     @property
     def tag_set(self) -> TagSet:
-        return TagSet.from_names(label_names(self), self.settings.scheme)
+        return stored_tag_set(label_names(self), self.settings.scheme)
 
 
 def label_names(config: PreTrainedConfig) -> list[str]:

@@ -12,6 +12,7 @@ from transformers import initialization as init
 from transformers.modeling_outputs import TokenClassifierOutput
 
 from nercrf.core.errors import NercrfError
+from nercrf.core.nesting import NestedTagSet
 from nercrf.core.stored import require_version
 from nercrf.core.tags import IGNORE, Tag, has_prefix
 from nercrf.crf import CRF
@@ -52,8 +53,12 @@ class CrfForTokenClassification(PreTrainedModel):
         width = self.backbone.get_input_embeddings().embedding_dim
         self.case_embedding = nn.Embedding(len(SHAPES), width) if config.case_embedding else None
         self.dropout = nn.Dropout(config.head_dropout)
-        self.classifier = nn.Linear(config.backbone_config.hidden_size, len(config.tag_set.names))
-        self.crf = CRF(self.classifier.out_features)
+        tag_set = config.tag_set
+        self._features = tag_set.features if isinstance(tag_set, NestedTagSet) else None
+        outputs = len(tag_set) if self._features is None else self._features.shape[1]
+        config.format_version = 1 if self._features is None else FORMAT_VERSION
+        self.classifier = nn.Linear(config.backbone_config.hidden_size, outputs)
+        self.crf = CRF(len(tag_set))
         self._configure_crf()
         for module in backbone.modules() if backbone else ():
             vars(module)["_is_hf_initialized"] = True  # Or `post_init` would overwrite its pretrained weights.
@@ -120,6 +125,12 @@ class CrfForTokenClassification(PreTrainedModel):
 
     @torch.no_grad()
     def _inherit_head(self, source: PreTrainedModel) -> None:
+        if isinstance(source, CrfForTokenClassification) and source.case_embedding is not None:
+            self.case_embedding = source.case_embedding
+        if self._features is not None or getattr(source, "_features", None) is not None:
+            if label_names(source.config) == label_names(self.config):  # A nested head's outputs are not tags.
+                self.classifier, self.crf = source.get_submodule("classifier"), source.get_submodule("crf")  # type: ignore[assignment]
+            return
         known = {Tag.parse(name): index for index, name in enumerate(label_names(source.config))}
         # Going from BIO to BIOES, a single word starts as a beginning does, and an end as an inside.
         nearest = {"S": "B", "E": "I", "B": "I"}
@@ -132,11 +143,7 @@ class CrfForTokenClassification(PreTrainedModel):
         self.classifier.weight[new] = projection.weight[old]
         if projection.bias is not None:
             self.classifier.bias[new] = projection.bias[old]
-        if not isinstance(source, CrfForTokenClassification):
-            return
-        if source.case_embedding is not None:
-            self.case_embedding = source.case_embedding
-        if self.config.head == "crf":
+        if isinstance(source, CrfForTokenClassification) and self.config.head == "crf":
             self.crf.start_transitions[new] = source.crf.start_transitions[old]
             self.crf.end_transitions[new] = source.crf.end_transitions[old]
             self.crf.transitions[new[:, None], new] = source.crf.transitions[old[:, None], old]
@@ -193,6 +200,9 @@ class CrfForTokenClassification(PreTrainedModel):
         encoded = self.backbone(attention_mask=attention_mask, **backbone_options)
         with torch.autocast(input_ids.device.type, enabled=False):
             weight, bias = self.classifier.weight.float(), self.classifier.bias.float()
+            if self._features is not None:
+                features = torch.from_numpy(self._features).to(weight.device)
+                weight, bias = features @ weight, features @ bias
             emissions = nn.functional.linear(self.dropout(encoded.last_hidden_state.float()), weight, bias)
         loss = None
         if labels is not None:

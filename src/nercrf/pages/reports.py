@@ -12,7 +12,8 @@ import numpy as np
 
 from nercrf.core.document import Document, Span
 from nercrf.core.files import atomic_text
-from nercrf.core.markup import Palette, highlighted, stretches
+from nercrf.core.markup import Closing, Opening, Palette, highlighted, nested_parts
+from nercrf.core.nesting import NestedTagSet
 from nercrf.decoding.decoder import Decoder
 from nercrf.evaluation.advice import advice
 from nercrf.evaluation.audit import SCORE_MEANING, Suspect
@@ -43,20 +44,16 @@ def _write(path: str | Path, template: str, **values: object) -> None:
         file.writelines(pages().get_template(template).generate(**values))
 
 
-def marked_text(
-    text: str, spans: Sequence[Span], palette: Palette, focus: Sequence[Span | None] = ()
-) -> list[list[Any]]:
-    """[text, colour or None, labels that end here, is in focus] for each stretch, so that scripts need no offsets."""
-    keys = {span.key for span in focus if span}
-    return [
-        [
-            stretch,
-            span and str(palette[span.label]),
-            [own.label for own in ending],
-            span is not None and (not focus or span.key in keys),
-        ]
-        for stretch, span, ending in stretches(text, spans)
-    ]
+def marked_text(text: str, spans: Sequence[Span], palette: Palette, focus: Sequence[Span]) -> list[object]:
+    """The parts that marks.js draws, so that scripts need no offsets."""
+    keys = {span.key for span in focus}
+
+    def written(part: str | Opening | Closing) -> object:
+        if isinstance(part, Opening):
+            return {"colour": str(palette[part.span.label]), "inFocus": part.span.key in keys}
+        return part if isinstance(part, str) else {"label": part.span.label if part.is_whole else ""}
+
+    return list(map(written, nested_parts(text, spans)))
 
 
 def _in_context(mistakes: Sequence[Mistake], longest: int, palette: Palette) -> dict[str, Any]:
@@ -72,7 +69,7 @@ def _in_context(mistakes: Sequence[Mistake], longest: int, palette: Palette) -> 
     def moved(span: Span) -> Span:
         return replace(span, start=max(span.start, start) - start, end=min(span.end, end) - start)
 
-    def line(spans: Sequence[Span]) -> list[list[Any]]:
+    def line(spans: Sequence[Span]) -> list[object]:
         shown = list(map(moved, overlapping(spans, start, end, longest)))
         return marked_text(document.text[start:end], shown, palette, list(map(moved, focus)))
 
@@ -145,7 +142,9 @@ def write_training_report(
     is_agreement: bool = False,
     standings: Mapping[str, Standing] | None = None,
 ) -> None:
-    start, transitions, end = decoder.chain
+    tag_set = decoder.tag_set
+    size = len(tag_set.flat if isinstance(tag_set, NestedTagSet) else tag_set)  # The tags of one entity come first.
+    start, transitions, end = (part[(slice(size),) * part.ndim] for part in decoder.chain)
     scores = np.vstack([np.append(start, -np.inf), np.column_stack([transitions, end])])
     largest = max(float(np.abs(scores[np.isfinite(scores)]).max()), 1e-9)
     cells = [[(score, score / largest) if np.isfinite(score) else None for score in row] for row in scores.tolist()]
@@ -158,7 +157,7 @@ def write_training_report(
         loss_curve=loss_curve,
         history=History(epochs, max(reversed(epochs), key=lambda epoch: epoch["f1"]), loss_curve, ending, is_agreement),
         standings=standings,
-        tags=decoder.tag_set.names,
+        tags=tag_set.names[:size],
         transitions=cells,
         **values,
     )

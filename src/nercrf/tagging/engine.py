@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nercrf.core.errors import NercrfError
+from nercrf.core.nesting import NESTED, stored_tag_set
 from nercrf.core.settings import TaggingSettings
-from nercrf.core.tags import Tag
+from nercrf.core.tags import TagSet
 from nercrf.tagging.onnx_engine import MODEL_TYPE, OnnxEngine
 from nercrf.text.batches import Batch
 
@@ -57,11 +58,14 @@ def is_export(model: str | Path) -> bool:
     return _stored_config(model).get("model_type") == MODEL_TYPE
 
 
-def stored_types(model: str | Path) -> list[str]:
-    """A model's types, known without loading it."""
+def stored_tags(model: str | Path) -> TagSet:
+    """A model's tags, known without loading it. There are none if it cannot be read."""
     config = _stored_config(model)
-    names = config.get("labels") or dict(config.get("id2label") or {}).values()
-    return sorted({Tag.parse(str(name)).label for name in names if name != "O"})
+    by_id = dict(config.get("id2label") or {})
+    names = config.get("labels") or [by_id.get(str(index), "O") for index in range(len(by_id))]
+    return stored_tag_set(
+        map(str, names), NESTED if dict(config.get("tagging") or {}).get("scheme") == NESTED else None
+    )
 
 
 def model_files(model: str | Path) -> list[Path]:

@@ -15,7 +15,7 @@ from nercrf.text.batches import Batch
 from nercrf.text.pieces import FOREIGN_TOKENIZER, vocabulary_digest
 
 MODEL_TYPE = "nercrf-onnx"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 GRAPH_FILE = "model.onnx"
 _SLOWER_WHEN_FUSED = ["SkipLayerNormFusion"]  # On a CPU it takes several times as long as its two parts.
 

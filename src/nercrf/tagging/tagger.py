@@ -11,6 +11,7 @@ import numpy as np
 
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
+from nercrf.core.nesting import NESTED, stored_tag_set
 from nercrf.core.settings import SettingOverrides
 from nercrf.core.tags import OUTSIDE, UNTYPED, Tag, TagSet
 from nercrf.decoding.decoder import DecodeOptions, Decoder, Decoding
@@ -36,12 +37,14 @@ class Tagger:
         """`settings` override fields of the model's `TaggingSettings`."""
         self.engine = engine
         self.settings = chosen = replace(engine.settings, **settings)
+        if engine.settings.scheme == NESTED and (chosen.scheme != NESTED or not chosen.constrained):
+            raise NercrfError("a nested model has a scheme of its own, and is always decoded under its constraints.")
         if chosen.window > engine.longest_row:
             raise NercrfError(f"a window of {chosen.window} pieces is more than the model's {engine.longest_row}.")
         self.encoder = PieceEncoder(engine.tokenizer_json, chosen.window)
         self._reload: partial[Tagger] | None = None
         self.fingerprint = ""
-        tag_set = TagSet.from_names(engine.labels, chosen.scheme)
+        tag_set = stored_tag_set(engine.labels, chosen.scheme)
         if chosen.scheme is None and tag_set.scheme in ("iob1", "iob2") and engine.transitions is None:
             tag_set = self._with_probed_scheme(tag_set)
         if OUTSIDE not in tag_set.tags and tag_set.types != (UNTYPED,):
@@ -74,6 +77,10 @@ class Tagger:
     @property
     def types(self) -> tuple[str, ...]:
         return self.decoder.tag_set.types
+
+    @property
+    def is_nested(self) -> bool:
+        return len(self.decoder.tag_set.layers) > 1
 
     @property
     def is_segmenter(self) -> bool:

@@ -1,7 +1,7 @@
 """Fitting character spans to words, for training and for tag formats.
 
 The rule: a word is split where a span's edge cuts it; a sentence break inside a span is removed; and of spans
-that overlap, the longest is kept (the earliest, on a tie).
+that overlap, the longest is kept (the earliest, on a tie). With nesting, only spans that cross give way.
 """
 
 from bisect import bisect_left, bisect_right
@@ -58,6 +58,18 @@ def _without_overlaps(document: Document) -> tuple[list[Span], list[Span]]:
     return sorted(kept, key=lambda span: span.start), dropped
 
 
+def _without_crossings(document: Document) -> tuple[list[Span], list[Span]]:
+    kept, dropped = dict[tuple[int, int, str], Span](), []
+    owners: list[Span | None] = [None] * len(document.text)  # The innermost kept span over each character.
+    for span in sorted(document.entities, key=lambda span: span.start - span.end):
+        first, stop = document.words_between(span.start, span.end)
+        if first == stop or owners[span.start] is not owners[span.end - 1]:
+            dropped.append(span)
+        else:
+            owners[span.start : span.end] = [kept.setdefault(span.key, span)] * (span.end - span.start)
+    return sorted(kept.values(), key=lambda span: (span.start, -span.end, span.label)), dropped
+
+
 def with_words_at(document: Document, spans: list[Span]) -> Document:
     """The document with its words split at the edges of `spans`."""
     cuts = sorted({edge for span in spans for edge in (span.start, span.end)})
@@ -68,9 +80,9 @@ def with_words_at(document: Document, spans: list[Span]) -> Document:
     return with_words_cut(document, parts) if cuts else document
 
 
-def aligned(document: Document) -> Aligned:
+def aligned(document: Document, *, nested: bool = False) -> Aligned:
     """Align the entities of a document that has words."""
-    kept, dropped = _without_overlaps(document)
+    kept, dropped = (_without_crossings if nested else _without_overlaps)(document)
     cutting = [span for span in kept if cuts_word(document, span.start) or cuts_word(document, span.end)]
     document = with_words_at(document, cutting)
     spans = [WordSpan(*document.words_between(span.start, span.end), span.label) for span in kept]

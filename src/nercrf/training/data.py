@@ -66,15 +66,15 @@ def _read(recipe: Recipe, given: Mapping[str, Data]) -> dict[str, list[Corpus]]:
     data, corpora = recipe.data, {}
     source = given.get("source", data.source)
     if source is not None:
-        corpora = {name: [corpus] for name, corpus in read_splits(source, data.read).items()}
+        corpora = {name: [corpus] for name, corpus in read_splits(source, recipe.reading).items()}
     if "train" in given:
-        corpora["train"] = [read_corpus(given["train"], data.read, "train")]
+        corpora["train"] = [read_corpus(given["train"], recipe.reading, "train")]
     elif data.train:
-        parts = [(read_corpus(file.path, data.read, "train"), file.types) for file in data.train]
+        parts = [(read_corpus(file.path, recipe.reading, "train"), file.types) for file in data.train]
         corpora["train"] = [corpus if types is None else _annotating(corpus, types) for corpus, types in parts]
     for name in ("validation", "test"):
         if (location := given.get(name, getattr(data, name))) is not None:
-            corpora[name] = [read_corpus(location, data.read, name)]
+            corpora[name] = [read_corpus(location, recipe.reading, name)]
     if "train" not in corpora and not data.unlabelled:
         found = (
             f"{source} has no train split, only: {', '.join(corpora)}"
@@ -138,7 +138,7 @@ def load_splits(recipe: Recipe, given: Mapping[str, Data]) -> Splits:
         }
     for corpus in corpora.values():
         corpus.require_labels()
-    announce(check_splits(corpora))
+    announce(check_splits(corpora, nested=recipe.model.nested))
     documents = {name: corpus.documents for name, corpus in corpora.items()}
     if "train" in corpora and not any(document.entities for document in documents["train"]):
         raise NercrfError(

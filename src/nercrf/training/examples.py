@@ -1,12 +1,15 @@
 """Training documents as pieces and, for each word, the tags that it may take."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nercrf.core.document import Document
+from nercrf.core.nesting import outermost_first
 from nercrf.core.settings import WordRule
 from nercrf.core.tags import IGNORE, TagSet, WordSpan
 from nercrf.decoding.allowed import allowed_tags
@@ -48,21 +51,20 @@ class Targets:
 
 def _within_windows(fitted: Aligned, pieces: Pieces, capacity: int) -> Aligned:
     """With each sentence that no window can hold cut into parts, between entities where that is possible."""
-    starts, parts, taken, spans = [], [], 0, fitted.spans
+    starts, opening = [], {word: span.first for span in reversed(fitted.spans) for word in range(span.first, span.stop)}
     for begin, stop in fitted.document.sentences():
         while begin < stop:
-            end = min(stop, stop_that_fits(pieces, begin, capacity))
-            while taken < len(spans) and (span := spans[taken]).first < end:
-                if span.stop > end and span.first > begin:
-                    end = span.first
-                    break
-                parts.append(WordSpan(max(span.first, begin), min(span.stop, end), span.label))
-                if span.stop > end:
-                    break
-                taken += 1
             starts.append(begin)
-            begin = end
-    return replace(fitted, document=replace(fitted.document, sentence_starts=starts), spans=parts)
+            end = min(stop, stop_that_fits(pieces, begin, capacity))
+            begin = opening[end] if opening.get(end, 0) > begin else end
+    parts = (
+        WordSpan(first, stop, span.label)
+        for span in fitted.spans
+        for first, stop in pairwise(
+            [span.first, *starts[bisect_right(starts, span.first) : bisect_left(starts, span.stop)], span.stop]
+        )
+    )
+    return replace(fitted, document=replace(fitted.document, sentence_starts=starts), spans=outermost_first(parts))
 
 
 class TrainingSet:
@@ -84,15 +86,20 @@ class TrainingSet:
         self._allowed_bits: list[NDArray[np.uint8]] = []
         self.words = self._marked_words = 0
         for document in documents:
-            fitted = aligned(segmented(document, word_rule))
+            fitted = aligned(segmented(document, word_rule), nested=len(tag_set.layers) > 1)
             if size := len(fitted.document.words):
                 self.pieces.append(encoder.encode(fitted.document.word_texts))
                 fitted = _within_windows(fitted, self.pieces[-1], encoder.capacity)
                 allowed = allowed_tags(fitted, tag_set, all_mentions_marked=all_mentions_marked)
-                self._allowed_bits.append(np.packbits(allowed, axis=1))
                 self.chain_edges.append(np.array([*fitted.document.sentence_starts, size], np.int32))
+                if len(tag_set.layers) > 1:  # Cutting a long sentence can make a stack that the tags lack.
+                    chains = Chains(
+                        self._model, self.chain_edges[-1].astype(np.int64), np.zeros(allowed.shape, np.float32), allowed
+                    )
+                    allowed[chains.best_paths() < 0] = True
+                self._allowed_bits.append(np.packbits(allowed, axis=1))
                 self.words += size
-                self._marked_words += sum(span.stop - span.first for span in fitted.spans)
+                self._marked_words += len({word for span in fitted.spans for word in range(span.first, span.stop)})
 
     @property
     def marked_share(self) -> float:

@@ -50,7 +50,7 @@ def audit_by_folds(
         keys["training.device"] = "auto"
     source = Path(recipe) / RECIPE_FILE if Path(recipe).is_dir() else recipe
     resolved = load_recipe(source, keys | dict(overrides or {}))
-    corpus = read_gold(data, reading, split)
+    corpus = read_gold(data, replace(reading or ReadOptions(), layers=resolved.model.nested), split)
     documents = corpus.documents
     if len(documents) < 2 * folds:
         documents = [part for document in documents for part in sentence_documents(document)]

@@ -1,5 +1,6 @@
 """The keys of a recipe. docs/training.md explains each."""
 
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -69,6 +70,7 @@ class ModelSection(Section):
     head: Literal["crf", "softmax"] = "crf"
     scheme: Literal["bio", "iob2", "bioes", "bilou", "bmes"] = "bio"
     constrained: bool = True
+    nested: bool = False
     case_embedding: Literal["auto"] | bool = "auto"
     freeze_embeddings: bool = False
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
@@ -124,4 +126,16 @@ class Recipe(Section):
             raise ValueError(
                 "a teacher labels what the data leaves open, so partial.mentions and new types do not apply"
             )
+        model = self.model
+        is_plain = model.head == "crf" and model.constrained and model.scheme in ("bio", "iob2")
+        if model.nested and (
+            not is_plain or self.distil.weight or self.partial.types == "new" or self.data.task != "entities"
+        ):
+            raise ValueError(
+                "model.nested needs the constrained CRF head with BIO tags, and neither a teacher nor new types"
+            )
         return self
+
+    @property
+    def reading(self) -> ReadOptions:
+        return replace(self.data.read, layers=True) if self.model.nested else self.data.read

@@ -8,6 +8,7 @@ from accelerate import Accelerator
 from accelerate.state import AcceleratorState
 
 from nercrf.core.errors import NercrfError, first_line, notices, suggestion
+from nercrf.core.nesting import nested_tag_set
 from nercrf.core.settings import TaggingSettings
 from nercrf.core.tags import TagSet
 from nercrf.model import huggingface
@@ -15,6 +16,7 @@ from nercrf.model.huggingface import FastTokenizer
 from nercrf.model.lora import add_adapters
 from nercrf.model.network import CrfForTokenClassification
 from nercrf.model.precision import choose_device, choose_precision
+from nercrf.text.alignment import aligned
 from nercrf.text.pieces import PieceEncoder
 from nercrf.text.segment import segmented
 from nercrf.training.cpu_dropout import use_cpu_dropout
@@ -60,10 +62,13 @@ def build_model(
     section = recipe.model
     is_segmentation = teacher.tagger.is_segmenter if teacher else recipe.data.task == "segmentation"
     texts = chain(splits.train, (segmented(own) for own in splits.unlabelled))
-    tag_set = TagSet.for_types(types, section.scheme, outside=not is_segmentation)
     word_rule = teacher.settings.word_rule if teacher else recipe.data.word_rule
     if word_rule == "auto":
         word_rule = "characters" if is_segmentation else choose_word_rule(splits.train)
+    if section.nested:
+        tag_set = nested_tag_set(types, (aligned(segmented(own, word_rule), nested=True).spans for own in splits.train))
+    else:
+        tag_set = TagSet.for_types(types, section.scheme, outside=not is_segmentation)
     settings = TaggingSettings(
         scheme=tag_set.scheme,
         window=recipe.windows.size,

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from nercrf.core.errors import excerpt
-from nercrf.core.tags import Tag
+from nercrf.core.tags import Tag, spans_of
 from nercrf.corpus import names
 from nercrf.corpus.detect.table import Sample, report_titles, share
 from nercrf.corpus.detect.tags import with_tags
@@ -76,21 +76,25 @@ def _choose_tag_column(source: Source, columns: Sequence[Sequence[str]], found: 
     marked = {index: [value != "O" for value in columns[index]] for index in found}
     used = [index for index in found if any(marked[index])] or found[-1:]
     outer, *others = used
-    for other in others:
+    for other in (other for other in others if columns[other] != columns[outer]):
         within = all(inner <= around for inner, around in zip(marked[other], marked[outer], strict=True))
-        if columns[other] != columns[outer] and not (within and sum(marked[other]) <= sum(marked[outer]) / 2):
-            numbers = " and ".join(str(index + 1) for index in used)
-            raise source.error(f"columns {numbers} hold different tags. Choose one with --tag-column.")
-        if columns[other] != columns[outer]:
-            message = (
-                f"column {other + 1} holds entities nested in column {outer + 1}; to read it: --tag-column {other + 1}."
+        if not (within and sum(marked[other]) <= sum(marked[outer]) / 2):
+            raise source.error(
+                f"columns {' and '.join(str(index + 1) for index in used)} hold different tags. Choose one with "
+                "--tag-column. If they are layers of entities, pass --tag-column all, or train the recipe `nested`."
             )
-            source.report(NESTED_LAYER, 0, message)
+        count = len(spans_of(list(map(Tag.parse, columns[other]))))
+        source.report(
+            NESTED_LAYER,
+            0,
+            f"column {other + 1} holds entities nested in column {outer + 1}, which are not read: {count} in the "
+            f"first {len(marked[other])} rows. --tag-column all reads them, and the recipe `nested` learns them.",
+        )
     return outer
 
 
-def _named_column(source: Source, table: Table, flag: str, known: Sequence[str]) -> int | None:
-    wanted = getattr(source.options, f"{flag}_column", None)
+def _named_column(source: Source, table: Table, flag: str, known: Sequence[str], wanted: object = None) -> int | None:
+    wanted = wanted or getattr(source.options, f"{flag}_column", None)
     name = names.find(table.header, known) if wanted is None else names.given(table.header, wanted)
     if name is not None or wanted is None:
         return None if name is None else table.header.index(name)
@@ -142,6 +146,8 @@ def _tag_column(source: Source, sample: Sample, found: list[int]) -> int | None:
     named = _named_column(source, table, "tag", names.TAG)
     if options.tag_column is not None:
         return named
+    if options.layers and found and not (options.is_prediction and names.find(table.header, names.PREDICTED)):
+        return found[0]
     if options.ignore_labels:
         return found[-1] if found else named
     if options.is_prediction and (predicted := names.find(table.header, names.PREDICTED)):
@@ -151,6 +157,13 @@ def _tag_column(source: Source, sample: Sample, found: list[int]) -> int | None:
     if named is None and table.width > 1 + (_index_column(columns) is not None) and not table.header:
         return table.width - 1 if table.width == 2 or share(columns[-1], str.isdecimal) == 1 else None
     return named
+
+
+def _layers(source: Source, sample: Sample, found: list[int], tag: int | None) -> list[int]:
+    if source.options.tag_column is None:
+        return found[1:] if source.options.layers and found[:1] == [tag] else []
+    given = (_named_column(source, sample.table, "tag", (), own) for own in source.options.tag_columns[1:])
+    return [column for column in given if column is not None]
 
 
 def _sentence_column(source: Source, sample: Sample, free: list[int]) -> int | None:
@@ -185,6 +198,7 @@ def _jobs(source: Source, sample: Sample) -> Columns:
     return Columns(
         word=word,
         tag=tag,
+        layers=_layers(source, sample, found, tag),
         index=None if index in (word, sentence, tag) else index,
         first_index="0" if index is not None and "0" in columns[index] else "1",
         word_prefix=_language_prefix(columns[word]),
@@ -209,8 +223,18 @@ def column_layout(source: Source, sample: Sample) -> Layout:
         source.report("a language prefix", 0, f"every word starts with {columns.word_prefix!r}, which is removed.")
     kind = "csv" if table.header or table.separator in ",;" else "conllu" if columns.misc is not None else "conll"
     layout = Layout(format=kind, table=table, columns=columns, evidence=evidence)
+    if columns.layers:
+        source.findings.detect("layers", str(len(columns.layers) + 1))
     has_tags = columns.tag is not None and not source.options.ignore_labels
-    return with_tags(source, layout, [tag_of(row, columns) for row in sample.rows]) if has_tags else layout
+    return (
+        with_tags(
+            source,
+            layout,
+            (own for row in sample.rows for own in (tag_of(row, columns), *(row[at] for at in columns.layers))),
+        )
+        if has_tags
+        else layout
+    )
 
 
 def webanno_layout(source: Source) -> Layout:

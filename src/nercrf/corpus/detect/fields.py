@@ -29,6 +29,10 @@ _Spanned = Sequence[tuple[int, int, Record, list[WrittenSpan]]]
 def _given(source: Source, flag: str, values: labels.Values) -> str | None:
     if (wanted := getattr(source.options, f"{flag}_column")) is None:
         return None
+    if source.options.tag_columns[1:] and flag == "tag":
+        raise source.error(
+            "several --tag-column are layers of a file of columns. In records, one field of spans can nest."
+        )
     column = names.numbered(wanted, len(values))
     if (name := names.given(values, wanted) or (None if column is None else list(values)[column])) is None:
         raise source.error(f"--{flag}-column {excerpt(wanted)} is not among the fields: {', '.join(map(str, values))}.")

@@ -45,8 +45,9 @@ def _unnamed_table(source: Source) -> Table | None:
     number, line = next((own for own in source.head if own[1].strip()), (0, ""))
     single = tables.headed(Table(separator=tables.separators(source)[0], quoted=True), number, line)
     is_whole = single.width == 1 and all(len(row) == 1 for row in tables.records_in_head(source, single))
-    is_named = names.given(single.header, source.options.text_column)
-    if is_named or (is_whole and line.strip().isidentifier() and _is_above_data(source, single)):
+    if names.given(single.header, source.options.text_column) or (
+        is_whole and line.strip().isidentifier() and _is_above_data(source, single)
+    ):
         return single
     is_first = str(source.options.text_column) == "1"
     return replace(single, header_line=0, header=["1"]) if is_whole and is_first else None

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from nercrf.core.document import Document
 from nercrf.core.errors import excerpt
+from nercrf.core.nesting import by_depth
 from nercrf.core.tags import tag_names
 from nercrf.corpus.formats.tags import TagReader, looks_like_tag
 from nercrf.corpus.formats.words import Sentence, build_document, word_text
@@ -126,6 +127,8 @@ def _sentences(source: Source, table: Table, columns: Columns) -> Iterator[Sente
         sentence.lines.append(number)
         if has_tags:
             sentence.tags.append(tag_of(cells, columns))
+            if columns.layers:
+                sentence.layers.append([cells[column] for column in columns.layers])
     if sentence.words:
         yield sentence
 
@@ -147,19 +150,23 @@ def read(source: Source, layout: Layout) -> Iterator[Document]:
     tag_reader.finish()
 
 
-def conll_rows(document: Document, scheme: str = "iob2", unknown_tag: str = "?") -> str:
-    fitted = aligned(document)
+def conll_rows(document: Document, scheme: str = "iob2", unknown_tag: str = "?", depth: int = 1) -> str:
+    """With a column of tags for each of `depth` layers, from the outermost."""
+    fitted = aligned(document, nested=depth > 1)
     words = [_BREAKS.sub(" ", word) for word in fitted.document.word_texts]
     unknown = {index for gap in document.unlabelled for index in range(*fitted.document.words_between(*gap))}
     rows = []
     for first, stop, spans in fitted.by_sentence():
-        for index, tag in enumerate(tag_names(spans, stop - first, scheme), first):
-            rows.append(f"{words[index]}\t{unknown_tag if tag == 'O' and index in unknown else tag}\n")
+        layers = [tag_names(own, stop - first, scheme) for own in [*by_depth(spans), *[[]] * depth][:depth]]
+        for index, tags in enumerate(zip(*layers, strict=True), first):
+            cells = (unknown_tag if tag == "O" and index in unknown else tag for tag in tags)
+            rows.append("\t".join([words[index], *cells]) + "\n")
         rows.append("\n")
     return "".join(rows)
 
 
 def write_conll(documents: Iterable[Document], scheme: str) -> Iterator[str]:
     documents = list(documents)
-    mark = f"{DOCUMENT_MARK}\tO\n\n" if any(len(document.sentence_starts) > 1 for document in documents) else ""
-    return (mark + conll_rows(document, scheme) for document in documents)
+    depth = max((len(by_depth(aligned(own, nested=True).spans)) for own in documents if own.entities[1:]), default=1)
+    mark = DOCUMENT_MARK + "\tO" * depth + "\n\n" if any(own.sentence_starts[1:] for own in documents) else ""
+    return (mark + conll_rows(document, scheme, depth=depth) for document in documents)

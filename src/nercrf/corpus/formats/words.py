@@ -24,6 +24,8 @@ class Sentence:
     """The words that no space follows."""
     fields: dict[str, Any] = field(default_factory=dict)
     record: str = ""
+    layers: list[list[str]] = field(default_factory=list)
+    """For each word, its tags in further columns."""
 
 
 def word_text(source: Source, word: object, line: int) -> str:
@@ -72,6 +74,9 @@ def build_document(sentences: Sequence[Sentence], tag_reader: TagReader, source:
         text, offsets = _written_out(sentence)
         placed = [(origin + start, origin + end) for start, end in offsets] if origin else offsets
         spans, unknown = tag_reader.sentence(sentence.tags, sentence.lines)
+        for layer in zip(*sentence.layers, strict=True):
+            more, also_unknown = tag_reader.sentence(layer, sentence.lines)
+            spans, unknown = list(dict.fromkeys(spans + more)), sorted({*unknown, *also_unknown})
         entities += [Span(placed[span.first][0], placed[span.stop - 1][1], span.label) for span in spans]
         unlabelled += [placed[index] for index in unknown]
         texts.append(text)

@@ -33,7 +33,7 @@ function filter(size) {
   const wanted = search.value.toLowerCase();
   const fits = (change) => (!kind.value || change.kind === kind.value) && (!type.value || change.types.includes(type.value));
   matching = entries.filter(
-    (entry) => entry.changes.some(fits) && (!wanted || entry.gold.map(([text]) => text).join("").toLowerCase().includes(wanted)),
+    (entry) => entry.changes.some(fits) && (!wanted || entry.gold.filter((part) => typeof part === "string").join("").toLowerCase().includes(wanted)),
   );
   list.replaceChildren();
   show(size);

@@ -5,18 +5,21 @@ function element(name, className, ...children) {
   return node;
 }
 
-// Each stretch is [text, colour or null, labels that end here, is in focus].
-function markedText(stretches) {
+// Each part is text, or opens a mark with {colour, inFocus}, or closes the innermost with {label}.
+function markedText(parts) {
   const line = element("div", "text");
   line.dir = "auto";
-  for (const [text, colour, labels, inFocus] of stretches) {
-    if (colour === null) {
-      line.append(text);
-      continue;
+  let current = line;
+  for (const part of parts) {
+    if (typeof part === "string") {
+      current.append(part);
+    } else if ("colour" in part) {
+      current = current.appendChild(element("mark", part.inFocus ? "focus" : ""));
+      current.style.setProperty("--colour", part.colour);
+    } else {
+      if (part.label) current.append(element("bdi", "", part.label));
+      current = current.parentNode;
     }
-    const mark = element("mark", inFocus ? "focus" : "", text, ...labels.map((label) => element("bdi", "", label)));
-    mark.style.setProperty("--colour", colour);
-    line.append(mark);
   }
   return line;
 }

@@ -12,18 +12,28 @@ function show() {
   if (!reply) return;
   const characters = Array.from(reply.text); // Offsets count code points, and strings count UTF-16 units.
   const kept = reply.entities.filter((entity) => Number(entity.score.toFixed(2)) >= threshold); // As it is shown.
-  const stretches = [];
+  const parts = [];
+  const open = [];
   let position = 0;
+  const write = (end) => parts.push(characters.slice(position, (position = end)).join(""));
+  const closeUpTo = (offset) => {
+    while (open.length && open.at(-1).end <= offset) {
+      const entity = open.pop();
+      write(entity.end);
+      parts.push({ label: `${entity.label} ${entity.score.toFixed(2)}` });
+    }
+    write(offset);
+  };
   for (const entity of kept) {
-    stretches.push([characters.slice(position, entity.start).join(""), null]);
-    stretches.push([entity.text, colours[entity.label], [`${entity.label} ${entity.score.toFixed(2)}`], true]);
-    position = entity.end;
+    closeUpTo(entity.start);
+    parts.push({ colour: colours[entity.label], inFocus: true });
+    open.push(entity);
     const cells = [entity.label, entity.score.toFixed(2)].map((value) => element("td", "", value));
     const offsets = [entity.start, entity.end].map((value) => element("td", "extra", value));
     field("rows").append(element("tr", "", element("th", "", element("bdi", "", entity.text)), ...cells, ...offsets));
   }
-  stretches.push([characters.slice(position).join(""), null]);
-  field("result").append(markedText(stretches));
+  closeUpTo(characters.length);
+  field("result").append(markedText(parts));
   field("table").hidden = !kept.length;
   say(`${kept.length} of ${reply.entities.length} entities shown`);
 }
