@@ -98,10 +98,14 @@ def run_probe(what, name, device, **environment):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--speed-only", action="store_true", help="leave out memory and the first call")
     parser.add_argument("--probe", nargs=2, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.probe:
         probe(*arguments.probe, arguments.device)
+        return
+    if arguments.speed_only:
+        compare_speed(arguments.device)
         return
     # First, because a child starts out with its parent's peak memory.
     for name in LAYERS:

@@ -27,6 +27,7 @@ for step in islice(loop.plan.epoch(0), STEPS + 1):
     loop.model.zero_grad()
     began = time.perf_counter()
     loop.take_step(step, [])
+    loop.settle()
     whole.append(time.perf_counter() - began)
 crf, total = (1000 * sum(times[1:]) / len(times[1:]) for times in (own, whole))
 print(f"CRF {crf:.2f} ms of a {total:.0f} ms step: {100 * crf / total:.3f}%")

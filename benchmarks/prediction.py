@@ -3,7 +3,7 @@
 python benchmarks/prediction.py eng.testb [MODEL]...
 
 dslim/bert-base-NER runs in the pipeline and in nercrf; each further MODEL, such as an export, runs in nercrf. spaCy's
-en_core_web_sm runs too if it is installed.
+en_core_web_sm runs too if it is installed. If there is a GPU, the pipeline and the checkpoints run on it in bf16.
 """
 
 import random
@@ -14,6 +14,7 @@ import time
 from functools import partial
 from importlib.util import find_spec
 
+import torch
 from transformers import pipeline
 
 from nercrf import Tagger, read_corpus
@@ -23,7 +24,9 @@ from nercrf.text.segment import sentence_documents
 
 PEER_MODEL = "dslim/bert-base-NER"
 SPACY_MODEL = "en_core_web_sm"
-SENTENCES, ROUNDS = 400, 3
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+SENTENCES, BATCH_SIZES = (3400, (32, 128, 512)) if DEVICE == "cuda" else (400, (1, 4, 8, 32))
+ROUNDS = 3
 
 
 def seconds(task, *arguments, **options):
@@ -54,7 +57,7 @@ def run_tagger(tagger, texts):
     tagger.engine.emissions = timed_emissions
     total = seconds(lambda: [json_line(document) for document in tagger.stream(texts)])
     tagger.engine.emissions = emissions
-    return total, 1 - inside / total
+    return total, 1 - inside / total if inside else None  # A GPU works beside the host, so there is no such share.
 
 
 def run_peer(tag):
@@ -63,13 +66,19 @@ def run_peer(tag):
 
 def systems(texts):
     """For each: how to tag all the texts, how to tag one, and the arguments of a cold start."""
-    peer = pipeline("ner", PEER_MODEL, aggregation_strategy="simple", device="cpu")
+    peer = pipeline(
+        "ner",
+        PEER_MODEL,
+        aggregation_strategy="simple",
+        device=DEVICE,
+        dtype=torch.bfloat16 if DEVICE == "cuda" else torch.float32,
+    )
     peer(texts[:8])
-    best = min((1, 4, 8, 32), key=lambda size: seconds(peer, texts[:96], batch_size=size))
+    best = min(BATCH_SIZES, key=lambda size: seconds(peer, texts[: 3 * BATCH_SIZES[-1]], batch_size=size))
     start = ["-c", f"from transformers import pipeline; pipeline('ner', '{PEER_MODEL}')('Ada left.')"]
     yield f"pipeline, batch size {best}", (partial(run_peer, partial(peer, texts, batch_size=best)), peer, start)
     for model in [PEER_MODEL, *sys.argv[2:]]:
-        tagger = Tagger.load(model, device="cpu")
+        tagger = Tagger.load(model)
         tagger.predict(texts[:8])
         yield (
             model,

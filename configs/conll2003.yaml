@@ -13,5 +13,6 @@ windows:
 training:
   epochs: 4
   batch_pieces: 768
+  gpu_batch_pieces: 2048
   backbone_rate: 5.0e-5
   backward_variance: 0.05

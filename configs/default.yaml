@@ -10,5 +10,6 @@ training:
   # A small corpus is repeated until the run is this long.
   min_steps: 300
   batch_pieces: 384
+  gpu_batch_pieces: 2048
   backbone_rate: 5.0e-5
   backward_variance: 0.05

@@ -14,6 +14,7 @@ training:
   epochs: 3
   min_steps: 600
   batch_pieces: 512
+  gpu_batch_pieces: 2048
   backbone_rate: 1.5e-4
   head_rate: 2.0e-3
   crf_rate: 4.0e-2

@@ -15,6 +15,7 @@ training:
   # A small corpus is repeated until the run is this long.
   min_steps: 300
   batch_pieces: 512
+  gpu_batch_pieces: 2048
   backbone_rate: 6.0e-5
   # Most steps between stacks are rare, and at the usual rate Adam would soon forbid them.
   crf_rate: 2.0e-3

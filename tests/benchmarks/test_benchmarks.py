@@ -5,6 +5,7 @@ import logging
 import re
 import runpy
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from tiny import LABELS, save_backbone
@@ -25,7 +26,6 @@ SCRIPTS = {
     "raw_text": (["MODEL", "data/eng.testb"], r"raw text: F1 \d"),
     "reading": (["data/eng.train"], r"10x: 2000 words"),
     "server_load": (["EXPORT", "data/eng.testb"], r"80 of 80 replies equal"),
-    "training_speed": (["data"], r"\| nercrf \| \d"),
 }
 
 
@@ -47,6 +47,8 @@ def test_every_benchmark_is_run_here():
         *SCRIPTS,
         "crf_layer",
         "prediction",
+        "training_speed",
+        "gpu_check",
         "scaling",
         "hugging_face_peer",
     }
@@ -71,13 +73,18 @@ def test_crf_layer(monkeypatch, capsys):
     assert re.search(r"decode: geometric mean \d", capsys.readouterr().out)
 
 
-def test_prediction(exported, monkeypatch, capsys):
-    benchmark = importlib.import_module("prediction")
-    save_backbone(benchmark.PEER_MODEL, "bert", AutoModelForTokenClassification, id2label=dict(enumerate(LABELS)))
-    monkeypatch.setattr(benchmark, "cold_start", lambda *_: 0.0)  # Each would import torch anew.
-    monkeypatch.setattr("sys.argv", ["prediction", "data/eng.testb", str(exported.output)])
-    benchmark.main()
-    assert re.search(rf"\| {exported.output} \| \d", capsys.readouterr().out)
+def test_the_gpu_check_in_its_cpu_form(monkeypatch, capsys):
+    """Its tests are in this suite already, and a cold start would import torch anew."""
+    check, prediction, crf_layer = map(importlib.import_module, ("gpu_check", "prediction", "crf_layer"))
+    save_backbone(prediction.PEER_MODEL, "bert", AutoModelForTokenClassification, id2label=dict(enumerate(LABELS)))
+    monkeypatch.setattr(crf_layer, "SHAPES", [(2, 8, 5)])
+    monkeypatch.setattr("subprocess.run", lambda *_, **__: SimpleNamespace(returncode=0))
+    monkeypatch.setattr("sys.argv", ["gpu-check", "data", "--cpu"])
+    check.main()
+    assert all((BENCHMARKS.parent / path).is_file() for path in check.TESTS[:2])
+    assert re.search(
+        r"(?s)decode: geometric mean \d.*\| nercrf \| \d.*\| dslim/bert-base-NER \| \d", capsys.readouterr().out
+    )
 
 
 def test_scaling(exported, monkeypatch, cli):

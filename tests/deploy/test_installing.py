@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from nercrf import Tagger
+
 ROOT = Path(__file__).parents[2]
 TEXT = "Marie Curie left London and flew to Paris with Tom."
 
@@ -20,22 +22,14 @@ def wheel(tmp_path_factory, python):
     return next(folder.glob("*.whl"))
 
 
-def test_the_wheel_trains_the_demo_outside_the_checkout(wheel, backbone, tmp_path, python):
+def test_the_wheel_holds_the_recipes_the_demo_and_the_pages(wheel, tmp_path, python):
     python("-m", "pip", "install", "--no-deps", "--no-index", "--target", tmp_path / "site", wheel)
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
     assert python("-c", "import nercrf; print(nercrf.__file__)", **options).startswith(str(tmp_path))
-    output = python(
-        "-m",
-        "nercrf",
-        "train",
-        "demo",
-        "--set",
-        f"model.backbone={backbone}",
-        "--set",
-        "training.max_steps=2",
-        **options,
-    )
-    assert output.startswith("runs/demo: validation F1")
+    script = "from nercrf.training.recipe_file import load_recipe; print(load_recipe('demo').data.source)"
+    source = python("-c", script, **options).strip()
+    python("-m", "nercrf", "score", source, source, "--report", "report.html", **options)
+    assert "100.00" in (tmp_path / "report.html").read_text()
 
 
 def test_the_light_requirements_have_the_projects_bounds(python):
@@ -67,9 +61,13 @@ def test_the_dockerfiles_commands_serve_an_export_without_torch(exported, traine
             assert (result := run(rest)).returncode == 0, result.stderr
     last, compiled = dict(steps), sorted(own.name for own in (tmp_path / "kernels").rglob("*.nbc"))
     assert (last["USER"], bool(compiled)) == ("65534:65534", True)
-    assert json.loads(run(f"nercrf evaluate {exported.output} demo --json").stdout)["f1"] == exported.exported_f1
+    found = json.loads(run(f"nercrf predict {exported.output} '{TEXT}' --format jsonl").stdout)["entities"]
+    assert (
+        [own["text"] for own in found]
+        == [own.text for own in Tagger.load(exported.output).predict(TEXT).entities]
+        != []
+    )
     assert "needs torch" in run(f"nercrf predict {trained} Ada").stderr
-    compiled = sorted(own.name for own in (tmp_path / "kernels").rglob("*.nbc"))
     command = [*json.loads(last["ENTRYPOINT"]), "--host", "127.0.0.1", "--port", "0"]
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
         try:

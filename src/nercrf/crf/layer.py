@@ -45,10 +45,14 @@ class CRF(ChainModule):
     Results are float32 whatever the input or autocast say, and float64 for float64 emissions.
     """
 
+    checks_labels = True
+    """If false, the losses never make the host wait for a GPU, and impossible labels give one that is not finite."""
+
     def forward(self, emissions: Tensor, tags: Tensor, mask: Tensor | None = None, reduction: str = "mean") -> Tensor:
         """The negative log-likelihood of `tags`, reduced by `none`, `sum`, `mean` or `token_mean`."""
         inputs, tags = self._gold_inputs(emissions, tags, mask)
-        losses = ops.expectations(inputs.emissions, tags, *inputs[1:], self.backend)[0]
+        expectations = ops.expectations if self.checks_labels else ops.unchecked_expectations
+        losses = expectations(inputs.emissions, tags, *inputs[1:], self.backend)[0]
         return _reduce(losses, inputs.mask, reduction)
 
     def marginal_loss(
@@ -60,7 +64,8 @@ class CRF(ChainModule):
         best = free.emissions.detach().amax(2, keepdim=True).nan_to_num(0, 0, 0)
         everything = self._expectations(free._replace(emissions=free.emissions - best))[0]
         permitted = self._expectations(held._replace(emissions=held.emissions - best))[0]
-        if not torch.compiler.is_compiling() and (impossible := (permitted == -math.inf).nonzero()).numel():
+        is_checked = self.checks_labels and not torch.compiler.is_compiling()
+        if is_checked and (impossible := (permitted == -math.inf).nonzero()).numel():
             raise NoPathError(int(impossible[0]))
         return _reduce(everything - permitted, free.mask, reduction)
 

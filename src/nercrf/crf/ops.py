@@ -1,4 +1,4 @@
-"""The two operators behind the layer, registered with `torch.library` so that `torch.compile` sees each as one node."""
+"""The operators behind the layer, registered with `torch.library` so that `torch.compile` sees each as one node."""
 
 import math
 from collections.abc import Callable
@@ -12,7 +12,8 @@ from nercrf.crf import backends, reference
 
 _CHAIN = "Tensor mask, Tensor start, Tensor transitions, Tensor end, str backend"
 _library = torch.library.Library("nercrf", "DEF")
-_library.define(f"expectations(Tensor emissions, Tensor? tags, {_CHAIN}) -> (Tensor, Tensor, Tensor)")
+for _name in ("expectations", "unchecked_expectations"):
+    _library.define(f"{_name}(Tensor emissions, Tensor? tags, {_CHAIN}) -> (Tensor, Tensor, Tensor)")
 _library.define(f"best_paths(Tensor emissions, {_CHAIN}) -> Tensor")
 
 expectations: Callable[..., tuple[Tensor, Tensor, Tensor]] = torch.ops.nercrf.expectations.default
@@ -21,6 +22,8 @@ expectations: Callable[..., tuple[Tensor, Tensor, Tensor]] = torch.ops.nercrf.ex
 Returns the values (batch,), their gradients by the emissions (batch, length, tags), and by the stacked
 (transitions, start, end) (batch, tags + 2, tags). Without tags, those are the marginals and expected counts.
 """
+unchecked_expectations: Callable[..., tuple[Tensor, Tensor, Tensor]] = torch.ops.nercrf.unchecked_expectations.default
+"""The same without reading a value, which would make the host wait. Bad tags give a value that is not finite."""
 best_paths: Callable[..., Tensor] = torch.ops.nercrf.best_paths.default
 """(batch, length) tags of the best paths: -100 under the mask, and -1 in a sequence that has no path."""
 
@@ -44,19 +47,17 @@ def explain_bad_path(tags: Tensor, mask: Tensor, start: Tensor, transitions: Ten
             raise ValueError(f"{where}: the constraints forbid ending with tag {previous}")
 
 
-def _expectations(
-    emissions: Tensor,
-    tags: Tensor | None,
-    mask: Tensor,
-    start: Tensor,
-    transitions: Tensor,
-    end: Tensor,
-    backend: str,
+def _unchecked_expectations(
+    emissions: Tensor, tags: Tensor | None, mask: Tensor, start: Tensor, transitions: Tensor, end: Tensor, backend: str
 ) -> tuple[Tensor, Tensor, Tensor]:
-    outputs = backends.choose(backend, emissions).expectations(emissions, tags, mask, start, transitions, end)
+    return backends.choose(backend, emissions).expectations(emissions, tags, mask, start, transitions, end)
+
+
+def _expectations(emissions: Tensor, tags: Tensor | None, *chain: Any) -> tuple[Tensor, Tensor, Tensor]:
+    outputs = _unchecked_expectations(emissions, tags, *chain)
     # Bad tags show as a loss that is not finite, so good ones cost a single check.
     if tags is not None and not math.isfinite(sum(outputs[0].tolist())):
-        explain_bad_path(tags, mask, start, transitions, end)
+        explain_bad_path(tags, *chain[:-1])
     return outputs
 
 
@@ -110,8 +111,9 @@ def _backward(
     return gradients[0], None, None, *gradients[1:], None
 
 
-_library.impl("expectations", _expectations, "CompositeExplicitAutograd")
+for _name, _function in (("expectations", _expectations), ("unchecked_expectations", _unchecked_expectations)):
+    _library.impl(_name, _function, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"nercrf::{_name}", _expectations_shapes, lib=_library)
+    torch.library.register_autograd(f"nercrf::{_name}", _backward, setup_context=_save, lib=_library)
 _library.impl("best_paths", _best_paths, "CompositeExplicitAutograd")
-torch.library.register_fake("nercrf::expectations", _expectations_shapes, lib=_library)
 torch.library.register_fake("nercrf::best_paths", _best_paths_shape, lib=_library)
-torch.library.register_autograd("nercrf::expectations", _backward, setup_context=_save, lib=_library)

@@ -15,7 +15,7 @@ from transformers import PreTrainedModel
 
 from nercrf.core.errors import NercrfError, first_line
 from nercrf.model import huggingface
-from nercrf.model.engine import TorchEngine, model_inputs
+from nercrf.model.engine import TorchEngine, input_names
 from nercrf.tagging.onnx_engine import FORMAT_VERSION, GRAPH_FILE, MODEL_TYPE, OnnxEngine
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.batches import Batch, collate
@@ -46,7 +46,7 @@ def _probe_batches(tagger: Tagger) -> Iterator[Batch]:
 
 
 def _write_graph(model: Any, example: Batch, path: Path) -> None:
-    inputs = model_inputs(model, example)
+    inputs = {name: torch.from_numpy(getattr(example, name)) for name in input_names(model)}
     shape = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
     exporter_log = logging.getLogger("torch.onnx")
     level = exporter_log.level

@@ -1,6 +1,7 @@
 """Running a torch model for the tagger."""
 
-from contextlib import nullcontext
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -17,12 +18,21 @@ from nercrf.model import cpu_linear, huggingface
 from nercrf.model.config import CrfConfig, label_names
 from nercrf.model.network import CrfForTokenClassification
 from nercrf.model.precision import DTYPES, choose_device, choose_precision
+from nercrf.model.transfer import fetching, sent
 from nercrf.text.batches import Batch
 
 
-def model_inputs(model: PreTrainedModel, batch: Batch) -> dict[str, Tensor]:
-    names = ["input_ids", "attention_mask", *(["shape_ids"] if isinstance(model, CrfForTokenClassification) else [])]
-    return {name: torch.from_numpy(getattr(batch, name)).to(model.device) for name in names}
+def input_names(model: PreTrainedModel) -> list[str]:
+    return ["input_ids", "attention_mask", *(["shape_ids"] if isinstance(model, CrfForTokenClassification) else [])]
+
+
+def model_inputs(model: PreTrainedModel, batch: Batch) -> dict[str, Tensor | None]:
+    arrays = {name: getattr(batch, name) for name in input_names(model)}
+    if huggingface.takes_ready_mask(model):
+        arrays["attention_mask"] = (
+            None if batch.attention_mask.all() else batch.attention_mask.astype(bool)[:, None, None]
+        )
+    return {name: None if array is None else sent(array, model.device) for name, array in arrays.items()}
 
 
 class TorchEngine:
@@ -34,6 +44,7 @@ class TorchEngine:
         self.labels = label_names(model.config)
         # On a CPU, small batches stay in the cache; a GPU needs large ones to be busy.
         self.batch_pieces = 1024 if model.device.type == "cpu" else 32768
+        self.works_ahead = model.device.type == "cuda"
         settings = model.config.settings if isinstance(model.config, CrfConfig) else TaggingSettings()
         self.longest_row = huggingface.longest_row(model)
         self.settings = replace(settings, window=min(settings.window, self.longest_row))
@@ -71,9 +82,26 @@ class TorchEngine:
         crf = self.model.crf
         return [part.numpy(force=True).copy() for part in (crf.start_transitions, crf.transitions, crf.end_transitions)]
 
-    def emissions(self, batch: Batch) -> NDArray[np.float32]:
+    def _logits(self, batch: Batch) -> Tensor:
         autocast = torch.autocast(self.model.device.type, DTYPES[self.precision], enabled=self.precision != "fp32")
         on_onednn = self.model.device.type == "cpu" and self.precision == "fp32" and cpu_linear.is_faster()
-        with torch.inference_mode(), autocast, cpu_linear.OneDnnLinear() if on_onednn else nullcontext():
+        with (
+            suppress(torch.OutOfMemoryError),
+            torch.inference_mode(),
+            autocast,
+            cpu_linear.OneDnnLinear() if on_onednn else nullcontext(),
+        ):
             logits: Tensor = self.model(**model_inputs(self.model, batch)).logits
-        return logits.float().numpy(force=True)
+            return logits.float()
+        # Outside the handler, whose traceback would hold the failed attempt's memory.
+        if len(batch.input_ids) == 1:
+            raise NercrfError("the device has too little memory for one row. Lower --window, or pass --device cpu.")
+        self.batch_pieces = min(self.batch_pieces, batch.input_ids.size // 2)
+        return torch.cat([self._logits(half) for half in batch.halves()])
+
+    def start(self, batch: Batch) -> Callable[[], NDArray[np.float32]]:
+        """Queue the work, and give a function that waits for its emissions."""
+        return fetching(self._logits(batch))
+
+    def emissions(self, batch: Batch) -> NDArray[np.float32]:
+        return self.start(batch)()

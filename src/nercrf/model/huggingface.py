@@ -173,3 +173,15 @@ def use_for_ner(pipeline: type) -> None:
     from transformers.pipelines import PIPELINE_REGISTRY
 
     PIPELINE_REGISTRY.supported_tasks["token-classification"]["impl"] = pipeline
+
+
+def takes_ready_mask(model: PreTrainedModel) -> bool:
+    """Given a mask of two dimensions, transformers reads it to see if it is needed, and so waits for a GPU.
+
+    These families also take one of four dimensions as it is. Others derive more from it, such as sliding windows.
+    """
+    config = model.base_model.config
+    return (
+        config.model_type in ("bert", "distilbert", "electra", "roberta", "xlm-roberta")
+        and config._attn_implementation == "sdpa"
+    )

@@ -18,6 +18,7 @@ from nercrf.core.tags import IGNORE, Tag, has_prefix
 from nercrf.crf import CRF
 from nercrf.model import huggingface
 from nercrf.model.config import FORMAT_VERSION, CrfConfig, label_names
+from nercrf.model.transfer import sent
 from nercrf.text.pieces import SHAPES
 
 _LABEL_OPTIONS = ("num_labels", "id2label", "label2id")
@@ -201,7 +202,7 @@ class CrfForTokenClassification(PreTrainedModel):
         with torch.autocast(input_ids.device.type, enabled=False):
             weight, bias = self.classifier.weight.float(), self.classifier.bias.float()
             if self._features is not None:
-                features = torch.from_numpy(self._features).to(weight.device)
+                features = sent(self._features, weight.device)
                 weight, bias = features @ weight, features @ bias
             emissions = nn.functional.linear(self.dropout(encoded.last_hidden_state.float()), weight, bias)
         loss = None

@@ -7,13 +7,15 @@ from nercrf.core.errors import NercrfError, first_line, notices
 DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 
 
-def choose_device(name: str) -> torch.device:
+def choose_device(name: str, setting: str = "--device") -> torch.device:
     if name == "auto":
         return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError) as error:
-        raise NercrfError(f"cannot use the device {name!r} ({first_line(error)}). Try auto or cpu.") from error
+        raise NercrfError(
+            f"cannot use the device {name!r} ({first_line(error)}). Set {setting} to auto or cpu."
+        ) from error
 
 
 def _cpu_has(feature: str) -> bool:

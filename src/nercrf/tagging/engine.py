@@ -27,7 +27,11 @@ _MODEL_FILES = (
 
 
 class Engine(Protocol):
-    """One whose output depends on padding says so with `sees_padding`, and is given rows of one length."""
+    """Two further attributes are optional.
+
+    One that `sees_padding` is given rows of one length. One that `works_ahead` has `start(batch)`, which returns
+    at once with a function that waits for the emissions.
+    """
 
     labels: list[str]
     settings: TaggingSettings

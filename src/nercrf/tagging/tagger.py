@@ -1,6 +1,7 @@
 """Finding entities in text. Validation, `evaluate`, `predict` and the server all come through here."""
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -24,7 +25,7 @@ from nercrf.text.segment import segmented
 from nercrf.text.windows import Window, overlapping_windows
 
 # Sorting this many batches' worth of text by length leaves little padding.
-_BATCHES_SORTED_TOGETHER = 32
+_BATCHES_SORTED_TOGETHER, _MOST_PIECES_TOGETHER = 32, 131_072
 # Less text than that, as in a server's round, is better run in smaller batches than padded.
 _LEAST_ROW_FILL = 0.9
 _SCHEME_PROBE = "Yesterday Maria Schmidt flew from Paris to London to meet John Smith of Microsoft in Germany."
@@ -104,8 +105,8 @@ class Tagger:
     def stream(self, texts: Iterable[str | Document], **options: Unpack[Decoding]) -> Iterator[Document]:
         """The lazy form of `predict`: results come in input order, in memory that does not grow."""
         chosen = DecodeOptions(**options)
-        for group in self._groups(texts):
-            for given, tagged in zip(group, self.decoder.decode_all(self._lattices(group), chosen), strict=True):
+        for group, lattices in self._scored_groups(texts):
+            for given, tagged in zip(group, self.decoder.decode_all(lattices, chosen), strict=True):
                 if given.tokenized and tagged.words is not given.words:
                     tagged = replace(
                         tagged,
@@ -117,8 +118,22 @@ class Tagger:
 
     def lattices(self, texts: Iterable[str | Document]) -> Iterator[Lattice]:
         """Run the backbone and stop before decoding, for callers that decode in several ways."""
+        for _, lattices in self._scored_groups(texts):
+            yield from lattices
+
+    def _scored_groups(self, texts: Iterable[str | Document]) -> Iterator[tuple[list[Document], list[Lattice]]]:
+        """While a GPU works on one group, the host prepares the next and decodes the last."""
+        started, lead = deque[tuple[list[Document], Callable[[], list[Lattice]]]](), int(self._works_ahead)
         for group in self._groups(texts):
-            yield from self._lattices(group)
+            started.append((group, self._start(group)))
+            if len(started) > lead:
+                earliest, finish = started.popleft()
+                yield earliest, finish()
+        yield from ((group, finish()) for group, finish in started)
+
+    @property
+    def _works_ahead(self) -> bool:
+        return bool(getattr(self.engine, "works_ahead", False))
 
     def _groups(self, texts: Iterable[str | Document]) -> Iterator[list[Document]]:
         group: list[Document] = []
@@ -126,7 +141,7 @@ class Tagger:
         for document in as_documents(texts):
             group.append(document)
             pieces += len(document.text) // 4 + 2
-            if pieces >= _BATCHES_SORTED_TOGETHER * self.engine.batch_pieces:
+            if pieces >= min(_BATCHES_SORTED_TOGETHER * self.engine.batch_pieces, _MOST_PIECES_TOGETHER):
                 yield group
                 group, pieces = [], 0
         if group:
@@ -137,7 +152,7 @@ class Tagger:
         for first, stop in stretches:
             yield from overlapping_windows(index, pieces, first, stop, self.encoder.capacity, self.settings.overlap)
 
-    def _lattices(self, given: list[Document]) -> list[Lattice]:
+    def _start(self, given: list[Document]) -> Callable[[], list[Lattice]]:
         documents = [segmented(document, self.settings.word_rule) for document in given]
         pieces = [self.encoder.encode(document.word_texts) for document in documents]
         windows = [
@@ -147,11 +162,21 @@ class Tagger:
         ]
         emissions = [np.empty((len(document.words), len(self.engine.labels)), np.float32) for document in documents]
         fill = 1.0 if len(windows) > 1 and getattr(self.engine, "sees_padding", False) else _LEAST_ROW_FILL
-        for rows in by_length(windows, self.encoder, self.engine.batch_pieces, fill):
-            batch = collate(rows, pieces, self.encoder)
-            for window, scores, columns in zip(rows, self.engine.emissions(batch), batch.first_pieces, strict=True):
-                emissions[window.document][window.own_first : window.own_stop] = scores[columns]
-        return list(map(Lattice, documents, emissions))
+        batches = [
+            collate(rows, pieces, self.encoder)
+            for rows in by_length(windows, self.encoder, self.engine.batch_pieces, fill)
+        ]
+        results = [
+            self.engine.start(own) if self._works_ahead else partial(self.engine.emissions, own) for own in batches
+        ]  # type: ignore[attr-defined]
+
+        def finish() -> list[Lattice]:
+            for batch, result in zip(batches, results, strict=True):
+                for window, scores, columns in zip(batch.windows, result(), batch.first_pieces, strict=True):
+                    emissions[window.document][window.own_first : window.own_stop] = scores[columns]
+            return list(map(Lattice, documents, emissions))
+
+        return finish
 
     def _with_probed_scheme(self, tag_set: TagSet) -> TagSet:
         if self._answers_in_iob1():
@@ -167,7 +192,7 @@ class Tagger:
 
     def _answers_in_iob1(self) -> bool:
         """Some published models list B- tags but learnt IOB1. BIO's constraints would erase their entities."""
-        (lattice,) = self._lattices([Document(_SCHEME_PROBE)])
+        (lattice,) = self.lattices([_SCHEME_PROBE])
         tags = [Tag.parse(self.engine.labels[index]) for index in lattice.emissions.argmax(1)]
         opened = {tag.label for before, tag in pairwise(tags) if before == OUTSIDE != tag}
         return len(opened) > 1 and tags.count(OUTSIDE) > len(tags) // 3 and all(tag.role != "B" for tag in tags)

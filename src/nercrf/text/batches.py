@@ -21,6 +21,10 @@ class Batch:
     first_pieces: Sequence[NDArray[np.int32]]
     """For each row, the column of the first piece of each word that it owns. Every other column is a hole."""
 
+    def halves(self) -> list["Batch"]:
+        middle = len(self.input_ids) // 2
+        return [Batch(*(own[rows] for own in vars(self).values())) for rows in (slice(middle), slice(middle, None))]
+
 
 def by_length(
     windows: Iterable[Window], encoder: PieceEncoder, budget: int, least_fill: float = 0.0

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nercrf.core.document import Document
+from nercrf.core.errors import NercrfError
 from nercrf.core.nesting import outermost_first
 from nercrf.core.settings import WordRule
 from nercrf.core.tags import IGNORE, TagSet, WordSpan
@@ -92,14 +93,21 @@ class TrainingSet:
                 fitted = _within_windows(fitted, self.pieces[-1], encoder.capacity)
                 allowed = allowed_tags(fitted, tag_set, all_mentions_marked=all_mentions_marked)
                 self.chain_edges.append(np.array([*fitted.document.sentence_starts, size], np.int32))
-                if len(tag_set.layers) > 1:  # Cutting a long sentence can make a stack that the tags lack.
-                    chains = Chains(
-                        self._model, self.chain_edges[-1].astype(np.int64), np.zeros(allowed.shape, np.float32), allowed
-                    )
-                    allowed[chains.best_paths() < 0] = True
+                self._require_paths(fitted.document, self.chain_edges[-1], allowed)
                 self._allowed_bits.append(np.packbits(allowed, axis=1))
                 self.words += size
                 self._marked_words += len({word for span in fitted.spans for word in range(span.first, span.stop)})
+
+    def _require_paths(self, document: Document, edges: NDArray[np.int32], allowed: NDArray[np.bool_]) -> None:
+        """Labels are checked here, so that no step has to wait for a device to do it."""
+        has_none = (
+            Chains(self._model, edges.astype(np.int64), np.zeros(allowed.shape, np.float32), allowed).best_paths() < 0
+        )
+        if len(self.tag_set.layers) > 1:  # Cutting a long sentence can make a stack that the tags lack.
+            allowed[has_none] = True
+        elif has_none.any():
+            file, line, _ = document.place_at(document.words[has_none.argmax()][0])
+            raise NercrfError("no sequence of tags fits this sentence's labels. Complete or remove them.", file, line)
 
     @property
     def marked_share(self) -> float:

@@ -31,7 +31,7 @@ _CURVE_POINTS = 200
 
 
 @contextmanager
-def _explaining_exhaustion(folder: Path) -> Iterator[None]:
+def _explaining_exhaustion(folder: Path, key: str) -> Iterator[None]:
     try:
         yield
     except (OSError, SafetensorError) as error:
@@ -44,8 +44,8 @@ def _explaining_exhaustion(folder: Path) -> Iterator[None]:
         if not isinstance(error, torch.OutOfMemoryError | MemoryError) and "allocate memory" not in str(error):
             raise
         raise NercrfError(
-            "out of memory. Lower training.batch_pieces (and raise training.accumulation by the same factor) in a "
-            "new run, or set training.gradient_checkpointing=true, which --resume allows."
+            f"out of memory. Lower training.{key} (and raise training.accumulation by the same factor) in a new run, "
+            "or repeat the command with --resume --set training.gradient_checkpointing=true."
         ) from error
 
 
@@ -83,16 +83,21 @@ def _take_all_steps(loop: Loop, splits: Splits, folder: Path, identity: Mapping[
         progress_bar("Training", total, done=progress.step, visible=is_writer) as advance,
     ):
         for step in loop.remaining_steps():
-            loss, received = loop.take_step(step, signals)
-            recent.append(loss)
-            advance(f"loss {fmean(recent):.4f}")
-            if progress.step % math.ceil(total / _CURVE_POINTS) == 0:
-                progress.loss_curve.append((progress.step, fmean(recent)))
-                accelerator.log({"train/loss": fmean(recent)}, progress.step)
-                recent.clear()
+            loop.take_step(step, signals)
+            is_saved = bool(save_every and progress.step % save_every == 0)
+            if not (loop.is_due or is_saved or progress.step in loop.plan.epoch_ends):
+                continue
+            losses, received = loop.settle()
+            for number, loss in enumerate(losses, progress.step - len(losses) + 1):
+                recent.append(loss)
+                advance(f"loss {fmean(recent):.4f}")
+                if number % math.ceil(total / _CURVE_POINTS) == 0:
+                    progress.loss_curve.append((number, fmean(recent)))
+                    accelerator.log({"train/loss": fmean(recent)}, number)
+                    recent.clear()
             if progress.step in loop.plan.epoch_ends:
                 end_epoch(loop, splits, folder)
-            if is_writer and (received or (save_every and progress.step % save_every == 0)):
+            if is_writer and (received or is_saved):
                 progress.seconds = loop.seconds
                 progress.scaler = accelerator.scaler.state_dict() if accelerator.scaler else {}
                 save_state(folder, loop.model, loop.optimizer, progress, identity)
@@ -114,7 +119,9 @@ def fit(recipe: Recipe, splits: Splits, folder: Path, *, resume: bool) -> dict[s
         recipe, str(folder), saved_identity(folder)[PRECISION_KEY] if keeps_precision else None
     )
     identity = splits.identity() | {"the number of processes": str(accelerator.num_processes), PRECISION_KEY: precision}
-    with _explaining_exhaustion(folder):
+    identity["the pieces in a batch"] = str(recipe.training.pieces_on(accelerator.device.type))
+    is_enlarged = identity["the pieces in a batch"] != str(recipe.training.batch_pieces)
+    with _explaining_exhaustion(folder, "gpu_batch_pieces" if is_enlarged else "batch_pieces"):
         _require_shared_folder(folder, accelerator)
         teacher = Teacher(recipe, folder, str(accelerator.device)) if recipe.distil.teacher else None
         if teacher:

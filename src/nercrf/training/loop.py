@@ -21,7 +21,7 @@ from nercrf.training.plan import Plan, Step
 from nercrf.training.resume import Progress
 from nercrf.training.signals import TrainingInterrupted as TrainingInterrupted
 
-_SHARE_MEMORY_STEPS = 20
+_SHARE_MEMORY_STEPS = _STEPS_BETWEEN_READS = 20
 
 
 @dataclass
@@ -35,6 +35,7 @@ class Loop:
 
     def __post_init__(self) -> None:
         self.recipe, self._began = self.plan.recipe, time.monotonic()
+        self._unread: list[tuple[torch.Tensor, int]] = []
         self.model.to(self.accelerator.device)
         self.objective, self.optimizer = self.accelerator.prepare(
             Objective(self.model, self.recipe.partial, self.plan.parts[0]().marked_share, self.recipe.distil.weight),
@@ -78,31 +79,49 @@ class Loop:
             total += results.detach()
         return total
 
-    def take_step(self, step: Step, signals: list[int]) -> tuple[float, int]:
-        """One update. Returns its loss per word, and the signal that any process has received."""
+    def take_step(self, step: Step, signals: list[int]) -> None:
+        """One update. It reads nothing from the device, so the host goes on to the next batch. See `settle`."""
         training, progress = self.recipe.training, self.progress
         self.objective.train()
         results = self.accumulate_gradients(step)
-        shared = torch.cat([results, results.new_tensor([max(signals, default=0)])])
-        losses, entity_words, received = self.accelerator.gather(shared[None]).T.tolist()
         norm = cast(torch.Tensor, self.accelerator.clip_grad_norm_(self.model.parameters(), training.clip or math.inf))
-        # fp16's scaler expects gradients to overflow now and then, and skips those steps.
-        if not math.isfinite(sum(losses)) or not (self.accelerator.scaler or math.isfinite(norm)):
-            raise NercrfError(
-                f"the loss or its gradient is not finite at step {progress.step + 1}, so training stopped. Lower "
-                "training.backbone_rate and training.head_rate, or set training.precision=fp32. "
-                "The best model so far, if an epoch had ended, is kept."
-            )
         set_rates(self.optimizer, progress.step, self.plan.epoch_ends[-1], training.warmup)
         self.optimizer.step()
         self.optimizer.zero_grad()
         progress.step += 1
-        progress.entity_share = (
-            self._entity_share + (sum(entity_words) / step.words - self._entity_share) / _SHARE_MEMORY_STEPS
+        self._unread.append(
+            (torch.cat([results, norm[None], results.new_full((1,), max(signals, default=0))]), step.words)
         )
-        progress.epoch_loss += sum(losses)
-        progress.epoch_words += step.words
-        return sum(losses) / step.words, int(max(received))
+
+    @property
+    def is_due(self) -> bool:
+        """Whether to `settle` now. On a CPU that costs nothing."""
+        return self.accelerator.device.type == "cpu" or self.progress.step % _STEPS_BETWEEN_READS == 0
+
+    def settle(self) -> tuple[list[float], int]:
+        """Wait for the steps taken since the last call. Returns each one's loss per word, and any process's signal.
+
+        Nothing may be saved before this has found their results finite.
+        """
+        progress, (results, words) = self.progress, zip(*self._unread, strict=True)
+        shared, losses, signal = cast(torch.Tensor, self.accelerator.gather(torch.stack(results)[None])), [], 0
+        self._unread.clear()
+        for (own, entity_words, norms, received), size in zip(shared.permute(1, 2, 0).tolist(), words, strict=True):
+            # fp16's scaler expects gradients to overflow now and then, and skips those steps.
+            if not math.isfinite(sum(own)) or not (self.accelerator.scaler or math.isfinite(sum(norms))):
+                raise NercrfError(
+                    f"the loss or its gradient is not finite at step {progress.step - len(words) + len(losses) + 1}, "
+                    "so training stopped. Lower training.backbone_rate and training.head_rate, or set "
+                    "training.precision=fp32. The best model so far, if an epoch had ended, is kept."
+                )
+            progress.entity_share = (
+                self._entity_share + (sum(entity_words) / size - self._entity_share) / _SHARE_MEMORY_STEPS
+            )
+            progress.epoch_loss += sum(own)
+            progress.epoch_words += size
+            losses.append(sum(own) / size)
+            signal = max(signal, int(max(received)))
+        return losses, signal
 
     def remaining_steps(self) -> Iterator[Step]:
         patience = self.recipe.training.patience or math.inf

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -9,6 +10,7 @@ from nercrf.core.tags import IGNORE, OUTSIDE
 from nercrf.crf import CRF, reference
 from nercrf.model.engine import model_inputs
 from nercrf.model.network import CrfForTokenClassification
+from nercrf.model.transfer import sent
 from nercrf.text.batches import Batch
 from nercrf.training.examples import Targets
 from nercrf.training.recipe import PartialSection
@@ -37,6 +39,7 @@ class Objective(nn.Module):
     ) -> None:
         """`marked_share` is the share of the training words that lie in marked entities."""
         super().__init__()
+        model.crf.checks_labels = False  # `TrainingSet` gives only labels that have a path.
         self.model, self.partial, self._teacher_weight = model, partial, teacher_weight
         self._marking_rate = min(marked_share / partial.entity_ratio, _HIGHEST_MARKING_RATE)
 
@@ -47,12 +50,12 @@ class Objective(nn.Module):
         over the last steps; it and the second result matter only when some mentions are unmarked.
         """
         crf, device = self.model.crf, self.model.device
-        labels, positions = (torch.from_numpy(part).to(device) for part in (targets.labels, targets.positions))
+        labels, positions = (sent(part, device) for part in (targets.labels, targets.positions))
         mask = labels != IGNORE
         logits = self.model(**model_inputs(self.model, batch)).logits
         # Unlike indexing, index_select has a backward pass that gives the same bits each time on a CPU.
         emissions = logits.flatten(0, 1).index_select(0, positions.flatten()).unflatten(0, positions.shape)
-        allowed = None if targets.allowed is None else torch.from_numpy(targets.allowed).to(device)
+        allowed = None if targets.allowed is None else sent(targets.allowed, device)
         if allowed is None:
             loss = crf(emissions, labels, mask, reduction="sum")
         elif self.partial.mentions == "some":
@@ -60,7 +63,7 @@ class Objective(nn.Module):
         else:
             loss = crf.marginal_loss(emissions, allowed, mask, reduction="sum")
         if targets.marginals is not None and targets.counts is not None:
-            marginals, counts = (torch.from_numpy(part).to(device) for part in (targets.marginals, targets.counts))
+            marginals, counts = (sent(part, device) for part in (targets.marginals, targets.counts))
             weight = self._teacher_weight
             loss = (1 - weight) * loss + weight * cross_entropy(crf, emissions, mask, marginals, counts)
         return torch.stack([loss, loss.new_zeros(())])
@@ -76,11 +79,13 @@ class Objective(nn.Module):
         """
         crf, tags = self.model.crf, self.model.config.tag_set.tags
         outside = tags.index(OUTSIDE)
-        opens_unmarked = allowed[..., outside, None] & allowed.new_tensor([tag.role in "BS" for tag in tags])
+        opens_unmarked = allowed[..., outside, None] & sent(
+            np.array([tag.role in "BS" for tag in tags]), allowed.device
+        )
         charged = emissions + math.log1p(-self._marking_rate) * opens_unmarked
         loss = (crf.log_partition(emissions, mask) - crf.log_partition(charged, mask, allowed=allowed)).sum()
         entity_words = mask.sum() - crf.marginals(emissions, mask)[..., outside].sum()
         # One batch may rightly be far from the corpus's ratio, as a table of results is.
-        if self._excess(torch.tensor(recent_share)) > 0:
+        if abs(recent_share - self.partial.entity_ratio) > self.partial.ratio_margin:
             loss = loss + len(mask) * self.partial.ratio_weight * self._excess(entity_words / mask.sum())
         return torch.stack([loss, entity_words.detach()])

@@ -36,6 +36,7 @@ class Plan:
     parts: Sequence[Part]
     recipe: Recipe
     processes: int = 1
+    device_type: str = "cpu"
 
     def _windows(self, examples: TrainingSet, generator: random.Random) -> Iterator[Window]:
         """Consecutive sentences fill a row, so context costs no extra compute."""
@@ -55,7 +56,7 @@ class Plan:
         generator = random.Random(f"{self.recipe.seed} {number * len(self.parts) + part}")
         windows = list(self._windows(examples, generator))
         generator.shuffle(windows)
-        batches = by_length(windows, examples.encoder, self.recipe.training.batch_pieces)
+        batches = by_length(windows, examples.encoder, self.recipe.training.pieces_on(self.device_type))
         generator.shuffle(batches)
         size = self.processes * self.recipe.training.accumulation
         return [Step(examples, batches[start : start + size]) for start in range(0, len(batches), size)]

@@ -91,6 +91,7 @@ class TrainingSection(Section):
     min_steps: Annotated[int, Field(ge=0)] = 0
     max_steps: Count | None = None
     batch_pieces: Count = 640
+    gpu_batch_pieces: Count | None = None
     accumulation: Count = 1
     backbone_rate: Rate = 5e-5
     head_rate: Rate = 1e-3
@@ -101,11 +102,14 @@ class TrainingSection(Section):
     patience: Count | None = 3
     save_every: Count | None = 500
     precision: Precision = "auto"
-    device: Literal["auto", "cpu"] = "auto"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
     backward_variance: Share = 0.0
     gradient_checkpointing: bool = False
     compile: bool | str = False
     tracker: str | None = None
+
+    def pieces_on(self, device_type: str) -> int:
+        return self.batch_pieces if device_type == "cpu" else self.gpu_batch_pieces or self.batch_pieces
 
 
 class Recipe(Section):

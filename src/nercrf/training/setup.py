@@ -33,7 +33,7 @@ from nercrf.training.teacher import Teacher
 
 def build_accelerator(recipe: Recipe, logging_dir: str, begun_in: str | None = None) -> tuple[Accelerator, str]:
     """`begun_in` is a resumed run's precision, which holds even where `auto` would now choose another."""
-    device = choose_device(recipe.training.device)
+    device = choose_device(recipe.training.device, "training.device")
     precision = choose_precision(begun_in or recipe.training.precision, device)
     # accelerate keeps one state for the process, and would refuse a second run in another precision.
     AcceleratorState._reset_state(reset_partial_state=True)
@@ -137,7 +137,7 @@ def build_loop(
         is_complete = recipe.partial.mentions == "all"
         examples = TrainingSet(documents, tag_set, encoder, settings.word_rule, all_mentions_marked=is_complete)
         parts, words = [lambda: examples], examples.words
-    plan = Plan(parts, recipe, accelerator.num_processes)
+    plan = Plan(parts, recipe, accelerator.num_processes, accelerator.device.type)
     notices.info(
         "Training %s on %s in %s: %d words, types %s, %d steps.",
         recipe.model.backbone, accelerator.device, precision, words,

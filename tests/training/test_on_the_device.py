@@ -1,0 +1,132 @@
+"""Training and tagging on the GPU if there is one. On a CPU, all that does not need one."""
+
+import signal
+from contextlib import contextmanager
+
+import pytest
+import torch
+from tiny import keys, lexicon_tagger, weights
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from nercrf import NercrfError, Tagger, read_corpus, train
+from nercrf.training.data import load_splits
+from nercrf.training.loop import Loop
+from nercrf.training.recipe_file import load_recipe
+from nercrf.training.setup import build_accelerator, build_loop
+from nercrf.training.signals import TrainingInterrupted
+
+HAS_GPU = torch.cuda.is_available()
+needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
+TEXTS = [own.text for own in read_corpus("demo", split="test").documents]
+
+
+class NoReads(TorchDispatchMode):
+    """Refuses the operators whose result the host needs."""
+
+    def __torch_dispatch__(self, function, types, arguments=(), options=None):
+        assert not {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(function.tags), function
+        return function(*arguments, **options or {})
+
+
+@contextmanager
+def without_reads(monkeypatch):
+    if HAS_GPU:
+        torch.cuda.set_sync_debug_mode("error")
+        try:
+            yield
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+        return
+    with monkeypatch.context() as patch, NoReads():
+        for name in ("tolist", "numpy"):
+            patch.setattr(torch.Tensor, name, lambda *_, **__: pytest.fail("a tensor was read"))
+        yield
+
+
+@pytest.mark.parametrize(
+    "partial",
+    [
+        {},
+        {"partial.types": "per-file", "data.train": [{"path": "builtin:demo", "types": ["PER", "LOC", "ORG", "MISC"]}]},
+        {"partial.mentions": "some"},
+    ],
+)
+def test_a_step_reads_no_value(tiny_recipe, monkeypatch, partial):
+    recipe = load_recipe("demo", tiny_recipe | partial | {"training.accumulation": 2})
+    loop = build_loop(recipe, load_splits(recipe, {}), *build_accelerator(recipe, "."))
+    loop.model.crf.backend = "auto" if HAS_GPU else "reference"  # The CPU's kernels take arrays.
+    steps = loop.plan.epoch(0)
+    loop.take_step(next(steps), [])
+    with without_reads(monkeypatch):
+        loop.take_step(next(steps), [])
+        loop.take_step(next(steps), [signal.SIGTERM])
+    losses, received = loop.settle()
+    assert (len(losses), min(losses) > 0, received) == (3, True, signal.SIGTERM)
+
+
+@needs_gpu
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_half_precision_learns(tiny_recipe, tmp_path, precision):
+    result = train(
+        "demo", output=tmp_path, overrides=tiny_recipe | {"training.precision": precision, "training.epochs": 10}
+    )
+    assert (result.validation["f1"] > 0.1, {own.dtype for own in weights(result).values()}) == (True, {torch.float32})
+
+
+def test_a_run_that_reads_its_results_late_resumes_exactly(tiny_recipe, tmp_path, monkeypatch):
+    monkeypatch.setattr(Loop, "is_due", property(lambda loop: loop.progress.step % 4 == 0))
+    overrides, take_step = tiny_recipe | {"training.max_steps": 10, "training.precision": "fp32"}, Loop.take_step
+    whole = train("demo", output=tmp_path / "whole", overrides=overrides)
+    with monkeypatch.context() as patch, pytest.raises(TrainingInterrupted):
+        patch.setattr(
+            Loop,
+            "take_step",
+            lambda loop, step, _: take_step(loop, step, [signal.SIGINT] if loop.progress.step == 5 else []),
+        )
+        train("demo", output=tmp_path / "broken", overrides=overrides)
+    resumed = train("demo", output=tmp_path / "broken", overrides=overrides, resume=True)
+    # Some of a GPU's backward kernels add in no fixed order.
+    torch.testing.assert_close(weights(resumed), weights(whole), rtol=0, atol=1e-3 if HAS_GPU else 0)
+    assert resumed.validation["loss"] == pytest.approx(whole.validation["loss"], rel=1e-4)
+
+
+@needs_gpu
+def test_the_gpu_finds_the_entities_of_the_cpu(trained):
+    cpu, gpu = (
+        Tagger.load(trained, device=device, precision="fp32").predict(TEXTS * 200) for device in ("cpu", "cuda")
+    )
+    assert list(map(keys, cpu)) == list(map(keys, gpu))
+
+
+@pytest.mark.skipif(HAS_GPU, reason="needs a machine with no GPU")
+def test_a_missing_gpu_names_the_setting(cli, trained, tmp_path):
+    assert "Set training.device" in cli("train", "demo", "--output", tmp_path, "--set", "training.device=cuda").err
+    assert "Set --device" in cli("predict", trained, "Ada", "--device", "cuda").err
+
+
+def test_a_batch_that_runs_out_of_memory_is_halved(trained):
+    tagger, room = Tagger.load(trained, precision="fp32"), 3
+    expected = list(map(keys, tagger.predict(TEXTS)))
+
+    def limited(_, __, inputs):
+        if len(inputs["input_ids"]) > room:
+            raise torch.OutOfMemoryError
+
+    tagger.engine.model.register_forward_pre_hook(limited, with_kwargs=True)
+    assert (list(map(keys, tagger.predict(TEXTS))), tagger.engine.batch_pieces < 512) == (expected, True)
+    room = 0
+    with pytest.raises(NercrfError, match="--window"):
+        tagger.predict("Ada")
+
+
+def test_the_next_group_is_started_before_the_last_is_awaited():
+    tagger, events = lexicon_tagger({"Oslo": "B-LOC"}), []
+
+    def start(batch):
+        events.append("started")
+        return lambda: events.append("awaited") or tagger.engine.emissions(batch)
+
+    vars(tagger.engine).update(works_ahead=True, start=start, batch_pieces=10**6)
+    texts = [f"Oslo{' ' * 600_000}", f"in Oslo{' ' * 600_000}"]
+    assert list(map(keys, tagger.predict(texts))) == [[(0, 4, "LOC")], [(3, 7, "LOC")]]
+    assert events == ["started", "started", "awaited", "awaited"]
