@@ -49,7 +49,15 @@ def test_the_program_prints_what_it_did(stored, python):
 
 
 def test_the_stopped_run_ends_as_the_unbroken_one_did(stored):
-    train("stopped/recipe.yaml", train=TRAINING_FILES, validation="dev.conll", output="stopped", resume=True)
+    later = {"training.gpu_batch_pieces": 2048}  # As shipped recipes have gained.
+    train(
+        "stopped/recipe.yaml",
+        train=TRAINING_FILES,
+        validation="dev.conll",
+        output="stopped",
+        overrides=later,
+        resume=True,
+    )
     assert losses("stopped") == pytest.approx(losses("checkpoint"), rel=1e-3)
 
 

@@ -154,6 +154,11 @@ def test_two_processes_distil_as_one(trained, tiny_recipe, text, tmp_path, two_p
     )
 
 
+def test_validation_data_alone_is_held_to_the_teachers_types(trained, text, write, tmp_path):
+    with pytest.raises(NercrfError, match="differ from the data's"):
+        train("distil", teacher=trained, unlabelled=text, validation=write("Ada B-PERSON\n"), output=tmp_path / "run")
+
+
 def test_mistakes_are_told_before_any_training(cli, trained, tiny_recipe, write, tmp_path):
     other = save_backbone(
         tmp_path / "other", "bert", AutoModelForTokenClassification, id2label={0: "O", 1: "B-DRUG", 2: "I-DRUG"}

@@ -128,3 +128,16 @@ def test_on_flat_data_it_is_a_flat_model(tiny_recipe, tmp_path):
         other.validation["loss"],
         1,
     )
+
+
+def test_a_systems_layers_are_scored_and_a_repeated_gold_column_is_not(data, write, tmp_path):
+    convert(data, tmp_path / "gold.jsonl", reading=ALL)
+    assert score(tmp_path / "gold.jsonl", data).f1 == 1
+    gold = write("Ada B-PER\nin O\nOslo B-LOC\n", "gold")
+    assert score(gold, write("Ada B-PER B-PER\nin O O\nOslo B-LOC O\n", "both")).recall == 0.5
+
+
+def test_a_nested_model_gains_no_types(model, data, cli, tmp_path):
+    assert (
+        "cannot gain types" in cli("train", "add-types", "--backbone", model, "--data", data, "--output", tmp_path).err
+    )

@@ -75,7 +75,8 @@ def quantize(path: Path) -> None:
         for node in graph.node
         if node.op_type == "MatMul" and node.input[1] in stored and len(stored[node.input[1]].dims) == 2
     ]
-    targets = {node.output[0] for node in products if node.output[0] not in _projection(graph)}
+    # A nested model's projection is itself a product of two stored matrices.
+    targets = {node.output[0] for node in products if node.input[0] not in stored} - set(_projection(graph))
     nodes, done = [], set()
     for node in graph.node:
         if node.op_type == "Gather" and node.input[0] in stored and node.input[1] == "input_ids":

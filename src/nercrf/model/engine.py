@@ -21,6 +21,8 @@ from nercrf.model.precision import DTYPES, choose_device, choose_precision
 from nercrf.model.transfer import fetching, sent
 from nercrf.text.batches import Batch
 
+_NO_ROOM = "the device has too little memory for one row. Lower --window (in training, windows.size), or use the CPU."
+
 
 def input_names(model: PreTrainedModel) -> list[str]:
     return ["input_ids", "attention_mask", *(["shape_ids"] if isinstance(model, CrfForTokenClassification) else [])]
@@ -66,7 +68,10 @@ class TorchEngine:
         # bf16 on a CPU would make an entity's score depend on what shares its batch, so there it must be asked for.
         precision = "fp32" if precision == "auto" and target.type == "cpu" else choose_precision(precision, target)
         huggingface.require_own_tokenizer(model, tokenizer := huggingface.load_tokenizer(name), name)
-        return cls(model.to(target).eval(), tokenizer, precision)
+        try:
+            return cls(model.to(target).eval(), tokenizer, precision)
+        except torch.OutOfMemoryError as error:
+            raise NercrfError("the model does not fit the device's memory. Pass --device cpu.", str(name)) from error
 
     @cached_property
     def sees_padding(self) -> bool:
@@ -95,7 +100,7 @@ class TorchEngine:
             return logits.float()
         # Outside the handler, whose traceback would hold the failed attempt's memory.
         if len(batch.input_ids) == 1:
-            raise NercrfError("the device has too little memory for one row. Lower --window, or pass --device cpu.")
+            raise NercrfError(_NO_ROOM)
         self.batch_pieces = min(self.batch_pieces, batch.input_ids.size // 2)
         return torch.cat([self._logits(half) for half in batch.halves()])
 

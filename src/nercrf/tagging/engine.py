@@ -74,12 +74,17 @@ def stored_tags(model: str | Path) -> TagSet:
 
 def model_files(model: str | Path) -> list[Path]:
     """Those that make the model, and its card. Nothing else in the folder is among them."""
-    folder = Path(model)
-    if not folder.exists():
-        from huggingface_hub import snapshot_download
 
-        folder = Path(snapshot_download(str(model), allow_patterns=list(_MODEL_FILES)))
-    return sorted({path for pattern in _MODEL_FILES for path in folder.glob(pattern) if path.is_file()})
+    def matching(*patterns: str) -> list[Path]:
+        if not (folder := Path(model)).exists():
+            from huggingface_hub import snapshot_download
+
+            folder = Path(snapshot_download(str(model), allow_patterns=list(patterns)))
+        return sorted({path for pattern in patterns for path in folder.glob(pattern) if path.is_file()})
+
+    files = matching(*_MODEL_FILES)
+    has_weights = any(path.suffix in (".safetensors", ".onnx") for path in files)
+    return files if has_weights else [*files, *matching("pytorch_model*.bin", "pytorch_model.bin.index.json")]
 
 
 def fingerprint(model: str | Path) -> str:

@@ -13,6 +13,7 @@ from nercrf.corpus.checks import check_splits
 from nercrf.corpus.findings import Corpus, Findings, announce
 from nercrf.corpus.load import Data, read_corpus, read_splits
 from nercrf.corpus.merge import merged
+from nercrf.corpus.options import ReadOptions
 from nercrf.text.alignment import cuts_word
 from nercrf.text.segment import as_segmentation, sentence_documents
 from nercrf.training.recipe import Recipe
@@ -146,7 +147,10 @@ def load_splits(recipe: Recipe, given: Mapping[str, Data]) -> Splits:
             corpora["train"].name,
         )
     train, validation, test = (documents.get(name, []) for name in ("train", "validation", "test"))
-    unlabelled = Unlabelled.checked(recipe.data.unlabelled, recipe.data.read, validation + test)
+    read = recipe.data.read
+    if corpora:  # The other options describe the labelled data.
+        read = ReadOptions(text_column=read.text_column, text_unit=read.text_unit)
+    unlabelled = Unlabelled.checked(recipe.data.unlabelled, read, validation + test)
     if train and not validation:
         train, validation = _hold_out(train, recipe.data.holdout, recipe.seed)
     if validation:

@@ -125,7 +125,7 @@ def fit(recipe: Recipe, splits: Splits, folder: Path, *, resume: bool) -> dict[s
         _require_shared_folder(folder, accelerator)
         teacher = Teacher(recipe, folder, str(accelerator.device)) if recipe.distil.teacher else None
         if teacher:
-            teacher.require_types(splits.types)
+            teacher.require_types(splits)
             splits, identity = with_validation_labels(splits, teacher), identity | {"the teacher": teacher.fingerprint}
         if resuming:
             refuse_changes(saved_identity(folder), identity, folder)

@@ -17,7 +17,8 @@ RECIPE_FILE, RESULTS_FILE, REPORT_FILE, CARD_FILE = "recipe.yaml", "results.json
 METRICS_FILE, STATE_FILE, LOCK_FILE = "metrics.jsonl", "resume.state", ".lock"
 CACHE_FOLDER = ".teacher"
 RESULTS_VERSION = 1
-_EDITION_KEY = "data.read.edition"
+# A run's recipe has every key of its release, so one that lacks these began with these values.
+_IN_THE_FIRST_RELEASE: dict[str, object] = {"training.gpu_batch_pieces": None}
 _RUN_FILES = (
     RESULTS_FILE, STATE_FILE, "config.json", "model.safetensors", METRICS_FILE, RECIPE_FILE, CARD_FILE, REPORT_FILE
 )  # fmt: skip
@@ -45,9 +46,10 @@ def _settings_of(recipe: Recipe) -> dict[str, object]:
 def recipe_to_resume(folder: Path, recipe: Recipe) -> Recipe:
     """`recipe`, reading its data as the run in the folder began to. It may differ from that run's in nothing else."""
     own = folder / RECIPE_FILE
-    # A run's recipe has every key, so one without this was written under the first edition.
-    edition = {_EDITION_KEY: written_keys(own).get(_EDITION_KEY, 1)}
-    begun, recipe = load_recipe(own, edition), load_recipe(recipe, edition)
+    written = written_keys(own)
+    kept = {key: value for key, value in _IN_THE_FIRST_RELEASE.items() if key not in written}
+    kept["data.read.edition"] = written.get("data.read.edition", 1)
+    begun, recipe = load_recipe(own, kept), load_recipe(recipe, kept)
     refuse_changes(_settings_of(begun), _settings_of(recipe), folder, f"pass {own} as the recipe")
     return recipe
 

@@ -37,6 +37,8 @@ def with_known_types(model: str, splits: Splits, device: str) -> tuple[list[Docu
     tagger = Tagger.load(model, device=device)
     if tagger.types == (UNTYPED,):
         raise NercrfError("partial.types=new needs a model.backbone that knows entity types.", model)
+    if tagger.is_nested:
+        raise NercrfError("a nested model cannot gain types. Train `nested` on data that has all of them.", model)
     annotated = frozenset(splits.types)
     kept = [label for label in tagger.types if label not in annotated]
     notices.info("Labelling %s in the training data with %s, so that they are kept.", ", ".join(kept), model)

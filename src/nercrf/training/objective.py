@@ -2,7 +2,6 @@
 
 import math
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -41,6 +40,7 @@ class Objective(nn.Module):
         super().__init__()
         model.crf.checks_labels = False  # `TrainingSet` gives only labels that have a path.
         self.model, self.partial, self._teacher_weight = model, partial, teacher_weight
+        self._tag_set = model.config.tag_set
         self._marking_rate = min(marked_share / partial.entity_ratio, _HIGHEST_MARKING_RATE)
 
     def forward(self, batch: Batch, targets: Targets, recent_share: float) -> Tensor:
@@ -77,12 +77,15 @@ class Objective(nn.Module):
         So a path pays, for each entity that is not marked, the probability that the annotator passed it over.
         The expected-entity-ratio term (Effland and Collins, 2021) then holds the overall share in its band.
         """
-        crf, tags = self.model.crf, self.model.config.tag_set.tags
+        crf, tags = self.model.crf, self._tag_set.tags
         outside = tags.index(OUTSIDE)
-        opens_unmarked = allowed[..., outside, None] & sent(
-            np.array([tag.role in "BS" for tag in tags]), allowed.device
-        )
-        charged = emissions + math.log1p(-self._marking_rate) * opens_unmarked
+        charged = emissions
+        for type_ids, continuations in self._tag_set.layers:
+            is_empty, opens = (
+                sent(own, allowed.device) for own in (type_ids < 0, (type_ids >= 0) & ~continuations.any(0))
+            )
+            is_unmarked = (allowed & is_empty).any(2, keepdim=True)
+            charged = charged + math.log1p(-self._marking_rate) * (is_unmarked & opens)
         loss = (crf.log_partition(emissions, mask) - crf.log_partition(charged, mask, allowed=allowed)).sum()
         entity_words = mask.sum() - crf.marginals(emissions, mask)[..., outside].sum()
         # One batch may rightly be far from the corpus's ratio, as a table of results is.

@@ -11,6 +11,7 @@ from nercrf.core.errors import NercrfError, first_line, notices, suggestion
 from nercrf.core.nesting import nested_tag_set
 from nercrf.core.settings import TaggingSettings
 from nercrf.core.tags import TagSet
+from nercrf.crf.backends import TRITON_MAX_TAGS
 from nercrf.model import huggingface
 from nercrf.model.huggingface import FastTokenizer
 from nercrf.model.lora import add_adapters
@@ -108,6 +109,8 @@ def fit_to_device(
         use_sampled_backward(model.backbone, training.backward_variance)
     elif training.backward_variance:
         notices.info("The gradient is exact: training.backward_variance applies only to an uncompiled model on a CPU.")
+    if device.type == "cuda" and model.crf.num_tags > TRITON_MAX_TAGS:
+        notices.warning("With over %d tags, the CRF runs in plain torch on a GPU, which is slower.", TRITON_MAX_TAGS)
     if device.type == "cpu" and precision == "bf16":
         huggingface.use_plain_attention(model.backbone)
     if training.gradient_checkpointing:

@@ -14,6 +14,7 @@ from nercrf.decoding.lattices import Lattice
 from nercrf.tagging.engine import is_export
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.segment import segmented
+from nercrf.training.data import Splits
 from nercrf.training.folder import CACHE_FOLDER
 from nercrf.training.recipe import Recipe
 
@@ -54,8 +55,10 @@ class Teacher:
         """Free its memory. It is loaded again if it is needed."""
         vars(self).pop("tagger", None)
 
-    def require_types(self, types: set[str]) -> None:
-        if types and types != set(known := self.decoder.tag_set.types):
+    def require_types(self, splits: Splits) -> None:
+        known = set(self.decoder.tag_set.types)
+        types = splits.types or {span.label for own in (*splits.validation, *splits.test) for span in own.entities}
+        if types - known or (splits.train and known - types):
             raise NercrfError(
                 f"the teacher's types ({', '.join(sorted(known))}) differ from the data's "
                 f"({', '.join(sorted(types))}). Train a teacher on this data, or pass only --unlabelled text.",

@@ -16,8 +16,8 @@ _SHORTEST_TELLING_TEXT = 30
 
 
 def _texts(path: str, reading: ReadOptions) -> Iterator[Document]:
-    # The other options describe the labelled data.
-    options = ReadOptions(ignore_labels=True, text_column=reading.text_column, text_unit=reading.text_unit)
+    is_plain = Path(path).is_dir() or Path(path).suffix.lower() in (".txt", ".md")
+    options = replace(reading, ignore_labels=True, text_column=None if is_plain else reading.text_column)
     for document in stream_documents(path, options):
         if document.text.strip():
             yield replace(document, entities=[], annotated_types=frozenset(), fields={})

@@ -4,12 +4,13 @@ import re
 from dataclasses import replace
 
 from nercrf.corpus.detect import prose
-from nercrf.corpus.detect.columns import column_layout, webanno_layout
+from nercrf.corpus.detect.columns import column_layout
 from nercrf.corpus.detect.dialects import json_records
 from nercrf.corpus.detect.fields import record_layout
 from nercrf.corpus.detect.offsets import brat_layout
 from nercrf.corpus.detect.table import sample_rows
 from nercrf.corpus.detect.texts import table_of_texts
+from nercrf.corpus.detect.webanno import webanno_layout
 from nercrf.corpus.findings import CONVERT_HINT
 from nercrf.corpus.formats import inline, pubtator, tables, webanno
 from nercrf.corpus.formats.json_files import Records

@@ -24,7 +24,6 @@ _CHUNK_TYPES = frozenset(
 _CONLLU_COLUMNS = 10
 _NEW_DOCUMENT = rf'[ \t"]*{DOCUMENT_MARK}|#+\s*(?:newdoc|begin document|doc(?:ument)?_id\s*=)'
 _MARK_BY_EDITION = {1: re.compile(_NEW_DOCUMENT), 2: re.compile(rf"{_NEW_DOCUMENT}|# \w+:document_id\s*=")}
-_WEBANNO_GRAMMAR = re.compile(r"\.api\.(?:lexmorph|segmentation|syntax|transform)\.")
 
 
 def tag_columns(columns: Sequence[Sequence[str]], unknown_tag: str) -> list[int]:
@@ -93,7 +92,7 @@ def _choose_tag_column(source: Source, columns: Sequence[Sequence[str]], found: 
     return outer
 
 
-def _named_column(source: Source, table: Table, flag: str, known: Sequence[str], wanted: object = None) -> int | None:
+def named_column(source: Source, table: Table, flag: str, known: Sequence[str], wanted: object = None) -> int | None:
     wanted = wanted or getattr(source.options, f"{flag}_column", None)
     name = names.find(table.header, known) if wanted is None else names.given(table.header, wanted)
     if name is not None or wanted is None:
@@ -134,19 +133,31 @@ def _index_column(columns: Sequence[Sequence[str]]) -> int | None:
 
 
 def _found_tags(source: Source, sample: Sample) -> list[int]:
-    word = _named_column(source, sample.table, "word", names.WORD)
+    word = named_column(source, sample.table, "word", names.WORD)
     found = tag_columns(sample.columns, source.options.unknown_tag) if sample.table.width > 1 else []
     if word is None and len(found) == sample.table.width:  # So short a file that its words pass for tags.
         return found[-1:]
     return [column for column in found if column != word]
 
 
+def _reads_layers(source: Source, sample: Sample, found: list[int]) -> bool:
+    """A system's further columns are layers if they hold only entities inside the first's, and not its copies."""
+    options = source.options
+    if not options.is_prediction or len(found) < 2:
+        return options.layers and bool(found)
+    outer, inner = (set(spans_of(list(map(Tag.parse, sample.columns[own])))) for own in found[:2])
+    covered = {word for span in outer for word in range(span.first, span.stop)}
+    is_inside = bool(inner) and not inner & outer and all({span.first, span.stop - 1} <= covered for span in inner)
+    is_shorter = sum(span.stop - span.first for span in inner) < len(covered)
+    return (options.layers or (is_inside and is_shorter)) and not names.find(sample.table.header, names.PREDICTED)
+
+
 def _tag_column(source: Source, sample: Sample, found: list[int]) -> int | None:
     options, table, columns = source.options, sample.table, sample.columns
-    named = _named_column(source, table, "tag", names.TAG)
+    named = named_column(source, table, "tag", names.TAG)
     if options.tag_column is not None:
         return named
-    if options.layers and found and not (options.is_prediction and names.find(table.header, names.PREDICTED)):
+    if _reads_layers(source, sample, found):
         return found[0]
     if options.ignore_labels:
         return found[-1] if found else named
@@ -159,25 +170,25 @@ def _tag_column(source: Source, sample: Sample, found: list[int]) -> int | None:
     return named
 
 
-def _layers(source: Source, sample: Sample, found: list[int], tag: int | None) -> list[int]:
+def _layers(source: Source, sample: Sample, found: list[int]) -> list[int]:
     if source.options.tag_column is None:
-        return found[1:] if source.options.layers and found[:1] == [tag] else []
-    given = (_named_column(source, sample.table, "tag", (), own) for own in source.options.tag_columns[1:])
+        return found[1:] if _reads_layers(source, sample, found) else []
+    given = (named_column(source, sample.table, "tag", (), own) for own in source.options.tag_columns[1:])
     return [column for column in given if column is not None]
 
 
 def _sentence_column(source: Source, sample: Sample, free: list[int]) -> int | None:
     table, columns = sample.table, sample.columns
-    if (named := _named_column(source, table, "sentence", names.SENTENCE)) is not None:
+    if (named := named_column(source, table, "sentence", names.SENTENCE)) is not None:
         return named
-    taken = [_named_column(source, table, *own) for own in (("word", names.WORD), ("document", names.DOCUMENT))]
+    taken = [named_column(source, table, *own) for own in (("word", names.WORD), ("document", names.DOCUMENT))]
     may_return = not table.header and source.options.edition > 1
     ids = [own for own in (free if table.header else free[:1]) if _is_sentence_id(columns[own], may_return=may_return)]
     return ids[0] if len(free) > 1 and ids and ids[0] not in taken and not source.has_blocks else None
 
 
 def word_column(source: Source, sample: Sample, taken: Sequence[int | None] | None = None) -> int:
-    if (named := _named_column(source, sample.table, "word", names.WORD)) is not None:
+    if (named := named_column(source, sample.table, "word", names.WORD)) is not None:
         return named
     columns, taken = sample.columns, _found_tags(source, sample) if taken is None else taken
     free = [column for column in range(len(columns)) if column not in taken]
@@ -198,13 +209,13 @@ def _jobs(source: Source, sample: Sample) -> Columns:
     return Columns(
         word=word,
         tag=tag,
-        layers=_layers(source, sample, found, tag),
+        layers=_layers(source, sample, found),
         index=None if index in (word, sentence, tag) else index,
         first_index="0" if index is not None and "0" in columns[index] else "1",
         word_prefix=_language_prefix(columns[word]),
         sentence=sentence,
-        document=_named_column(source, table, "document", names.DOCUMENT),
-        misc=_named_column(source, table, "misc", ("misc",)) if source.options.edition > 1 else None,
+        document=named_column(source, table, "document", names.DOCUMENT),
+        misc=named_column(source, table, "misc", ("misc",)) if source.options.edition > 1 else None,
     )
 
 
@@ -235,22 +246,3 @@ def column_layout(source: Source, sample: Sample) -> Layout:
         if has_tags
         else layout
     )
-
-
-def webanno_layout(source: Source) -> Layout:
-    """After the id, the offsets and the word comes a column for each feature of each layer of spans."""
-    layers = [line.strip().split("|") for _, line in source.head if line.startswith("#T_SP=")]
-    features = [(layer[0], feature) for layer in layers for feature in layer[1:] or [""]]
-    header = ["", "", "", *(f"{layer.rpartition('.')[2]}.{feature}" for layer, feature in features)]
-    table = Table(separator="\t", header=header, width=len(header))
-    tag = _named_column(source, table, "tag", ("namedentityvalue",))
-    found = [own for own, (layer, _) in enumerate(features, 3) if not _WEBANNO_GRAMMAR.search(layer)]
-    if tag and tag >= 3 and source.options.tag_column is None and not source.options.ignore_labels:
-        for other in (own for own in found if features[own - 3][0] != features[tag - 3][0]):
-            source.report("other layers", 0, f"{header[tag]} is read. For the other: --tag-column {header[other]}.")
-    if tag is None and not source.options.ignore_labels:
-        found = [own for own in found if names.find([features[own - 3][1]], ("value", "label", "type"))] or found
-        if len(found) > 1:
-            raise source.error(f"choose the labels with --tag-column: {', '.join(header[own] for own in found)}.")
-        tag = found[0] if found else None
-    return Layout(format="webanno", table=table, columns=Columns(word=2, tag=tag))
