@@ -192,7 +192,7 @@ class TagSet:
         kinds = [OUTSIDE, *(Tag(role, "one") for role in "BIES")]
         alike = [[holds(tag, previous) for tag in kinds] for previous in kinds]
         unlike = [[holds(tag._replace(label="other"), previous) for tag in kinds] for previous in kinds]
-        roles = np.array(["OBIES".index(tag.role) for tag in self.tags])
+        roles = np.array(["OBIES".index(tag.role) for tag in self.tags], np.int64)
         cells = np.ix_(roles, roles)
         is_alike = self.type_ids[:, None] == self.type_ids
         table: NDArray[np.bool_] = np.where(is_alike, np.array(alike)[cells], np.array(unlike)[cells])
@@ -216,7 +216,7 @@ class TagSet:
     def type_ids(self) -> NDArray[np.int64]:
         """For each tag, the index of its type in `types`, or -1 for O."""
         indices = {label: index for index, label in enumerate(self.types)}
-        return np.array([-1 if tag == OUTSIDE else indices[tag.label] for tag in self.tags])
+        return np.array([-1 if tag == OUTSIDE else indices[tag.label] for tag in self.tags], np.int64)
 
     @cached_property
     def layers(self) -> list[Layer]:

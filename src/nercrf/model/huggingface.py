@@ -180,7 +180,7 @@ def takes_ready_mask(model: PreTrainedModel) -> bool:
 
     These families also take one of four dimensions as it is. Others derive more from it, such as sliding windows.
     """
-    config = model.base_model.config
+    config: Any = model.base_model.config
     return (
         config.model_type in ("bert", "distilbert", "electra", "roberta", "xlm-roberta")
         and config._attn_implementation == "sdpa"

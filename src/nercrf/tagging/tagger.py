@@ -166,9 +166,8 @@ class Tagger:
             collate(rows, pieces, self.encoder)
             for rows in by_length(windows, self.encoder, self.engine.batch_pieces, fill)
         ]
-        results = [
-            self.engine.start(own) if self._works_ahead else partial(self.engine.emissions, own) for own in batches
-        ]  # type: ignore[attr-defined]
+        start = getattr(self.engine, "start", None) if self._works_ahead else None
+        results = [start(own) if start else partial(self.engine.emissions, own) for own in batches]
 
         def finish() -> list[Lattice]:
             for batch, result in zip(batches, results, strict=True):

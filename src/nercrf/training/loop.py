@@ -104,7 +104,11 @@ class Loop:
         Nothing may be saved before this has found their results finite.
         """
         progress, (results, words) = self.progress, zip(*self._unread, strict=True)
-        shared, losses, signal = cast(torch.Tensor, self.accelerator.gather(torch.stack(results)[None])), [], 0
+        shared, losses, signal = (
+            cast(torch.Tensor, self.accelerator.gather(torch.stack(results)[None])),
+            list[float](),
+            0,
+        )
         self._unread.clear()
         for (own, entity_words, norms, received), size in zip(shared.permute(1, 2, 0).tolist(), words, strict=True):
             # fp16's scaler expects gradients to overflow now and then, and skips those steps.
