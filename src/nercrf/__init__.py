@@ -25,9 +25,11 @@ if TYPE_CHECKING:
     from nercrf.evaluation.audit import audit as audit
     from nercrf.evaluation.compare import compare as compare
     from nercrf.evaluation.evaluate import evaluate as evaluate
+    from nercrf.evaluation.leaks import redaction_threshold as redaction_threshold
     from nercrf.evaluation.score import score as score
     from nercrf.model.config import CrfConfig as CrfConfig
     from nercrf.model.network import CrfForTokenClassification as CrfForTokenClassification
+    from nercrf.tagging.selection import select as select
     from nercrf.tagging.tagger import Tagger as Tagger
     from nercrf.training.run import train as train
     from nercrf.training.seeds import train_seeds as train_seeds
@@ -56,7 +58,9 @@ _HOMES = {
     "inspect_data": "corpus.summary",
     "push_to_hub": "deploy.publish",
     "read_corpus": "corpus.load",
+    "redaction_threshold": "evaluation.leaks",
     "score": "evaluation.score",
+    "select": "tagging.selection",
     "train": "training.run",
     "train_seeds": "training.seeds",
 }

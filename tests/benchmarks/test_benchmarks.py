@@ -20,6 +20,7 @@ SCRIPTS = {
     "crf_share": (["data"], r"CRF [\d.]+ ms"),
     "default_recipe": (["data", "out"], r"plain: validation F1 \d"),
     "distillation": (["MODEL", "DEMO", "out"], r"distilled: validation F1 \d"),
+    "from_patterns": (["data/eng.train", "data/eng.testb", "1", "out", "1"], r"(?s)alone: F1 100.*seed 1: F1 \d"),
     "label_errors": (["MODEL", "data/eng.testb", "data/eng.testa"], r"by loss alone: \d"),
     "new_types": (["MODEL", "data", "data", "out"], r"test: F1 \d"),
     "partial_labels": (["data", "out"], r"rest-as-O: validation F1 \d"),
@@ -34,7 +35,7 @@ def tiny_world(tmp_path, monkeypatch, write, tiny_recipe):
     """A file in the working folder takes the place of the shipped recipe or the Hub model of its name."""
     for name in ("eng.train", "eng.testa", "eng.testb"):
         write(SENTENCES, f"data/{name}")
-    for name in ("default", "add-types", "distil", "conll2003-small", "conll2003-distil"):
+    for name in ("default", "add-types", "distil", "from-patterns", "conll2003-small", "conll2003-distil"):
         keys = tiny_recipe | {"training.max_steps": 2, "training.batch_pieces": 128}
         write(dump_recipe(load_recipe(name, keys)), name)
     monkeypatch.chdir(tmp_path)

@@ -118,6 +118,28 @@ def log_partitions(
 
 
 @kernel
+def marginals(
+    emissions: Floats,
+    edges: Integers,
+    temperature: float,
+    start: Floats,
+    transitions: Floats,
+    end: Floats,
+    leaving: Floats,
+    arriving: Floats,
+    shift: float,
+) -> Floats:
+    shares = np.empty(emissions.shape)
+    for row in range(len(edges) - 1):
+        scores = tempered(emissions, edges[row], edges[row + 1], temperature)
+        alphas, betas, total = forward_backward(scores, start, transitions, end, leaving, arriving, shift)
+        for position in range(len(scores)):
+            for tag in range(len(start)):
+                shares[edges[row] + position, tag] = math.exp(alphas[position, tag] + betas[position, tag] - total)
+    return shares
+
+
+@kernel
 def pair_counts(emissions: Floats, transitions: Floats, alphas: Floats, betas: Floats, log_partition: float) -> Floats:
     """How often each transition is expected to occur."""
     length, tags = emissions.shape

@@ -22,6 +22,8 @@ _COMMANDS = (
     "train",
     "evaluate",
     "predict",
+    "redact",
+    "select",
     "inspect",
     "convert",
     "score",

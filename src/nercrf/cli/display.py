@@ -85,7 +85,7 @@ def _style(colour: Colour) -> str:
 
 
 def _listed(spans: list[Span]) -> str:
-    return printable(", ".join(f"{span.text} {span.label} {span.score:.2f}" for span in spans) or "no entities")
+    return printable(", ".join(f"{span.text} {span.label} {span.certainty}" for span in spans) or "no entities")
 
 
 def pretty(document: "Document", palette: Palette) -> Text:
@@ -99,7 +99,7 @@ def pretty(document: "Document", palette: Palette) -> Text:
         written = step if isinstance(step, str) else "[" if isinstance(step, Opening) else "]"
         text.append(printable(written), _style(palette[opened[-1].label]) if opened else "")
         if isinstance(step, Closing):
-            text.append(printable(f"({step.span.label} {opened.pop().score:.2f})"), "dim")
+            text.append(printable(f"({step.span.label} {opened.pop().certainty})"), "dim")
     if document.candidates:
         text.append(f"\n  candidates: {_listed(document.candidates)}", "dim")
     for reading in document.readings or ():

@@ -20,6 +20,7 @@ def command(
     report: options.Report = None,
     train: options.Train = None,
     type_map: options.TypeMap = None,
+    patterns: options.Patterns = None,
     want_recall: Annotated[
         float | None, typer.Option(help="Find the threshold that gives this recall, 0 to 1.")
     ] = None,
@@ -33,10 +34,10 @@ def command(
 
     if not is_first_process():  # Under a launcher, one process evaluates and prints.
         return
-    refuse_replacing(report, model, data, train, reading.labels)
+    refuse_replacing(report, model, data, train, reading.labels, *patterns or ())
     result = evaluate(
         model, data, split=split, reading=reading, train=train,
         type_map=options.parse_type_map(type_map),
-        want_recall=want_recall, want_precision=want_precision, **running,
+        want_recall=want_recall, want_precision=want_precision, **running | Running(patterns=patterns),
     )  # fmt: skip
     show_evaluation(result, f"{model} on {data}", as_json=as_json, report=report)

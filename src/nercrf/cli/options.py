@@ -19,6 +19,14 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a ta
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a self-contained HTML report.")]
 Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a recipe key.")]
 Train = Annotated[str | None, typer.Option(help="The training data, for recall on seen and unseen entities.")]
+Input = Annotated[
+    str | None, typer.Option(help="A file, a folder, or - for standard input: text, a table, JSON Lines or a corpus.")
+]
+Output = Annotated[Path | None, typer.Option(help="The file to write.  [default: standard output]")]
+Patterns = Annotated[
+    list[str] | None,
+    typer.Option("--patterns", metavar="FILE", help="Names, token patterns or expressions; may be repeated."),
+]
 TypeMap = Annotated[
     list[str] | None, typer.Option("--map", metavar="OLD=NEW", help="Rename types; to O to leave one out.")
 ]

@@ -85,15 +85,13 @@ def command(
     model: options.Model,
     texts: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help="Texts to tag.")] = None,
     *,
-    input: Annotated[
-        str | None,
-        typer.Option(help="A file, a folder, or - for standard input: text, a table, JSON Lines or a corpus."),
-    ] = None,
-    output: Annotated[Path | None, typer.Option(help="The file to write.  [default: standard output]")] = None,
+    input: options.Input = None,
+    output: options.Output = None,
     format: Annotated[
         Literal["pretty", "jsonl", "conll", "html", "csv", "parquet"] | None,
         typer.Option(help="[default: pretty; for --output, by its name, or jsonl]"),
     ] = None,
+    patterns: options.Patterns = None,
     min_score: Annotated[float, typer.Option(help="Leave out entities of a lower probability.")] = 0.0,
     candidates: Annotated[
         float | None, typer.Option(help="Also list spans off the best path that reach this probability.")
@@ -119,7 +117,7 @@ def command(
         raise typer.BadParameter("the parquet format needs an --output.")
     if chosen not in ("jsonl", "pretty") and (candidates or n_best):
         raise typer.BadParameter("only the jsonl and pretty formats can hold --candidates and --n-best.")
-    refuse_inputs_as_output(output, input or (None if texts else "-"), model, reading.labels)
+    refuse_inputs_as_output(output, input or (None if texts else "-"), model, reading.labels, *patterns or ())
     decoding = DecodeOptions(min_score=min_score, candidates=candidates, n_best=n_best)
     documents, total = documents_to_tag(
         texts or [], input, replace(reading, ignore_labels=True, error_rows=on_error == "row")
@@ -140,5 +138,5 @@ def command(
         options=decoding,
         total=total,
         finish=partial(_finish_table, chosen) if chosen in TABLES else None,
-        **running,
+        **running | Running(patterns=patterns),
     )

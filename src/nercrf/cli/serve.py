@@ -16,6 +16,7 @@ def command(
     token: Annotated[str | None, typer.Option(envvar="NERCRF_TOKEN", help="Require this bearer token.")] = None,
     max_body_bytes: Annotated[int, typer.Option(min=1, help="A larger request gets 413.")] = 1_000_000,
     max_queue: Annotated[int, typer.Option(min=1, help="With this many requests waiting, another gets 503.")] = 256,
+    patterns: options.Patterns = None,
     running: Running,
 ) -> None:
     """Serve a model over HTTP, with a page to try it on."""
@@ -31,5 +32,5 @@ def command(
         token=token,
         max_body_bytes=max_body_bytes,
         max_queue=max_queue,
-        **running,
+        **running | Running(patterns=patterns),
     )

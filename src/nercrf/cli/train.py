@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nercrf.cli.options import Assignments, with_reading_keys
+from nercrf.cli.options import Assignments, Patterns, with_reading_keys
 from nercrf.cli.terminal import percent, printable
 from nercrf.core.errors import NercrfError
 
@@ -21,7 +21,8 @@ def _seed_list(seeds: str) -> list[int]:
 
 def _describe(result: "TrainingResult") -> str:
     test_score = f", test F1 {percent(result.test['f1'])}" if result.test else ""
-    return f"{printable(str(result.output))}: validation F1 {percent(result.validation['f1'])}{test_score}"
+    caveat = f" (only agreement with {result.agreement})" if result.agreement else ""
+    return f"{printable(str(result.output))}: validation F1 {percent(result.validation['f1'])}{caveat}{test_score}"
 
 
 def _describe_seeds(results: "SeedResults") -> str:
@@ -45,8 +46,10 @@ def command(
     test: Annotated[str | None, typer.Option(help="Data on which to score the finished model.")] = None,
     teacher: Annotated[str | None, typer.Option(help="The model to learn from, for the recipe distil.")] = None,
     unlabelled: Annotated[
-        list[str] | None, typer.Option(help="A file or folder of text for the teacher to label; may be repeated.")
+        list[str] | None,
+        typer.Option(help="A file or folder of text for the teacher or the patterns; may be repeated."),
     ] = None,
+    patterns: Patterns = None,
     output: Annotated[Path | None, typer.Option(help="The folder for the model.  [default: runs/RECIPE]")] = None,
     assignments: Assignments = None,
     epochs: Annotated[int | None, typer.Option(help="Short for --set training.epochs=N.")] = None,
@@ -76,6 +79,7 @@ def command(
         test=test,
         teacher=teacher,
         unlabelled=unlabelled,
+        patterns=patterns,
         resume=resume,
         overwrite=overwrite,
     )

@@ -68,6 +68,7 @@ class Document:
         span_places: The line and the id of each span, in formats that give spans lines of their own.
         text_source: The file that holds the text line for line, where that is not `source`.
         edition: See `EDITION`.
+        rejected: Spans that a person said are no entities, when asked for.
     """
 
     text: str
@@ -87,6 +88,7 @@ class Document:
     span_places: dict[tuple[int, int, str], tuple[int, str]] = field(default_factory=dict, repr=False, compare=False)
     text_source: str = field(default="", repr=False, compare=False)
     edition: int = field(default=EDITION, repr=False, compare=False)
+    rejected: Sequence[Span] = field(default=(), repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.words and not self.sentence_starts:

@@ -83,7 +83,7 @@ def highlighted(text: str, spans: Sequence[Span], palette: Palette | None = None
             style = f"background:hsl({colours[span.label]} / .38);color:inherit;padding:.1em .3em;border-radius:.3em"
             parts.append(f'<mark style="{style}" title="{escape(span.label)} {span.score:.3f}">')
         else:
-            name = f"{part.span.label} {part.span.score:.2f}" if with_scores else part.span.label
+            name = f"{part.span.label} {part.span.certainty}" if with_scores else part.span.label
             parts.append(f'<bdi style="{_LABEL_STYLE}">{escape(name)}</bdi></mark>' if part.is_whole else "</mark>")
     style = "white-space:pre-wrap;unicode-bidi:plaintext;line-height:1.9;overflow-wrap:anywhere"
     return f'<p dir="auto" style="{style}">{"".join(parts)}</p>'

@@ -1,5 +1,7 @@
 """How a model wants its text prepared and its scores decoded. Checkpoints and exports store this."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypedDict, get_args
 
@@ -8,6 +10,7 @@ from nercrf.core.errors import NercrfError
 Context = Literal["document", "sentence"]
 WordRule = Literal["standard", "split-hyphens", "characters"]
 Precision = Literal["auto", "bf16", "fp16", "fp32"]
+PatternFiles = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,3 +59,4 @@ class Running(SettingOverrides, total=False):
 
     device: str
     precision: str
+    patterns: PatternFiles | None

@@ -60,7 +60,7 @@ class Corpus:
 
     @property
     def has_labels(self) -> bool:
-        return any(document.entities or document.annotated_types != frozenset() for document in self.documents)
+        return any(own.entities or own.rejected or own.annotated_types != frozenset() for own in self.documents)
 
     @property
     def has_layers(self) -> bool:

@@ -32,7 +32,7 @@ _DEMO = Path(__file__).parent / "demo"
 _READERS = {"brat": brat, "pubtator": pubtator, "spacy": docbin, "text": plain, "webanno": webanno}
 
 
-def _read(source: Source, layout: Layout, rows: Records | None) -> Iterator[Document]:
+def read_source(source: Source, layout: Layout, rows: Records | None) -> Iterator[Document]:
     source.findings.detect("format", layout.format)
     if described := layout.describe():
         source.findings.detect("columns", described)
@@ -52,7 +52,7 @@ def _joined(files: Iterable[Iterator[Document]], options: ReadOptions, findings:
 
 def _read_files(paths: Sequence[Path | str], options: ReadOptions, findings: Findings) -> Iterator[Document]:
     sources = (Source(path, options, findings) for path in paths)
-    return _joined((_read(source, *detect(source)) for source in sources), options, findings)
+    return _joined((read_source(source, *detect(source)) for source in sources), options, findings)
 
 
 def _read_folder(folder: Path, options: ReadOptions, findings: Findings) -> Iterator[Document]:
@@ -74,7 +74,7 @@ def _read_dataset(dataset: Any, name: str, options: ReadOptions, findings: Findi
     features, source = getattr(dataset, "features", None), Source(name, options, findings)
     rows = enumerate(dataset.with_format(None) if features else dataset, 1)
     layout, rows_again = record_layout(source, "dataset", rows, class_names(features.to_dict() if features else {}))
-    return _joined([_read(source, layout, rows_again)], options, findings)
+    return _joined([read_source(source, layout, rows_again)], options, findings)
 
 
 def _read_python(data: Any, name: str, options: ReadOptions, findings: Findings) -> Iterator[Document]:

@@ -34,6 +34,7 @@ def _merged(earlier: Document, later: Document, findings: Findings) -> Document:
     return replace(
         later,
         entities=[*later.entities, *kept],
+        rejected=[*earlier.rejected, *later.rejected],
         unlabelled=[
             gap for gap in later.unlabelled if gap in earlier.unlabelled or earlier.annotated_types is not None
         ],

@@ -49,6 +49,7 @@ class ReadOptions:
         duplicates: Whether copies of one annotated text are merged or kept.
         unannotated: Whether a record with no labels, among labelled ones, is skipped or has no entities.
         layers: Read every column of tags, as `tag_column="all"` does, unless `tag_column` chooses.
+        rejections: Keep the spans that were rejected in Prodigy, as `Document.rejected`.
         edition: 1 reads and splits data as the first release did.
     """
 
@@ -72,6 +73,7 @@ class ReadOptions:
     unannotated: Unannotated = "skip"
     edition: int = EDITION
     layers: bool = False
+    rejections: bool = False
 
     @property
     def reads_layers(self) -> bool:

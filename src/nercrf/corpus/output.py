@@ -7,10 +7,10 @@ from pathlib import Path
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, suggestion
 from nercrf.core.files import atomic_path, atomic_text
-from nercrf.corpus.formats import columns, docbin, entity_tables, label_studio
+from nercrf.corpus.formats import columns, docbin, entity_tables, label_studio, prodigy
 from nercrf.corpus.formats.json_files import Record, json_line
 
-FORMATS = ("conll", "jsonl", "doccano", "label-studio", "csv", "parquet", "spacy")
+FORMATS = ("conll", "jsonl", "doccano", "label-studio", "prodigy", "csv", "parquet", "spacy")
 TABLES = ("csv", "parquet")
 _SPELLINGS = {"labelstudio": "label-studio", "label_studio": "label-studio"}
 _BY_SUFFIX = {
@@ -50,6 +50,7 @@ def write_documents(documents: Sequence[Document], output: Path, format: str, sc
         "conll": lambda: columns.write_conll(documents, scheme),
         "jsonl": lambda: map(json_line, documents),
         "doccano": lambda: map(label_studio.doccano_line, documents),
+        "prodigy": lambda: map(prodigy.task_line, documents),
         "label-studio": lambda: label_studio.write_tasks(documents),
     }
     if format in TABLES:

@@ -1,13 +1,15 @@
 """What a document's labels say of each word's tag. This is the one meaning of an unknown label."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from nercrf.chain.rows import Mask
+from nercrf.core.document import Document, Span
 from nercrf.core.nesting import NestedTagSet, by_depth
 from nercrf.core.tags import OUTSIDE, Tag, TagSet
-from nercrf.text.alignment import Aligned
+from nercrf.text.alignment import Aligned, aligned
 
 # What an entity's last word, or its first, is instead when the entity goes on past it.
 _RUNNING_ON, _RUNNING_BACK = {"S": "B", "E": "I"}, {"S": "E", "B": "I"}
@@ -54,8 +56,11 @@ def allowed_tags(fitted: Aligned, tag_set: TagSet, *, all_mentions_marked: bool 
     complete = document.annotated_types if all_mentions_marked else frozenset()
     if complete is not None:
         allowed[is_unmarked] = [tag == OUTSIDE or tag.label not in complete for tag in tag_set.tags]
-        after = np.flatnonzero(is_unmarked[1:] & ~is_unmarked[:-1]) + 1  # A marked entity ends where it is marked to.
+        # A marked entity starts and ends where it is marked to.
+        edges = np.setdiff1d(np.flatnonzero(np.diff(is_unmarked)) + 1, document.sentence_starts)
+        after, before = edges[is_unmarked[edges]], edges[~is_unmarked[edges]] - 1
         allowed[after] &= ~tag_set.continuations[labels[after - 1]]
+        allowed[before] &= ~tag_set.continuations[:, labels[before + 1]].T
     for gap in document.unlabelled:
         is_unknown[slice(*document.words_between(*gap))] = True
     is_unknown &= is_unmarked
@@ -68,4 +73,15 @@ def allowed_tags(fitted: Aligned, tag_set: TagSet, *, all_mentions_marked: bool 
             _widen(allowed[stop - 1], _RUNNING_ON, tag_set)
         if first not in starts and is_unknown[first - 1]:
             _widen(allowed[first], _RUNNING_BACK, tag_set)
+    return allowed
+
+
+def around_matches(document: Document, matches: Sequence[Span], tag_set: TagSet) -> Mask:
+    """A match is an entity, and any other word is free. To the model, a match of a type that it lacks is O."""
+    known = [span for span in matches if span.label in tag_set.types]
+    allowed = allowed_tags(
+        aligned(replace(document, entities=known, unlabelled=[])), tag_set, all_mentions_marked=False
+    )
+    for span in (span for span in matches if span.label not in tag_set.types):
+        allowed[slice(*document.words_between(span.start, span.end))] = tag_set.type_ids < 0
     return allowed

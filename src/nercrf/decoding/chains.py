@@ -105,6 +105,10 @@ class Chains:
     def log_partitions(self) -> Floats:
         return logspace.log_partitions(self._scores, self.edges, *self.model.kernel_arguments)
 
+    def marginals(self) -> Floats:
+        """Each word's probability of each tag. Shape: (words, tags)."""
+        return logspace.marginals(self._scores, self.edges, *self.model.kernel_arguments)
+
     def expectations(self) -> tuple[Floats, Floats]:
         """Each word's probability of each tag; and the batch's expected uses of each transition, start and end.
 

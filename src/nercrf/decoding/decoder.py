@@ -12,7 +12,7 @@ from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError
 from nercrf.core.tags import WordSpan
 from nercrf.decoding.chains import ChainModel
-from nercrf.decoding.lattices import Lattice, LatticeBatch
+from nercrf.decoding.lattices import Lattice, LatticeBatch, with_matches
 from nercrf.decoding.readings import best_readings
 
 MAX_READINGS = 1000
@@ -56,11 +56,10 @@ class Decoder(ChainModel):
         spans = batch.chains.spans(batch.best_paths())
         scores = batch.chains.probabilities(spans)
         is_kept = scores >= options.min_score
+        found = map(with_matches, batch.by_document(spans[is_kept], scores[is_kept]), batch.matches)
         tagged = [
             replace(document, entities=entities, unlabelled=[], annotated_types=None, candidates=None, readings=None)
-            for document, entities in zip(
-                batch.documents, batch.by_document(spans[is_kept], scores[is_kept]), strict=True
-            )
+            for document, entities in zip(batch.documents, found, strict=True)
         ]
         if options.candidates is not None:
             likely = batch.by_document(*batch.chains.spans_above(options.candidates))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from nercrf.chain.rows import Floats, Integers
 from nercrf.core.document import Document, Span
 from nercrf.core.errors import NercrfError
+from nercrf.decoding.allowed import around_matches
 from nercrf.decoding.chains import ChainModel, Chains, Spans
 
 
@@ -18,6 +20,8 @@ class Lattice:
 
     document: Document
     emissions: NDArray[np.float32]
+    matches: Sequence[Span] = ()
+    """What patterns found, in order. Every path is held to them."""
 
 
 class LatticeBatch:
@@ -33,7 +37,12 @@ class LatticeBatch:
         ]
         nothing = np.empty((0, len(model.tag_set)), np.float32)
         emissions = np.concatenate([nothing, *(lattice.emissions for lattice in lattices)], dtype=np.float32)
-        self.chains = Chains(model, np.unique([*starts, len(emissions)]), emissions)
+        self.matches = [lattice.matches for lattice in lattices]
+        allowed = np.ones(emissions.shape, bool) if any(self.matches) else None
+        for lattice, (first, stop) in zip(lattices, pairwise(self.word_edges), strict=True):
+            if allowed is not None and lattice.matches:
+                allowed[first:stop] = around_matches(lattice.document, lattice.matches, model.tag_set)
+        self.chains = Chains(model, np.unique([*starts, len(emissions)]), emissions, allowed)
 
     def best_paths(self) -> Integers:
         paths = self.chains.best_paths()
@@ -54,3 +63,12 @@ class LatticeBatch:
         for owner, entity in self.entities(spans, scores):
             found[owner].append(entity)
         return found
+
+
+def with_matches(entities: list[Span], matches: Sequence[Span]) -> list[Span]:
+    """The matches, and the entities beside or inside them. IO tags join two matches that touch, so that span goes."""
+    if not matches:
+        return entities
+    keys, starts = {span.key for span in matches}, {span.start: span.end for span in matches}
+    own = [span for span in entities if span.key not in keys and span.end <= starts.get(span.start, span.end)]
+    return sorted([*matches, *own], key=lambda span: (span.start, -span.end))

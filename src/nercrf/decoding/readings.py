@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from nercrf.core.document import Reading
-from nercrf.decoding.lattices import LatticeBatch
+from nercrf.decoding.lattices import LatticeBatch, with_matches
 
 _Choice = tuple[float, "_Choice | None", int]
 """A log probability, the choice for the earlier sentences, and the rank of the last one's path."""
@@ -54,4 +54,7 @@ def best_readings(batch: LatticeBatch, size: int) -> list[list[Reading]]:
         owner, entity = entities[index]
         if place < len(readings[owner]):
             readings[owner][place].entities.append(entity)
+    for own, matches in zip(readings, batch.matches, strict=True):
+        for reading in own:
+            reading.entities[:] = with_matches(reading.entities, matches)
     return readings

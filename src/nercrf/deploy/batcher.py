@@ -2,17 +2,22 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
+from typing import Any, TypeVar
 
 from nercrf.core.document import Document
 from nercrf.decoding.decoder import DecodeOptions
+from nercrf.decoding.lattices import Lattice
 from nercrf.tagging.tagger import Tagger
 
 # Enough to fill batches of similar lengths, and little enough that the first request of a round is not kept long.
 _ROUND_CHARACTERS = 16_000
+Result = TypeVar("Result")
 
 
 class Overloaded(Exception):
@@ -22,8 +27,8 @@ class Overloaded(Exception):
 @dataclass(frozen=True, eq=False)
 class _Job:
     texts: list[str]
-    options: DecodeOptions
-    answer: "asyncio.Future[list[Document]]"
+    read: Callable[[list[Lattice]], list[Any]]
+    answer: "asyncio.Future[list[Any]]"
 
 
 class Batcher:
@@ -40,9 +45,13 @@ class Batcher:
         return len(self._jobs)
 
     async def tag(self, texts: list[str], options: DecodeOptions) -> list[Document]:
+        return await self.run(texts, partial(self._tagger.decoder.decode_all, options=options))
+
+    async def run(self, texts: list[str], read: Callable[[list[Lattice]], list[Result]]) -> list[Result]:
+        """What `read` makes of the texts' lattices."""
         if self.waiting >= self._max_queue:
             raise Overloaded
-        job = _Job(texts, options, asyncio.get_running_loop().create_future())
+        job = _Job(texts, read, asyncio.get_running_loop().create_future())
         self._jobs.append(job)
         # Started on demand, because a mounted application gets no start-up event.
         if self._draining is None or self._draining.done():
@@ -54,10 +63,10 @@ class Batcher:
                 self._jobs.remove(job)
             raise
 
-    def _answers(self, jobs: list[_Job]) -> list[list[Document] | Exception]:
+    def _answers(self, jobs: list[_Job]) -> list[list[Any] | Exception]:
         try:
             lattices = self._tagger.lattices(text for job in jobs for text in job.texts)
-            return [self._tagger.decoder.decode_all([*islice(lattices, len(job.texts))], job.options) for job in jobs]
+            return [job.read([*islice(lattices, len(job.texts))]) for job in jobs]
         except Exception as error:  # One request's failure must reach neither the others nor the loop.
             return [error] if len(jobs) == 1 else [answer for job in jobs for answer in self._answers([job])]
 

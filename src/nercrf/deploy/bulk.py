@@ -70,7 +70,7 @@ def _note_settings(note: Path, settings: dict[str, object], *, resume: bool) -> 
     write_text(note, json.dumps({"version": _NOTE_VERSION, **settings}))
 
 
-def _counted(
+def counted(
     documents: Iterable[Document], total: int | None, done: int = 0, *, visible: bool = True
 ) -> Iterator[Document]:
     renamed: set[str] = set()
@@ -145,7 +145,7 @@ def run_bulk(
             deque(tagged, maxlen=0)
             return
         if not (output and is_file):
-            _write_through(render(_counted(tagged, total, visible=not sys.stdout.isatty())), output, finish)
+            _write_through(render(counted(tagged, total, visible=not sys.stdout.isatty())), output, finish)
             return
         finish = finish or (_compress if output.suffix.lower() == ".gz" else None)
         partial, note = _partial_of(output), output.with_name(f".{output.name}.settings")
@@ -153,7 +153,7 @@ def run_bulk(
         _note_settings(note, settings, resume=resume and partial.exists())
         done = _answered(output, remaining, is_as_rendered=finish is None) if resume else 0
         with naming(partial), open_text(partial, "a" if resume else "w") as file:
-            for part in render(_counted(tagged, total, done)):
+            for part in render(counted(tagged, total, done)):
                 file.write(part)
                 file.flush()
         (finish or publish)(partial, output)

@@ -1,23 +1,45 @@
 """The requests and replies of the HTTP API."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from nercrf.core.document import Document
 from nercrf.core.tags import WordSpan, tag_names
 from nercrf.decoding.decoder import DecodeOptions
+from nercrf.tagging.redaction import DEFAULT_MIN_SCORE, Style
 
 Texts = Annotated[list[str], Field(max_length=10_000)]
 
 
-class PredictRequest(BaseModel):
-    """Give `text` (a string, or a list of them) or `texts`. A list is answered with a list."""
-
+class _TextRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"text": "Ada flew to Oslo."}]})
 
     text: str | Texts | None = Field(None, description="A text, or a list of them.")
     texts: Texts | None = Field(None, description="A list of texts, in place of text.")
+
+    @model_validator(mode="after")
+    def _has_one_input(self) -> Self:
+        if (self.text is None) == (self.texts is None):
+            raise ValueError("give either `text` or `texts`")
+        return self
+
+    @property
+    def given(self) -> str | list[str]:
+        return self.texts or [] if self.text is None else self.text
+
+
+class RedactRequest(_TextRequest):
+    """Give `text` (a string, or a list of them) or `texts`. A list is answered with a list."""
+
+    types: list[str] | None = Field(None, description="What to remove; by default, every type.")
+    min_score: float = Field(DEFAULT_MIN_SCORE, description="Remove a word at this probability of being in one.")
+    style: Style = Field("numbered", description="label, numbered or mask.")
+
+
+class PredictRequest(_TextRequest):
+    """Give `text` (a string, or a list of them) or `texts`. A list is answered with a list."""
+
     min_score: Annotated[float, Field(ge=0, le=1, description="Leave out entities of a lower probability.")] = 0.0
     # Narrower than the library's bounds, because here one caller's reply is built at the others' expense.
     candidates: Annotated[float, Field(ge=1e-3, le=1)] | None = Field(
@@ -26,12 +48,6 @@ class PredictRequest(BaseModel):
     n_best: Annotated[int, Field(ge=1, le=20)] | None = Field(
         None, description="Also list this many whole readings, up to 20."
     )
-
-    @model_validator(mode="after")
-    def _has_one_input(self) -> "PredictRequest":
-        if (self.text is None) == (self.texts is None):
-            raise ValueError("give either `text` or `texts`")
-        return self
 
     @property
     def options(self) -> DecodeOptions:
@@ -46,6 +62,7 @@ class Entity(BaseModel):
     text: str
     label: str
     score: float
+    from_pattern: bool = Field(False, description="Present, and true, if a pattern gave the entity.")
 
 
 class Reading(BaseModel):
@@ -58,6 +75,21 @@ class Prediction(BaseModel):
     entities: list[Entity]
     candidates: list[Entity] | None = None
     readings: list[Reading] | None = None
+
+
+class Redaction(BaseModel):
+    """Offsets count in the text that was sent. `score` is the probability of the name's surest word."""
+
+    start: int
+    end: int
+    label: str
+    score: float
+    from_pattern: bool = Field(False, description="Present, and true, if a pattern gave the name.")
+
+
+class RedactedText(BaseModel):
+    text: str
+    redactions: list[Redaction]
 
 
 class HubParameters(BaseModel):

@@ -3,7 +3,9 @@
 import asyncio
 import signal
 import socket
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
@@ -29,12 +31,22 @@ from nercrf.core.markup import Palette
 from nercrf.core.settings import Running
 from nercrf.corpus.formats.json_files import to_json
 from nercrf.decoding.decoder import DecodeOptions
-from nercrf.deploy.batcher import Batcher, Overloaded
+from nercrf.decoding.lattices import Lattice
+from nercrf.deploy.batcher import Batcher, Overloaded, Result
 from nercrf.deploy.gate import Gate, failure
-from nercrf.deploy.schemas import HubParameters, HubRequest, Prediction, PredictRequest, hub_reply
+from nercrf.deploy.schemas import (
+    HubParameters,
+    HubRequest,
+    Prediction,
+    PredictRequest,
+    RedactedText,
+    RedactRequest,
+    hub_reply,
+)
 from nercrf.evaluation.evaluate import as_tagger
 from nercrf.pages.reports import pages
 from nercrf.tagging.tagger import Tagger
+from nercrf.text.patterns import RunawayExpression
 
 MAX_BODY_BYTES = 1_000_000
 MAX_QUEUE = 256
@@ -66,6 +78,7 @@ def create_app(
     tagger = as_tagger(model, **running)
     # Loads the kernels before the first request needs them.
     tagger.predict("Ada flew to Oslo.", candidates=0.5, n_best=2)
+    tagger.redact("Ada flew to Oslo.")
     name = "model" if isinstance(model, Tagger) else Path(model).resolve().name if Path(model).exists() else str(model)
     batcher, registry = Batcher(tagger, max_queue), CollectorRegistry()
     ProcessCollector(registry=registry)
@@ -81,22 +94,32 @@ def create_app(
     # The gate checks the token. This only says so in the API's description.
     guarded = [Depends(HTTPBearer(auto_error=False))] if token else []
 
-    async def tag(client: Request, given: str | list[str], options: DecodeOptions) -> list[Document]:
-        tagging = asyncio.ensure_future(batcher.tag([given] if isinstance(given, str) else given, options))
+    async def answer(
+        client: Request, given: str | list[str], read: Callable[[list[Lattice]], list[Result]]
+    ) -> list[Result]:
+        def counting(lattices: list[Lattice]) -> list[Result]:
+            words.inc(sum(len(lattice.document.words) for lattice in lattices))
+            return read(lattices)
+
+        tagging = asyncio.ensure_future(batcher.run([given] if isinstance(given, str) else given, counting))
         leaving = asyncio.ensure_future(client.receive())  # The body has been read, so only a disconnection can follow.
         await asyncio.wait([tagging, leaving], return_when=asyncio.FIRST_COMPLETED)
         leaving.cancel()
         if tagging.cancel():
             raise HTTPException(_CLIENT_LEFT, "the client has left")
         try:
-            documents = tagging.result()
+            return tagging.result()
         except Overloaded:
             raise HTTPException(503, "too many requests are waiting; try again", {"Retry-After": "1"}) from None
+        except RunawayExpression as error:
+            notices.error("%s", error)
+            raise HTTPException(422, f"the pattern on line {error.line} takes too long on this text") from None
         except Exception as error:  # Its message, which a traceback would log, may quote the text.
             notices.error("Tagging failed with %s.", type(error).__name__)
             raise HTTPException(500, "tagging failed") from None
-        words.inc(sum(len(document.words) for document in documents))
-        return documents
+
+    async def tag(client: Request, given: str | list[str], options: DecodeOptions) -> list[Document]:
+        return await answer(client, given, partial(tagger.decoder.decode_all, options=options))
 
     @app.exception_handler(RequestValidationError)
     async def explain(_: Request, error: RequestValidationError) -> Response:
@@ -110,9 +133,18 @@ def create_app(
     @app.post("/predict", response_model=Prediction | list[Prediction], dependencies=guarded)
     async def predict(request: PredictRequest, client: Request) -> Response:
         """Find the entities in a text, or in each of a list."""
-        given = request.texts or [] if request.text is None else request.text
-        replies = [document.to_dict() for document in await tag(client, given, request.options)]
-        return _json(replies[0] if isinstance(given, str) else replies)
+        replies = [document.to_dict() for document in await tag(client, request.given, request.options)]
+        return _json(replies[0] if isinstance(request.given, str) else replies)
+
+    @app.post("/redact", response_model=RedactedText | list[RedactedText], dependencies=guarded)
+    async def redact(request: RedactRequest, client: Request) -> Response:
+        """Remove the entities from a text, or from each of a list."""
+        try:
+            redactor = tagger.redactor(types=request.types, min_score=request.min_score, style=request.style)
+        except NercrfError as error:
+            raise HTTPException(422, str(error)) from None
+        replies = [own.to_dict() for own in await answer(client, request.given, redactor)]
+        return _json(replies[0] if isinstance(request.given, str) else replies)
 
     @app.post("/", dependencies=guarded)
     @app.post("/models/{model_id:path}", dependencies=guarded)

@@ -26,6 +26,8 @@ from nercrf.text.segment import as_segmentation
 
 
 def as_tagger(model: str | Path | Tagger, **running: Unpack[Running]) -> Tagger:
+    if isinstance(model, Tagger) and running.get("patterns"):
+        raise NercrfError("this tagger is already loaded. Pass the patterns to Tagger.load.")
     return model if isinstance(model, Tagger) else Tagger.load(model, **running)
 
 
@@ -111,7 +113,8 @@ def evaluate_lattices(
         want_recall=want_recall,
         want_precision=want_precision,
     )
-    return analyse(best, training=training, calibration=calibration, model_types=decoder.tag_set.types)
+    types = {*decoder.tag_set.types, *(span.label for lattice in lattices for span in lattice.matches)}
+    return analyse(best, training=training, calibration=calibration, model_types=sorted(types))
 
 
 def evaluate(

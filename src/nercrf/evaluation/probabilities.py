@@ -75,8 +75,7 @@ def token_softmax_spans(batch: LatticeBatch) -> list[list[Span]]:
     """
     emissions, spans = batch.chains.emissions, batch.chains.spans(batch.best_paths())
     weights, tag_set = np.exp(emissions - emissions.max(1, keepdims=True)), batch.chains.model.tag_set
-    holds = np.any([own.type_ids[:, None] == np.arange(len(tag_set.types)) for own in tag_set.layers], axis=0)
-    shares = weights @ holds / weights.sum(1, keepdims=True)
+    shares = weights @ tag_set.held_types / weights.sum(1, keepdims=True)
     totals, (firsts, stops, types) = np.pad(shares, ((1, 0), (0, 0))).cumsum(0, dtype=np.float64), spans.T
     return batch.by_document(spans, (totals[stops, types] - totals[firsts, types]) / (stops - firsts))
 

@@ -80,18 +80,18 @@ class History:
         epochs: Each epoch's line of the metrics log.
         kept: That of the epoch whose model was saved.
         ending: Why the run stopped.
-        is_agreement: No person labelled the validation data.
+        agreement: What labelled the validation data, if no person did.
     """
 
     epochs: Sequence[Mapping[str, Any]]
     kept: Mapping[str, Any]
     loss_curve: Sequence[tuple[int, float]]
     ending: str
-    is_agreement: bool = False
+    agreement: str = ""
 
     @property
     def story(self) -> str:
         ending = f" The run stopped because {self.ending}." if self.ending else ""
-        if self.is_agreement:
-            ending += " Nobody labelled the validation data, so its F1 is only agreement with the teacher."
+        if self.agreement:
+            ending += f" Nobody labelled the validation data, so its F1 is only agreement with {self.agreement}."
         return f"Epoch {self.kept['epoch']} of {len(self.epochs)} was kept, for the best validation F1.{ending}"

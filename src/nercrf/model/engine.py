@@ -87,13 +87,15 @@ class TorchEngine:
         crf = self.model.crf
         return [part.numpy(force=True).copy() for part in (crf.start_transitions, crf.transitions, crf.end_transitions)]
 
+    def _autocast(self) -> torch.autocast:
+        return torch.autocast(self.model.device.type, DTYPES[self.precision], enabled=self.precision != "fp32")
+
     def _logits(self, batch: Batch) -> Tensor:
-        autocast = torch.autocast(self.model.device.type, DTYPES[self.precision], enabled=self.precision != "fp32")
         on_onednn = self.model.device.type == "cpu" and self.precision == "fp32" and cpu_linear.is_faster()
         with (
             suppress(torch.OutOfMemoryError),
             torch.inference_mode(),
-            autocast,
+            self._autocast(),
             cpu_linear.OneDnnLinear() if on_onednn else nullcontext(),
         ):
             logits: Tensor = self.model(**model_inputs(self.model, batch)).logits
@@ -103,6 +105,13 @@ class TorchEngine:
             raise NercrfError(_NO_ROOM)
         self.batch_pieces = min(self.batch_pieces, batch.input_ids.size // 2)
         return torch.cat([self._logits(half) for half in batch.halves()])
+
+    def middle_states(self, batch: Batch) -> NDArray[np.float32]:
+        """What the backbone's middle layer makes of each piece. Shape: (rows, length, width)."""
+        inputs = {name: own for name, own in model_inputs(self.model, batch).items() if name != "shape_ids"}
+        with torch.inference_mode(), self._autocast():
+            states = self.model.base_model(**inputs, output_hidden_states=True).hidden_states
+            return fetching(states[len(states) // 2].float())()
 
     def start(self, batch: Batch) -> Callable[[], NDArray[np.float32]]:
         """Queue the work, and give a function that waits for its emissions."""

@@ -139,7 +139,7 @@ def write_training_report(
     decoder: Decoder,
     test: Evaluation | None,
     ending: str = "",
-    is_agreement: bool = False,
+    agreement: str = "",
     standings: Mapping[str, Standing] | None = None,
 ) -> None:
     tag_set = decoder.tag_set
@@ -155,7 +155,7 @@ def write_training_report(
         title=title,
         epochs=epochs,
         loss_curve=loss_curve,
-        history=History(epochs, max(reversed(epochs), key=lambda epoch: epoch["f1"]), loss_curve, ending, is_agreement),
+        history=History(epochs, max(reversed(epochs), key=lambda epoch: epoch["f1"]), loss_curve, ending, agreement),
         standings=standings,
         tags=tag_set.names[:size],
         transitions=cells,

@@ -12,7 +12,7 @@ def _is_missing(value: object) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value)) or type(value).__name__ == "NAType"
 
 
-def as_documents(texts: Iterable[str | Document]) -> Iterator[Document]:
+def as_documents(texts: str | Document | Iterable[str | Document]) -> Iterator[Document]:
     """A missing value is an empty text, so that results line up with the rows of a table."""
     # Iterating over a table gives the names of its columns.
     if isinstance(texts, Mapping) or hasattr(type(texts), "columns") or hasattr(texts, "column_names"):

@@ -13,13 +13,16 @@ import numpy as np
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.nesting import NESTED, stored_tag_set
-from nercrf.core.settings import SettingOverrides
+from nercrf.core.settings import PatternFiles, SettingOverrides
 from nercrf.core.tags import OUTSIDE, UNTYPED, Tag, TagSet
+from nercrf.corpus.patterns import as_paths, read_patterns
 from nercrf.decoding.decoder import DecodeOptions, Decoder, Decoding
 from nercrf.decoding.lattices import Lattice
 from nercrf.tagging.engine import Engine, fingerprint, load_engine
 from nercrf.tagging.inputs import as_documents
+from nercrf.tagging.redaction import Redacted, Redacting, Redactor
 from nercrf.text.batches import by_length, collate
+from nercrf.text.patterns import Patterns
 from nercrf.text.pieces import PieceEncoder, Pieces
 from nercrf.text.segment import segmented
 from nercrf.text.windows import Window, overlapping_windows
@@ -34,9 +37,11 @@ _SCHEME_PROBE = "Yesterday Maria Schmidt flew from Paris to London to meet John 
 class Tagger:
     """Safe to share between threads. One made by `load` can be pickled, and loads again in the other process."""
 
-    def __init__(self, engine: Engine, **settings: Unpack[SettingOverrides]) -> None:
+    def __init__(
+        self, engine: Engine, *, patterns: Patterns | None = None, **settings: Unpack[SettingOverrides]
+    ) -> None:
         """`settings` override fields of the model's `TaggingSettings`."""
-        self.engine = engine
+        self.engine, self.patterns = engine, patterns
         self.settings = chosen = replace(engine.settings, **settings)
         if engine.settings.scheme == NESTED and (chosen.scheme != NESTED or not chosen.constrained):
             raise NercrfError("a nested model has a scheme of its own, and is always decoded under its constraints.")
@@ -57,16 +62,31 @@ class Tagger:
         self.decoder = Decoder.build(
             tag_set, engine.transitions, constrained=self.settings.constrained, temperature=chosen.temperature
         )
+        if added := ", ".join(self.types[len(tag_set.types) :]):
+            if OUTSIDE not in tag_set.tags:
+                raise NercrfError(f"this model labels every word, so patterns need its types, and not {added}.")
+            notices.info("The patterns add %s to the model's types, %s.", added, ", ".join(tag_set.types))
 
     @classmethod
     def load(
-        cls, model: str | Path, *, device: str = "auto", precision: str = "auto", **settings: Unpack[SettingOverrides]
+        cls,
+        model: str | Path,
+        *,
+        device: str = "auto",
+        precision: str = "auto",
+        patterns: PatternFiles | None = None,
+        **settings: Unpack[SettingOverrides],
     ) -> "Tagger":
-        """Load a trained folder, an exported one, or any Hugging Face token-classification model."""
-        tagger = cls(load_engine(model, device, precision), **settings)
+        """Load a trained folder, an exported one, or any Hugging Face token-classification model.
+
+        What the files of `patterns` match is an entity, and the model's entities fit around it.
+        """
+        matcher = read_patterns(patterns) if patterns else None
+        tagger = cls(load_engine(model, device, precision), patterns=matcher, **settings)
         location = Path(model).resolve() if Path(model).exists() else model
-        tagger._reload = partial(cls.load, location, device=device, precision=precision, **settings)
-        tagger.fingerprint = fingerprint(model)
+        files = [Path(own).resolve() if Path(own).exists() else own for own in as_paths(patterns)]
+        tagger._reload = partial(cls.load, location, device=device, precision=precision, patterns=files, **settings)
+        tagger.fingerprint = fingerprint(model) + (f" with the patterns {matcher.fingerprint}" if matcher else "")
         return tagger
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -77,7 +97,8 @@ class Tagger:
 
     @property
     def types(self) -> tuple[str, ...]:
-        return self.decoder.tag_set.types
+        """The model's, and then those that patterns add."""
+        return tuple(dict.fromkeys([*self.decoder.tag_set.types, *(self.patterns.types if self.patterns else ())]))
 
     @property
     def is_nested(self) -> bool:
@@ -116,6 +137,27 @@ class Tagger:
                     )
                 yield tagged
 
+    @overload
+    def redact(self, texts: str | Document, **options: Unpack[Redacting]) -> Redacted: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def redact(self, texts: Iterable[str | Document], **options: Unpack[Redacting]) -> list[Redacted]: ...
+
+    def redact(
+        self, texts: str | Document | Iterable[str | Document], **options: Unpack[Redacting]
+    ) -> Redacted | list[Redacted]:
+        """Remove entities from one text or several. The options are `types`, `min_score` and `style`."""
+        results = list(self.redactions(texts, self.redactor(**options)))
+        return results[0] if isinstance(texts, str | Document) else results
+
+    def redactor(self, **options: Unpack[Redacting]) -> Redactor:
+        return Redactor(self.decoder, self.types, **options)
+
+    def redactions(self, texts: str | Document | Iterable[str | Document], redactor: Redactor) -> Iterator[Redacted]:
+        """The lazy form of `redact`."""
+        for _, lattices in self._scored_groups(as_documents(texts)):
+            yield from redactor(lattices)
+
     def lattices(self, texts: Iterable[str | Document]) -> Iterator[Lattice]:
         """Run the backbone and stop before decoding, for callers that decode in several ways."""
         for _, lattices in self._scored_groups(texts):
@@ -153,7 +195,10 @@ class Tagger:
             yield from overlapping_windows(index, pieces, first, stop, self.encoder.capacity, self.settings.overlap)
 
     def _start(self, given: list[Document]) -> Callable[[], list[Lattice]]:
-        documents = [segmented(document, self.settings.word_rule) for document in given]
+        split = (segmented(document, self.settings.word_rule) for document in given)
+        documents, matches = zip(
+            *(self.patterns.matched(own) if self.patterns else (own, []) for own in split), strict=True
+        )
         pieces = [self.encoder.encode(document.word_texts) for document in documents]
         windows = [
             window
@@ -173,7 +218,7 @@ class Tagger:
             for batch, result in zip(batches, results, strict=True):
                 for window, scores, columns in zip(batch.windows, result(), batch.first_pieces, strict=True):
                     emissions[window.document][window.own_first : window.own_stop] = scores[columns]
-            return list(map(Lattice, documents, emissions))
+            return list(map(Lattice, documents, emissions, matches))
 
         return finish
 

@@ -63,6 +63,11 @@ def sentence_documents(document: Document) -> Iterator[Document]:
             unlabelled=[
                 (max(a, start) - start, min(b, end) - start) for a, b in document.unlabelled if a < end and b > start
             ],
+            rejected=[
+                replace(span, start=span.start - start, end=span.end - start)
+                for span in document.rejected
+                if start <= span.start and span.end <= end
+            ],
             line=document.place_at(start).line,
             span_places={
                 (span.start - start, span.end - start, span.label): document.span_places[span.key]

@@ -8,7 +8,8 @@ from nercrf.core.settings import WordRule
 # Scripts written without spaces: an entity may start at any character, so each one is a word.
 _SPACELESS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{N}}]--[{_SPACELESS}]]"
-_RUN = rf"{_LETTER}[\p{{M}}{_LETTER}]*+"
+IN_RUN = rf"[\p{{M}}{_LETTER}]"
+_RUN = rf"{_LETTER}{IN_RUN}*+"
 # In a run of flags, \X counts back to the start of the run at each one.
 _VISIBLE = r"\p{Regional_Indicator}{1,2}|(?![\s\p{Z}\p{Cc}\p{Cf}])\X"
 _CLITIC = rf"(?i:s|re|ve|ll|d|m)(?!{_LETTER})"

@@ -39,7 +39,7 @@ def _without_paths(recipe: Recipe) -> Recipe:
         (data, "test"),
         (settings["distil"], "teacher"),
         (settings["distil"], "cache"),
-        *((data["unlabelled"], index) for index in range(len(data["unlabelled"]))),
+        *((files, index) for files in (data["unlabelled"], data["patterns"]) for index in range(len(files))),
         (data["read"], "labels"),
         (settings["model"], "backbone"),
         *((file, "path") for file in data["train"]),

@@ -7,17 +7,19 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from nercrf.core.document import Document, Span
-from nercrf.core.errors import NercrfError, notices
+from nercrf.core.errors import NercrfError, notices, without_notices
 from nercrf.core.settings import WordRule
 from nercrf.corpus.checks import check_splits
 from nercrf.corpus.findings import Corpus, Findings, announce
 from nercrf.corpus.load import Data, read_corpus, read_splits
 from nercrf.corpus.merge import merged
 from nercrf.corpus.options import ReadOptions
+from nercrf.corpus.patterns import read_patterns
 from nercrf.text.alignment import cuts_word
 from nercrf.text.segment import as_segmentation, sentence_documents
 from nercrf.training.recipe import Recipe
 from nercrf.training.unlabelled import Unlabelled
+from nercrf.training.weak import with_weak_labels
 
 _FEWEST_DOCUMENTS_TO_HOLD_OUT = 20
 
@@ -28,8 +30,8 @@ class Splits:
     validation: list[Document]
     test: list[Document]
     unlabelled: Unlabelled = field(default_factory=Unlabelled)
-    is_agreement: bool = False
-    """No person has labelled the validation data."""
+    agreement: str = ""
+    """What labelled the validation data, if no person did."""
 
     @property
     def types(self) -> set[str]:
@@ -40,7 +42,7 @@ class Splits:
         types = ascii([document.annotated_types and sorted(document.annotated_types) for document in self.train])
         return {
             "the train data": fingerprint(self.train),
-            "the validation data": "" if self.is_agreement else fingerprint(self.validation),
+            "the validation data": "" if self.agreement else fingerprint(self.validation),
             **({"the unlabelled data": self.unlabelled.fingerprint} if self.unlabelled.paths else {}),
             "the annotated types of the train data": hashlib.sha256(types.encode()).hexdigest(),
         }
@@ -61,6 +63,10 @@ def _annotating(corpus: Corpus, types: Sequence[str] | None) -> Corpus:
         raise NercrfError(f"the data has the type {min(unlisted)}, which its `types` do not list.", corpus.name)
     annotated = frozenset(present if types is None else types)
     return replace(corpus, documents=[replace(document, annotated_types=annotated) for document in corpus.documents])
+
+
+def _with_some_mentions(corpus: Corpus) -> Corpus:
+    return replace(corpus, documents=[replace(own, annotated_types=frozenset()) for own in corpus.documents])
 
 
 def _read(recipe: Recipe, given: Mapping[str, Data]) -> dict[str, list[Corpus]]:
@@ -89,6 +95,12 @@ def _read(recipe: Recipe, given: Mapping[str, Data]) -> dict[str, list[Corpus]]:
         corpora["train"] = [
             corpus if any(document.annotated_types for document in corpus.documents) else _annotating(corpus, None)
             for corpus in corpora["train"]
+        ]
+    if recipe.marks_files and "train" in corpora:
+        stated = [file.mentions for file in data.train if "train" not in given] or [None]
+        corpora["train"] = [
+            _with_some_mentions(corpus) if (own or recipe.partial.mentions) == "some" else corpus
+            for corpus, own in zip(corpora["train"], stated, strict=True)
         ]
     return {name: corpora[name] for name in ("train", "validation", "test") if name in corpora}
 
@@ -126,6 +138,32 @@ def _hold_out(documents: list[Document], share: float, seed: int) -> tuple[list[
     return [d for i, d in enumerate(documents) if i not in held], [d for i, d in enumerate(documents) if i in held]
 
 
+def _by_agreement(splits: Splits, labeller: str) -> Splits:
+    notices.warning(
+        "There is no labelled validation data, so its F1 is only agreement with %s, on %d held-out texts.",
+        labeller,
+        len(splits.validation),
+    )
+    return replace(splits, agreement=labeller)
+
+
+def _from_patterns(recipe: Recipe, splits: Splits) -> Splits:
+    """Corrected texts are few and dear, so none of them is held out."""
+    data = recipe.data
+    rule = "standard" if data.word_rule == "auto" else data.word_rule
+    documents = with_weak_labels(
+        splits.train, splits.unlabelled, read_patterns(data.patterns), rule, ", ".join(data.patterns)
+    )
+    if splits.validation:
+        return Splits(documents, splits.validation, splits.test)
+    corrected, others = documents[: len(splits.train)], documents[len(splits.train) :]
+    if not others:
+        raise NercrfError("all of the text has been corrected. Train the recipe `default` on that.")
+    with without_notices():
+        others, validation = _hold_out(others, data.holdout, recipe.seed)
+    return _by_agreement(Splits([*corrected, *others], validation, splits.test), "the patterns")
+
+
 def load_splits(recipe: Recipe, given: Mapping[str, Data]) -> Splits:
     """Read and check the data. `given` holds data from Python, in place of the recipe's keys of the same names."""
     corpora = {
@@ -141,7 +179,7 @@ def load_splits(recipe: Recipe, given: Mapping[str, Data]) -> Splits:
         corpus.require_labels()
     announce(check_splits(corpora, nested=recipe.model.nested))
     documents = {name: corpus.documents for name, corpus in corpora.items()}
-    if "train" in corpora and not any(document.entities for document in documents["train"]):
+    if "train" in corpora and not (recipe.data.patterns or any(document.entities for document in documents["train"])):
         raise NercrfError(
             "the training data has no entities. `nercrf inspect` shows how it was read.",
             corpora["train"].name,
@@ -151,16 +189,14 @@ def load_splits(recipe: Recipe, given: Mapping[str, Data]) -> Splits:
     if corpora:  # The other options describe the labelled data.
         read = ReadOptions(text_column=read.text_column, text_unit=read.text_unit)
     unlabelled = Unlabelled.checked(recipe.data.unlabelled, read, validation + test)
+    if recipe.data.patterns:
+        return _from_patterns(recipe, Splits(train, validation, test, unlabelled))
     if train and not validation:
         train, validation = _hold_out(train, recipe.data.holdout, recipe.seed)
     if validation:
         return Splits(train, validation, test, unlabelled)
     unlabelled, validation = unlabelled.split(recipe.data.holdout)
-    notices.warning(
-        "There is no labelled validation data, so its F1 is only agreement with the teacher, on %d held-out texts.",
-        len(validation),
-    )
-    return Splits(train, validation, test, unlabelled, is_agreement=True)
+    return _by_agreement(Splits(train, validation, test, unlabelled), "the teacher")
 
 
 def _cut_at_hyphen(document: Document, span: Span) -> bool:

@@ -39,7 +39,7 @@ _TIMED_WORDS = 2_000
 
 def with_validation_labels(splits: Splits, teacher: Teacher) -> Splits:
     """Where no person has labelled any text, the teacher's entities stand in."""
-    if not splits.is_agreement:
+    if not splits.agreement:
         return splits
     return replace(splits, validation=teacher.decoder.decode_all(teacher.lattices(splits.validation)))
 

@@ -85,7 +85,7 @@ class TrainingSet:
         self.pieces: list[Pieces] = []
         self.chain_edges: list[NDArray[np.int32]] = []
         self._allowed_bits: list[NDArray[np.uint8]] = []
-        self.words = self._marked_words = 0
+        self.words = self._marked_words = self._open_words = 0
         for document in documents:
             fitted = aligned(segmented(document, word_rule), nested=len(tag_set.layers) > 1)
             if size := len(fitted.document.words):
@@ -96,7 +96,9 @@ class TrainingSet:
                 self._require_paths(fitted.document, self.chain_edges[-1], allowed)
                 self._allowed_bits.append(np.packbits(allowed, axis=1))
                 self.words += size
-                self._marked_words += len({word for span in fitted.spans for word in range(span.first, span.stop)})
+                if not all_mentions_marked or fitted.document.annotated_types == frozenset():
+                    self._open_words += size
+                    self._marked_words += len({word for span in fitted.spans for word in range(span.first, span.stop)})
 
     def _require_paths(self, document: Document, edges: NDArray[np.int32], allowed: NDArray[np.bool_]) -> None:
         """Labels are checked here, so that no step has to wait for a device to do it."""
@@ -111,7 +113,8 @@ class TrainingSet:
 
     @property
     def marked_share(self) -> float:
-        return self._marked_words / self.words
+        """Of the words in documents that leave mentions unmarked."""
+        return self._marked_words / max(1, self._open_words)
 
     def chains(self, windows: Sequence[Window]) -> Chains:
         """The windows' sentences, held to their labels. No path that the labels allow is preferred."""

@@ -140,7 +140,7 @@ def fit(recipe: Recipe, splits: Splits, folder: Path, *, resume: bool) -> dict[s
         accelerator.init_trackers("logs")
         _take_all_steps(loop, splits, folder, identity)
         history = History(
-            loop.progress.epochs, loop.progress.best, loop.progress.loss_curve, _ending(loop), splits.is_agreement
+            loop.progress.epochs, loop.progress.best, loop.progress.loss_curve, _ending(loop), splits.agreement
         )
         del loop
         accelerator.free_memory()

@@ -29,6 +29,7 @@ _MAY_CHANGE_ON_RESUME = (
     "data.validation",
     "data.test",
     "data.unlabelled",
+    "data.patterns",
     "distil.teacher",
     "distil.cache",
     "training.gradient_checkpointing",
@@ -40,6 +41,8 @@ _MAY_CHANGE_ON_RESUME = (
 def _settings_of(recipe: Recipe) -> dict[str, object]:
     keys = {key: value for key, value in flattened(recipe.model_dump(mode="json")) if key not in _MAY_CHANGE_ON_RESUME}
     types = [file.types and sorted(file.types) for file in recipe.data.train]
+    mentions = [file.mentions for file in recipe.data.train]
+    keys["the mentions of data.train"] = mentions if any(mentions) else None
     return keys | {"the types of data.train": types if any(own is not None for own in types) else None}
 
 
@@ -62,7 +65,14 @@ def require_free(folder: Path, recipe: Recipe, *, overwrite: bool) -> None:
             str(folder),
         )
     data = recipe.data
-    for path in (data.source, data.validation, data.test, *data.unlabelled, *(file.path for file in data.train)):
+    for path in (
+        data.source,
+        data.validation,
+        data.test,
+        *data.unlabelled,
+        *data.patterns,
+        *(file.path for file in data.train),
+    ):
         for name in _RUN_FILES if path and Path(path).is_file() else ():
             refuse_replacing(folder / name, path)
 

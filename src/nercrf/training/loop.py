@@ -37,8 +37,10 @@ class Loop:
         self.recipe, self._began = self.plan.recipe, time.monotonic()
         self._unread: list[tuple[torch.Tensor, int]] = []
         self.model.to(self.accelerator.device)
+        mentions = "some" if self.recipe.has_unmarked_mentions else "all"
+        partial = self.recipe.partial.model_copy(update={"mentions": mentions})
         self.objective, self.optimizer = self.accelerator.prepare(
-            Objective(self.model, self.recipe.partial, self.plan.parts[0]().marked_share, self.recipe.distil.weight),
+            Objective(self.model, partial, self.plan.parts[0]().marked_share, self.recipe.distil.weight),
             build_optimizer(self.model, self.recipe.training),
         )
 

@@ -21,6 +21,7 @@ class Section(BaseModel):
 class TrainingFile(Section):
     path: str
     types: list[str] | None = None
+    mentions: Literal["all", "some"] | None = None
 
 
 def _as_list(value: object) -> object:
@@ -37,6 +38,7 @@ class DataSection(Section):
     validation: str | None = None
     test: str | None = None
     unlabelled: Annotated[list[str], BeforeValidator(_as_list)] = []
+    patterns: Annotated[list[str], BeforeValidator(_as_list)] = []
     holdout: Annotated[float, Field(gt=0, lt=1)] = 0.1
     task: Literal["entities", "segmentation"] = "entities"
     word_rule: Literal["auto"] | WordRule = "auto"
@@ -49,6 +51,7 @@ class PartialSection(Section):
     entity_ratio: Annotated[float, Field(gt=0, lt=1)] = 0.15
     ratio_margin: Share = 0.05
     ratio_weight: Rate = 10.0
+    likeness: Annotated[float, Field(ge=0, le=2)] = 0.0
 
 
 class DistilSection(Section):
@@ -126,10 +129,12 @@ class Recipe(Section):
     def _keys_suit_each_other(self) -> "Recipe":
         if self.data.task == "segmentation" and self.partial != PartialSection():
             raise ValueError("segmentation labels every character, so the `partial` keys do not apply")
-        if self.distil.weight and (self.partial.mentions == "some" or self.partial.types == "new"):
+        if self.distil.weight and (self.has_unmarked_mentions or self.partial.types == "new"):
             raise ValueError(
                 "a teacher labels what the data leaves open, so partial.mentions and new types do not apply"
             )
+        if self.partial.likeness and (self.distil.weight or self.model.nested or self.partial.types != "all"):
+            raise ValueError("self-training from patterns takes no teacher, no nested model and no partial.types")
         model = self.model
         is_plain = model.head == "crf" and model.constrained and model.scheme in ("bio", "iob2")
         if model.nested and (
@@ -142,4 +147,16 @@ class Recipe(Section):
 
     @property
     def reading(self) -> ReadOptions:
-        return replace(self.data.read, layers=True) if self.model.nested else self.data.read
+        read = self.data.read
+        return replace(read, layers=read.layers or self.model.nested, rejections=bool(self.partial.likeness))
+
+    @property
+    def has_unmarked_mentions(self) -> bool:
+        """Whether the loss must allow for them. Self-training marks them beforehand."""
+        mentions = [file.mentions or self.partial.mentions for file in self.data.train] or [self.partial.mentions]
+        return "some" in mentions and not self.partial.likeness
+
+    @property
+    def marks_files(self) -> bool:
+        """Whether each training document says for itself if it has unmarked mentions."""
+        return bool(self.partial.likeness) or any(file.mentions for file in self.data.train)

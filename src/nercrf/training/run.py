@@ -10,8 +10,10 @@ from typing import Any, TypedDict
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.outputs import sole_writer
 from nercrf.core.processes import is_first_process
+from nercrf.core.settings import PatternFiles
 from nercrf.core.stored import refuse_changes
 from nercrf.corpus.load import Data
+from nercrf.corpus.patterns import as_paths
 from nercrf.training.data import fingerprint, load_splits
 from nercrf.training.folder import LOCK_FILE, RECIPE_FILE, read_results, recipe_to_resume, require_free
 from nercrf.training.recipe import Recipe
@@ -27,6 +29,7 @@ class RunOptions(TypedDict, total=False):
     test: Data | None
     teacher: str | Path | None
     unlabelled: str | Path | Sequence[str | Path] | None
+    patterns: PatternFiles | None
     resume: bool
     overwrite: bool
 
@@ -38,6 +41,8 @@ class TrainingResult:
     output: Path
     validation: dict[str, Any]
     test: dict[str, Any] | None
+    agreement: str = ""
+    """What labelled the validation data, if no person did."""
 
     def __fspath__(self) -> str:
         return str(self.output)
@@ -67,6 +72,19 @@ def _with_data(
 
 def default_output(recipe: object) -> Path:
     return Path("runs") / (Path(recipe).stem if isinstance(recipe, str | Path) else "model")
+
+
+def _require_inputs(recipe: Recipe) -> None:
+    """Each that the recipe learns from, and none that it would pass over."""
+    data, distil, likeness = recipe.data, recipe.distil, recipe.partial.likeness
+    if distil.weight and not distil.teacher:
+        raise NercrfError("this recipe learns from a teacher. Pass --teacher MODEL.")
+    if likeness and not (data.patterns and data.unlabelled):
+        raise NercrfError("this recipe learns from names in raw text. Pass --patterns FILE and --unlabelled TEXT.")
+    if data.patterns and not likeness:
+        raise NercrfError("--patterns needs the recipe `from-patterns`, or partial.likeness.")
+    if (distil.teacher or (data.unlabelled and not likeness)) and not distil.weight:
+        raise NercrfError("--teacher and --unlabelled need a recipe that distils, such as `distil`, or distil.weight.")
 
 
 def _results(
@@ -102,6 +120,7 @@ def train(
     test: Data | None = None,
     teacher: str | Path | None = None,
     unlabelled: str | Path | Sequence[str | Path] | None = None,
+    patterns: PatternFiles | None = None,
     output: str | Path | None = None,
     overrides: Mapping[str, object] | None = None,
     resume: bool = False,
@@ -114,15 +133,15 @@ def train(
         data: A folder or Hub id with the splits, or a `datasets.DatasetDict`.
         train, validation, test: One split each: a file, a folder, a `datasets.Dataset` or a list of `Document`.
         teacher: A model to distil, with a recipe such as `distil`.
-        unlabelled: Files or folders of text for the teacher to label.
+        unlabelled: Files or folders of text for the teacher or the patterns to label.
+        patterns: Files of names and expressions, with a recipe such as `from-patterns`.
         overrides: Recipe keys to replace, such as `{"training.epochs": 3}`.
     """
     folder = Path(output or default_output(recipe))
     keys = dict(overrides or {})
     if teacher is not None:
         keys["distil.teacher"] = str(teacher)
-    if unlabelled:
-        keys["data.unlabelled"] = list(map(str, [unlabelled] if isinstance(unlabelled, str | Path) else unlabelled))
+    keys |= {f"data.{name}": as_paths(own) for name, own in (("unlabelled", unlabelled), ("patterns", patterns)) if own}
     resolved, given = _with_data(recipe, keys, {"source": data, "train": train, "validation": validation, "test": test})
     if resume and overwrite:
         raise NercrfError("--resume continues a run and --overwrite replaces it. Choose one.")
@@ -132,10 +151,7 @@ def train(
         raise NercrfError("the output is a model that training starts from. Choose another --output.", str(folder))
     if any(folder.resolve().is_relative_to(Path(own).resolve()) for own in resolved.data.unlabelled):
         raise NercrfError("the output is inside the unlabelled text's folder, so it would be read.", str(folder))
-    if resolved.distil.weight and not resolved.distil.teacher:
-        raise NercrfError("this recipe learns from a teacher. Pass --teacher MODEL.")
-    if (resolved.distil.teacher or resolved.data.unlabelled) and not resolved.distil.weight:
-        raise NercrfError("--teacher and --unlabelled need a recipe that distils, such as `distil`, or distil.weight.")
+    _require_inputs(resolved)
     with sole_writer(folder, folder / LOCK_FILE) if is_first_process() else nullcontext():
         results = _results(resolved, given, folder, resume=resume, overwrite=overwrite)
-    return TrainingResult(folder, results["validation"], results["test"])
+    return TrainingResult(folder, results["validation"], results["test"], results.get("agreement", ""))

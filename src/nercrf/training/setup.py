@@ -13,6 +13,7 @@ from nercrf.core.settings import TaggingSettings
 from nercrf.core.tags import TagSet
 from nercrf.crf.backends import TRITON_MAX_TAGS
 from nercrf.model import huggingface
+from nercrf.model.engine import TorchEngine
 from nercrf.model.huggingface import FastTokenizer
 from nercrf.model.lora import add_adapters
 from nercrf.model.network import CrfForTokenClassification
@@ -29,6 +30,7 @@ from nercrf.training.new_types import with_known_types
 from nercrf.training.plan import Plan
 from nercrf.training.recipe import Recipe, TrainingSection
 from nercrf.training.sampled_backward import use_sampled_backward
+from nercrf.training.spreading import with_likely_names
 from nercrf.training.teacher import Teacher
 
 
@@ -137,7 +139,10 @@ def build_loop(
     if teacher:
         parts, words = taught_parts(recipe, splits, teacher, tag_set, encoder, accelerator)
     else:
-        is_complete = recipe.partial.mentions == "all"
+        if recipe.partial.likeness:
+            engine = TorchEngine(model.to(accelerator.device).eval(), tokenizer, precision)
+            documents = with_likely_names(documents, engine, encoder, recipe.partial.likeness)
+        is_complete = recipe.partial.mentions == "all" or recipe.marks_files
         examples = TrainingSet(documents, tag_set, encoder, settings.word_rule, all_mentions_marked=is_complete)
         parts, words = [lambda: examples], examples.words
     plan = Plan(parts, recipe, accelerator.num_processes, accelerator.device.type)

@@ -34,6 +34,7 @@ def summarise(
     compared = standings(teacher, tagger, folder, splits, f1) if teacher and accelerator.is_main_process else {}
     results = {
         **({"distillation": {name: asdict(own) for name, own in compared.items()}} if compared else {}),
+        **({"agreement": history.agreement} if history.agreement else {}),
         "validation": history.kept,
         "test": test.to_dict() if test else None,
         "ending": history.ending,
@@ -45,7 +46,7 @@ def summarise(
         write_training_report(
             folder / REPORT_FILE, title=f"Training {folder.resolve().name}", epochs=history.epochs,
             loss_curve=history.loss_curve, decoder=tagger.decoder, test=test, ending=history.ending,
-            is_agreement=history.is_agreement, standings=compared,
+            agreement=history.agreement, standings=compared,
         )  # fmt: skip
         write_text(folder / CARD_FILE, model_card(recipe, splits, tagger.types, history, test, compared))
         write_results(folder, results)
@@ -58,7 +59,7 @@ def summarise_again(recipe: Recipe, splits: Splits, folder: Path, results: Mappi
     """A finished run, with other test data."""
     epochs = read_metrics(folder)
     curve = results.get("loss_curve") or [(epoch["step"], epoch["loss"]) for epoch in epochs]
-    history = History(epochs, results["validation"], curve, results.get("ending", ""), splits.is_agreement)
+    history = History(epochs, results["validation"], curve, results.get("ending", ""), splits.agreement)
     accelerator = build_accelerator(recipe, str(folder))[0]
     teacher = Teacher(recipe, folder, str(accelerator.device)) if recipe.distil.teacher else None
     return summarise(recipe, splits, history, accelerator, folder, teacher)

@@ -11,7 +11,7 @@ from nercrf.core.errors import notices
 from nercrf.corpus.formats.json_files import OWN_FIELDS, Record, Records, to_json
 
 _ENTITY_COLUMNS = {"start": "start", "end": "end", "entity": "text", "label": "label", "score": "score"}
-_NUMBER = "record"
+_NUMBER, _FROM_PATTERN = "record", "from_pattern"
 # A spreadsheet runs a cell that starts so. An apostrophe before it makes it text.
 _FORMULA = re.compile(r"'*[\s]*[=+\-@]|'*[\t\r]")
 _PLAIN_NUMBER = re.compile(r"[+-]\d+(?:\.\d+)?")
@@ -24,13 +24,14 @@ def entity_rows(records: Iterable[Record], prefix: str = "") -> Iterator[dict[st
         fields = {key: value for key, value in record.items() if key not in ("entities", *OWN_FIELDS)}
         for entity in record["entities"] or [{}]:
             own = {prefix + column: entity.get(key) for column, key in _ENTITY_COLUMNS.items()}
+            own[prefix + _FROM_PATTERN] = _FROM_PATTERN in entity if entity else None
             yield {prefix + _NUMBER: number, **fields, **own}
 
 
 def prefix_beside(fields: Iterable[str]) -> str:
     """Our columns give way to the user's."""
     taken, prefix = set(fields), ""
-    while clashes := taken & {prefix + column for column in (_NUMBER, *_ENTITY_COLUMNS)}:
+    while clashes := taken & {prefix + column for column in (_NUMBER, _FROM_PATTERN, *_ENTITY_COLUMNS)}:
         prefix += "entity_"
         notices.warning("The input has a field %r, so the entity columns start with %r.", min(clashes), prefix)
     return prefix
@@ -38,13 +39,15 @@ def prefix_beside(fields: Iterable[str]) -> str:
 
 def _columns(records: Replay) -> tuple[dict[str, set[type]], str]:
     """The types in each column, and the prefix of ours."""
-    fields: dict[str, set[type]] = {}
+    fields, has_matches = dict[str, set[type]](), False
     for record in records():
+        has_matches = has_matches or any(_FROM_PATTERN in entity for entity in record["entities"])
         for key in record:
             fields.setdefault(key, set()).add(type(record[key]))
     fields = {key: kinds - {type(None)} for key, kinds in fields.items() if key not in ("entities", *OWN_FIELDS)}
     prefix = prefix_beside(fields)
     own = {prefix + column: {kind} for column, kind in zip(_ENTITY_COLUMNS, (int, int, str, str, float), strict=True)}
+    own |= {prefix + _FROM_PATTERN: {bool}} if has_matches else {}
     return {prefix + _NUMBER: {int}, **fields, "text": {str}, **own}, prefix
 
 
@@ -79,7 +82,7 @@ def write_parquet(records: Replay, path: Path) -> None:
         while batch := list(islice(rows, 10_000)):
             for row in batch:
                 row.update(
-                    {key: _as_text(own) for key, own in row.items() if types[key] == "string" and own is not None}
+                    {key: _as_text(own) for key, own in row.items() if types.get(key) == "string" and own is not None}
                 )
             writer.write_table(pyarrow.Table.from_pylist(batch, schema))
 
@@ -97,7 +100,7 @@ def _unescaped(value: object) -> object:
 
 def folded(rows: Records, prefix: str, *, is_escaped: bool) -> Records:
     """The rows of one record as that record."""
-    ours = {prefix + column for column in (_NUMBER, *_ENTITY_COLUMNS)}
+    ours = {prefix + column for column in (_NUMBER, _FROM_PATTERN, *_ENTITY_COLUMNS)}
 
     def plain(value: object) -> object:
         return _unescaped(value) if is_escaped else value

@@ -50,6 +50,18 @@ def _name_of(record: object, index: int) -> str:
     return f"{key} {fields[key]}" if key in fields else f"record {index + 1}"
 
 
+def _is_rejected(item: object) -> bool:
+    return isinstance(item, dict) and item.get("answer") == "reject"
+
+
+def _refuses_one_span(record: Record) -> bool:
+    """In Prodigy's yes-or-no view. In its manual one, a rejection is of the whole text."""
+    spans = record.get("spans")
+    return (
+        _is_rejected(record) and record.get("_view_id", "ner") == "ner" and isinstance(spans, list) and len(spans) == 1
+    )
+
+
 @dataclass
 class _Reader:
     source: Source
@@ -90,7 +102,8 @@ class _Reader:
     def _with_spans(self, record: Record, text_key: str, words_key: str, index: int, line: int) -> Document | None:
         """`None` for a record that nobody has annotated, or that its annotator set aside."""
         source, keys, holder = self.source, self.layout.fields.spans, holder_of(record)
-        if record.get("answer") in _SET_ASIDE and not source.options.ignore_labels:
+        is_refusal = source.options.rejections and _refuses_one_span(record)
+        if record.get("answer") in _SET_ASIDE and not (source.options.ignore_labels or is_refusal):
             message = f"the record's answer is '{record['answer']}', so it is left out."
             source.report("rejected or ignored records", line, message)
             return None
@@ -105,14 +118,18 @@ class _Reader:
             document = self._over_words(record[words_key], items or [], line)
         else:
             text, unit = holder[text_key], self.layout.other_offsets.get(index, self.layout.offsets)
-            spans = placed(source, line, text, self._written(items or [], line), unit)
-            document = Document(text, spans, source=source.name, line=line)
+            refused = [own for own in items or () if is_refusal or (source.options.rejections and _is_rejected(own))]
+            kept = self._written([own for own in items or () if own not in refused], line)
+            rejected = placed(source, line, text, [span for own in refused for span in written_spans(own)], unit)
+            document = Document(
+                text, placed(source, line, text, kept, unit), source=source.name, line=line, rejected=rejected
+            )
             restore_own_fields(document, record)
         used = {*OWN_FIELDS, *(("text",) if text_key == "text" else ())}
         if not source.options.ignore_labels:
             used |= {key, text_key, words_key, *label_studio.BY_PEOPLE, *label_studio.BY_MODELS}
             # Prodigy's yes-or-no view confirms one span and says nothing of the rest.
-            if not keys or record.get("_view_id") == "ner":
+            if not keys or record.get("_view_id") == "ner" or is_refusal:
                 document.annotated_types = frozenset()
         document.fields = {name: value for name, value in {**holder, **record}.items() if name not in used}
         return document

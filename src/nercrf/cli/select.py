@@ -1,0 +1,49 @@
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from nercrf.cli import options
+from nercrf.cli.predict import documents_to_tag
+from nercrf.core.errors import notices
+from nercrf.core.settings import Running
+from nercrf.corpus.options import ReadOptions
+
+_FORMATS = ("jsonl", "label-studio", "doccano", "prodigy")
+
+
+@options.with_running_options
+@options.with_reading_options
+def command(
+    model: options.Model,
+    pool: Annotated[str, typer.Argument(help="The texts to choose from: a file, a folder, or - for standard input.")],
+    *,
+    top: Annotated[int, typer.Option(min=1, help="How many to choose.")],
+    output: Annotated[Path, typer.Option(help="The file to write.")],
+    format: Annotated[
+        Literal["jsonl", "label-studio", "doccano", "prodigy"] | None,
+        typer.Option(help="The labelling tool that will import it.  [default: jsonl]"),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="DATA", help="Texts that are already labelled; may be repeated.")
+    ] = None,
+    patterns: options.Patterns = None,
+    reading: ReadOptions,
+    running: Running,
+) -> None:
+    """Choose the texts that are most worth labelling, with the model's entities marked."""
+    from nercrf.corpus.load import stream_documents
+    from nercrf.corpus.output import output_format, write_documents
+    from nercrf.deploy.bulk import counted, refuse_inputs_as_output
+    from nercrf.tagging.selection import select
+    from nercrf.tagging.tagger import Tagger
+
+    chosen = output_format(output, format, _FORMATS, "jsonl")
+    refuse_inputs_as_output(output, pool, model, *exclude or (), *patterns or ())
+    documents, total = documents_to_tag([], pool, replace(reading, ignore_labels=True))
+    labelled = [own.text for data in exclude or () for own in stream_documents(data, ReadOptions(ignore_labels=True))]
+    tagger = Tagger.load(model, **running | Running(patterns=patterns))
+    selected = select(tagger, counted(documents, total), top, exclude=labelled)
+    write_documents(selected, output, chosen)
+    notices.info("Wrote %d texts to %s.", len(selected), output)

@@ -1,0 +1,16 @@
+"""Prodigy's tasks. They are read as any other records are."""
+
+from nercrf.core.document import Document, beside
+from nercrf.corpus.formats.json_files import to_json
+
+# Those of an earlier task would pass for an answer, or not fit the spans.
+_OF_A_TASK = ("answer", "tokens", "_task_hash", "_view_id", "_session_id")
+
+
+def task_line(document: Document) -> str:
+    """Prodigy shows what is in `meta` beside the text."""
+    fields = {key: value for key, value in document.fields.items() if key not in _OF_A_TASK}
+    shown = {key: fields[key] for key in ("id", "doubt") if key in fields}
+    meta = shown | own if isinstance(own := fields.get("meta", {}), dict) else own
+    spans = [{"start": span.start, "end": span.end, "label": span.label} for span in document.entities]
+    return to_json(beside(fields | {"meta": meta}, {"text": document.text, "spans": spans})) + "\n"

@@ -1,0 +1,91 @@
+"""Reading files of patterns: spaCy's and Prodigy's JSON, or a table of names and labels."""
+
+import os
+from pathlib import Path
+
+from nercrf.core.document import Place
+from nercrf.core.errors import NercrfError, excerpt
+from nercrf.core.settings import PatternFiles
+from nercrf.corpus import names
+from nercrf.corpus.detect.table import TITLE_LINES, headed, report_titles, separators
+from nercrf.corpus.findings import LiveFindings
+from nercrf.corpus.formats import json_files, tables
+from nercrf.corpus.formats.json_files import Records
+from nercrf.corpus.layout import Table
+from nercrf.corpus.options import ReadOptions
+from nercrf.corpus.source import Source
+from nercrf.text.patterns import Patterns
+
+PERSONAL = "builtin:personal"
+"""E-mail addresses, phone numbers, IBANs and card numbers."""
+_NAME, _LABEL = ("pattern", "name", "names", "term", "text", "entity"), ("label", "type", "entitytype", "tag")
+_IS_CASED = {"text": True, "orth": True, "lower": False}
+_SHAPES = 'Write a table under the header name,label or lines such as {"label": "ORG", "pattern": "Acme Wool"}'
+
+
+def as_paths(files: PatternFiles | None) -> list[str]:
+    return [os.fspath(own) for own in ([files] if isinstance(files, str | os.PathLike) else files or ())]
+
+
+def _records(source: Source) -> Records:
+    if source.suffix == ".xlsx":
+        return tables.sheet_records(source)
+    lines = [own for own in source.head if own[1].strip()]
+    opening = lines[0][1].strip() if lines else "{"
+    if opening.startswith("["):
+        values = json_files.file_values(source)
+        return ((line, own) for line, value in values for own in (value if isinstance(value, list) else [value]))
+    if opening.startswith("{"):
+        return json_files.line_values(source)
+    for number, line in lines[:TITLE_LINES]:
+        for separator in (own for own in separators(source) if own != " "):
+            table = headed(Table(separator=separator, quoted=True, row_per_line=separator == "\t"), number, line)
+            if names.find(table.header, (*_NAME, "regex")) and names.find(table.header, _LABEL):
+                report_titles(source, table)
+                return tables.table_records(source, table)
+    raise source.error(f"nothing says which are the names and which their labels. {_SHAPES}", lines[0][0])
+
+
+def _token(source: Source, line: int, token: object) -> tuple[str, bool]:
+    if not isinstance(token, dict):
+        raise source.error(f'a token is an object such as {{"lower": "acme"}}, and not {excerpt(token)}.', line)
+    operators = [key for value in token.values() if isinstance(value, dict) for key in value]
+    if others := [key for key in token if key.lower() not in _IS_CASED] + operators:
+        raise source.error(
+            f"the attribute {excerpt(others[0])} is not supported: a token has text, orth or lower, with one string. "
+            'For anything else, write a "regex".',
+            line,
+        )
+    if [type(value) for value in token.values()] != [str]:
+        raise source.error(f"a token has one of text, orth and lower, with a string, and not {excerpt(token)}.", line)
+    ((key, value),) = token.items()
+    return value, _IS_CASED[key.lower()]
+
+
+def _add(patterns: Patterns, source: Source, line: int, record: object) -> None:
+    if isinstance(record, NercrfError):
+        raise record
+    fields, place = record if isinstance(record, dict) else {}, Place(source.name, line)
+    label, name, expression = (fields.get(names.find(fields, keys)) for keys in (_LABEL, _NAME, ("regex",)))
+    if not isinstance(label, str) or (label := label.strip()) in ("", "O"):
+        raise source.error(f"the pattern needs a label, other than O. {_SHAPES}", line)
+    if isinstance(expression, str) and expression and not name:
+        patterns.add_expression(expression, label, place)
+        return
+    if expression or not isinstance(name, str | int | list):
+        raise source.error(f'give either a "pattern" or a "regex". {_SHAPES}', line)
+    parts = [_token(source, line, own) for own in name] if isinstance(name, list) else [(str(name), True)]
+    if (first := patterns.add_name(parts, label, place)) != label:
+        source.report("names with two labels", line, f"this name is listed earlier as {first}, and stays that.")
+
+
+def read_patterns(files: PatternFiles) -> Patterns:
+    patterns = Patterns()
+    for name in as_paths(files):
+        path = Path(__file__).with_name("personal.jsonl") if name == PERSONAL else name
+        source, before = Source(path, ReadOptions(), LiveFindings()), patterns.fingerprint
+        for line, record in _records(source):
+            _add(patterns, source, line, record)
+        if patterns.fingerprint == before:
+            raise source.error(f"the file holds no patterns. {_SHAPES}")
+    return patterns

@@ -1,0 +1,95 @@
+"""Writing a file again with its texts replaced, and all else as it was."""
+
+import codecs
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
+from pathlib import Path
+
+from nercrf.core.document import Document
+from nercrf.core.files import atomic_path
+from nercrf.corpus.detect import detect
+from nercrf.corpus.findings import LiveFindings
+from nercrf.corpus.load import read_source
+from nercrf.corpus.options import ReadOptions
+from nercrf.corpus.source import Source
+
+Replaced = Iterable[tuple[Document, str]]
+"""Each document of the file, with its new text."""
+_MARK = "\ufeff"
+
+
+class Rewriter:
+    """`documents` is read once, and one of `lines` and `write_parquet` follows it."""
+
+    def __init__(self, path: str, options: ReadOptions) -> None:
+        self._source, self._lines = Source(path, options, LiveFindings()), deque[tuple[int, str]]()
+        self._source.on_line = self._lines.append
+        self.layout, records = detect(self._source)
+        if self.keeps_lines:
+            self._source.head  # noqa: B018, since reading it finds the encoding.
+        else:
+            self.forget_lines()
+        self.documents = read_source(self._source, self.layout, records)
+
+    def forget_lines(self) -> None:
+        """For a caller that wants only the documents."""
+        self._source.on_line = None
+
+    @property
+    def keeps_lines(self) -> bool:
+        return self.layout.format == "text" or (self.layout.format == "csv" and bool(self.layout.fields.text))
+
+    @property
+    def encoding(self) -> str:
+        """The file's, in a form that adds no byte-order mark."""
+        name = self._source.encoding
+        if name in ("utf-16", "utf-32"):
+            return name + ("-le" if self._source.opening.startswith(codecs.BOM_LE) else "-be")
+        return name.removesuffix("-sig")
+
+    def _lines_before(self, number: float) -> str:
+        taken = []
+        while self._lines and self._lines[0][0] < number:
+            taken.append(self._lines.popleft()[1])
+        return "".join(taken)
+
+    def _with_text(self, row: str, document: Document, text: str) -> str:
+        table, start, old = self.layout.table, 0, document.text
+        if self.layout.format == "csv":
+            separator, column = re.escape(table.separator), table.header.index(self.layout.fields.text[0])
+            quoted = (
+                rf'{" *" if table.padded else ""}"(?:[^"]|"")*+"(?={separator}|[\r\n]|\Z)' if table.quoted else "(?!)"
+            )
+            before = re.match(f"{_MARK}?(?:(?>{quoted}|[^{separator}]*){separator}){{{column}}}", row)
+            start = before.end() if before else len(row)
+            if re.compile(quoted).match(row, start):
+                old, text = (own.replace('"', '""') for own in (old, text))
+        else:
+            row = re.sub(f"(?<=[\r\n]){_MARK}", "", row)  # They are no part of a text of several lines.
+        if old not in row[start:]:
+            raise self._source.error("the text cannot be replaced in its place. Pass --format jsonl.", document.line)
+        return row[:start] + row[start:].replace(old, text, 1)
+
+    def lines(self, replaced: Replaced) -> Iterator[str]:
+        """A record's lines run to the next one's first."""
+        if self._source.encoding != self.encoding and self._source.opening.startswith(_MARK.encode(self.encoding)):
+            yield _MARK  # Such a codec takes it off.
+        for own, following in pairwise(chain([None], replaced, [None])):
+            row = self._lines_before(following[0].line if following else float("inf"))
+            yield self._with_text(row, *own) if own and own[0].text != own[1] else row
+
+    def write_parquet(self, replaced: Replaced, output: Path) -> None:
+        import pyarrow
+        import pyarrow.parquet
+
+        texts, file = (text for _, text in replaced), pyarrow.parquet.ParquetFile(self._source.path)
+        schema = file.schema_arrow
+        column = schema.get_field_index(self.layout.fields.text[0])
+        with atomic_path(output) as staged, pyarrow.parquet.ParquetWriter(staged, schema) as writer:
+            for batch in file.iter_batches(10_000):
+                cells = [old and new for old, new in zip(batch.column(column).to_pylist(), texts, strict=False)]
+                writer.write_batch(
+                    batch.set_column(column, schema.field(column), pyarrow.array(cells, schema.types[column]))
+                )

@@ -1,0 +1,167 @@
+"""Removing entities from a text. What leaks is a word, so each word is judged, whatever its span or type may be."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import pairwise
+from typing import Literal, TypedDict, get_args
+
+import numpy as np
+
+from nercrf.chain.rows import Floats
+from nercrf.core.document import Document, Span
+from nercrf.core.errors import NercrfError, suggestion
+from nercrf.corpus.patterns import PERSONAL, read_patterns
+from nercrf.decoding.decoder import MIN_CANDIDATE_PROBABILITY, Decoder
+from nercrf.decoding.lattices import Lattice, LatticeBatch
+from nercrf.tagging.mentions import identities, other_mentions
+from nercrf.text.patterns import Patterns
+
+Style = Literal["label", "numbered", "mask"]
+DEFAULT_MIN_SCORE = 0.05
+
+
+class Redacting(TypedDict, total=False):
+    """The keywords of `Redactor`."""
+
+    types: Sequence[str] | str | None
+    min_score: float
+    style: Style
+
+
+@dataclass(frozen=True)
+class Redacted:
+    """`redactions` count in the original text, and hold none of it."""
+
+    text: str
+    redactions: list[Span]
+
+    def __str__(self) -> str:
+        return self.text
+
+    def to_dict(self) -> dict[str, object]:
+        spans = [{key: value for key, value in own.to_dict().items() if key != "text"} for own in self.redactions]
+        return {"text": self.text, "redactions": spans}
+
+
+@dataclass(frozen=True)
+class Suspects:
+    """What may have to go from a document, before a threshold is chosen.
+
+    Attributes:
+        entities: The wanted ones among the best path's and the patterns' matches.
+        scores: Each word's probability of lying in an entity of a wanted type.
+        labels: The likeliest such type of each word.
+    """
+
+    document: Document
+    entities: list[Span]
+    scores: Floats
+    labels: list[str]
+
+    def _doubtful_runs(self, min_score: float, taken: Iterable[Span]) -> Iterator[Span]:
+        document, is_left = self.document, self.scores >= min_score
+        for span in taken:
+            is_left[slice(*document.words_between(span.start, span.end))] = False
+        cuts = {*document.sentence_starts, *np.flatnonzero(np.diff(is_left, prepend=False, append=False)).tolist()}
+        for first, stop in pairwise(sorted(cuts)):
+            if is_left[first]:
+                likeliest = first + int(self.scores[first:stop].argmax())
+                yield document.span_of_words(first, stop, self.labels[likeliest], float(self.scores[likeliest]))
+
+    def removed(self, min_score: float) -> list[tuple[Span, Span]]:
+        """Each stretch to remove, in order, with the name that it is a mention of."""
+        document, named = self.document, []
+        for span in self.entities:
+            score = (
+                1.0 if span.from_pattern else self.scores[slice(*document.words_between(span.start, span.end))].max()
+            )
+            named += [replace(span, score=float(score))] if score >= min_score else []
+        runs = list(self._doubtful_runs(min_score, named))
+        # A doubtful word beside a name, such as a title, goes with it. It is no name of its own.
+        edges = {edge for span in named for edge in document.words_between(span.start, span.end)}
+        edges -= set(document.sentence_starts)
+        alone = [run for run in runs if edges.isdisjoint(document.words_between(run.start, run.end))]
+        names = [*named, *alone]
+        return _joined(document, [*names, *other_mentions(document.text, names)], set(runs) - set(alone))
+
+
+def _joined(document: Document, names: Iterable[Span], fringes: set[Span]) -> list[tuple[Span, Span]]:
+    """Names that overlap are one stretch, called after the longest. Each fringe joins a name that it touches."""
+    stretches: list[tuple[Span, Span | None]] = []
+    starts = set(document.sentence_starts)
+
+    def touches(left: Span, right: Span) -> bool:
+        word = document.words_between(right.start, right.end)[0]
+        return word not in starts and document.words_between(left.start, left.end)[1] == word
+
+    for span in sorted([*names, *fringes], key=lambda span: (span.start, -span.end, not span.from_pattern)):
+        own = None if span in fringes else span
+        if stretches:
+            last, name = stretches[-1]
+            if span.start < last.end or (not (own and name) and touches(last, span)):
+                name = max(filter(None, (name, own)), key=lambda name: name.end - name.start, default=None)
+                stretches[-1] = replace(last, end=max(last.end, span.end)), name
+                continue
+        stretches.append((span, own))
+    return [(replace(name or span, start=span.start, end=span.end, text=""), name or span) for span, name in stretches]
+
+
+@cache
+def _personal() -> Patterns:
+    return read_patterns(PERSONAL)
+
+
+class Redactor:
+    def __init__(
+        self,
+        decoder: Decoder,
+        known: Sequence[str],
+        *,
+        types: Sequence[str] | str | None = None,
+        min_score: float = DEFAULT_MIN_SCORE,
+        style: Style = "numbered",
+    ) -> None:
+        """`known` are the tagger's types. By default all of them are removed, and those of the shipped patterns."""
+        self.known = list(dict.fromkeys([*known, *_personal().types]))
+        asked = self.known if types is None else types.split(",") if isinstance(types, str) else types
+        spelt = {label.casefold(): label for label in self.known} | {label: label for label in self.known}
+        self.types = [spelt.get(own, spelt.get(own.casefold(), own)) for own in map(str.strip, asked)]
+        if unknown := [label for label in self.types or [""] if label not in self.known]:
+            raise NercrfError(f"there is no type {unknown[0]!r} to remove. Choose from: {', '.join(self.known)}.")
+        if style not in get_args(Style):
+            raise NercrfError(f"there is no style {style!r}. {suggestion(style, get_args(Style))}")
+        if not MIN_CANDIDATE_PROBABILITY <= min_score <= 1:
+            raise NercrfError(f"min_score must be from {MIN_CANDIDATE_PROBABILITY} to 1, not {min_score}.")
+        self._decoder, self.min_score, self._style = decoder, min_score, style
+
+    def suspects(self, lattices: Sequence[Lattice]) -> list[Suspects]:
+        decoder, types = self._decoder, self._decoder.tag_set.types
+        tagged, batch = decoder.decode_all(lattices), LatticeBatch(decoder, lattices)
+        holds = decoder.tag_set.held_types & np.isin(types, self.types)
+        marginals = batch.chains.marginals()
+        scores, likeliest = (marginals @ holds.any(1)).clip(max=1), (marginals @ holds).argmax(1).tolist()
+        found, is_personal = [], not _personal().types.keys().isdisjoint(self.types)
+        for document, (first, stop) in zip(tagged, pairwise(batch.word_edges), strict=True):
+            spans = [*(_personal().matched(document)[1] if is_personal else ()), *document.entities]
+            wanted = [span for span in spans if span.label in self.types]
+            found.append(Suspects(document, wanted, scores[first:stop], [types[own] for own in likeliest[first:stop]]))
+        return found
+
+    def _redacted(self, suspects: Suspects) -> Redacted:
+        text, removed = suspects.document.text, suspects.removed(self.min_score)
+        parts, redactions, numbers, counts, copied = [], [], dict[str, int](), Counter[str](), 0
+        for (span, _), (name, label) in zip(removed, identities([name for _, name in removed]), strict=True):
+            if name not in numbers:
+                counts[label] += 1
+                numbers[name] = counts[label]
+            mask = "".join(own if own.isspace() else "*" for own in text[span.start : span.end])
+            shown = {"numbered": f"[{label}_{numbers[name]}]", "label": f"[{label}]", "mask": mask}[self._style]
+            parts += [text[copied : span.start], shown]
+            redactions.append(replace(span, label=label))
+            copied = span.end
+        return Redacted("".join([*parts, text[copied:]]), redactions)
+
+    def __call__(self, lattices: Sequence[Lattice]) -> list[Redacted]:
+        return list(map(self._redacted, self.suspects(lattices)))

@@ -1,0 +1,68 @@
+"""Choosing the texts that are most worth labelling."""
+
+import heapq
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from nercrf.core.document import Document, beside
+from nercrf.core.errors import NercrfError, notices
+from nercrf.decoding.lattices import LatticeBatch
+from nercrf.tagging.inputs import as_documents
+from nercrf.tagging.tagger import Tagger
+from nercrf.text.likeness import Lookalikes, vocabulary_of
+
+_LATTICES_AT_ONCE = 64
+
+
+def _with_doubt(tagger: Tagger, pool: Iterable[Document]) -> Iterator[tuple[float, Document]]:
+    """One minus the best path's probability for each word, as a geometric mean: or else length alone would win."""
+    lattices = tagger.lattices(pool)
+    while group := list(islice(lattices, _LATTICES_AT_ONCE)):
+        batch = LatticeBatch(tagger.decoder, group)
+        chains = batch.chains
+        surprise = chains.log_partitions() - chains.path_scores(batch.best_paths())
+        totals = np.add.reduceat(surprise, chains.edges.searchsorted(batch.word_edges[:-1])).clip(min=0)
+        doubts = -np.expm1(-totals / np.diff(batch.word_edges))
+        yield from zip(doubts.tolist(), tagger.decoder.decode_all(group), strict=True)
+
+
+def select(
+    tagger: Tagger, pool: Iterable[str | Document], top: int, *, exclude: Iterable[str | Document] = ()
+) -> list[Document]:
+    """The `top` texts that the model doubts most, tagged, and with `id` and `doubt` among their fields.
+
+    None is much like another, or like one in `exclude` or a line of that. Memory does not grow with the pool.
+    """
+    if top < 1:
+        raise NercrfError(f"top must be at least 1, not {top}.")
+    labelled, kept = Lookalikes[None](), Lookalikes[tuple[float, int, Document]]()
+    for text in (own for document in as_documents(exclude) for own in {document.text, *document.text.splitlines()}):
+        labelled.add(vocabulary_of(text), None)
+
+    def unlabelled() -> Iterator[Document]:
+        for number, document in enumerate(as_documents(pool), 1):
+            if (words := vocabulary_of(document.text)) and not labelled.like(words):
+                yield replace(document, fields={"id": number} | document.fields)
+
+    # One text can displace several that are like it, so more are held than are wanted.
+    least = -math.inf
+    for order, (doubt, document) in enumerate(_with_doubt(tagger, unlabelled())):
+        if doubt <= least:
+            continue
+        rivals = kept.like(words := vocabulary_of(document.text))
+        if all(doubt > kept[rival][0] for rival in rivals):
+            kept.remove(rivals)
+            kept.add(words, (doubt, -order, document))
+        if len(kept) >= 4 * top:
+            kept.remove(heapq.nsmallest(2 * top, kept, key=kept.__getitem__))
+            least = min(own[0] for own in kept.values())
+    if not kept:
+        raise NercrfError("the pool has no text that is not empty or already labelled.")
+    if len(kept) < top:
+        notices.warning("The pool has only %d texts that are unlike each other and the labelled ones.", len(kept))
+    best = heapq.nlargest(top, kept.values())
+    return [replace(own, fields=beside(own.fields, {"doubt": round(doubt, 6)})) for doubt, _, own in best]

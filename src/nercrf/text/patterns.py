@@ -1,0 +1,104 @@
+"""Names and regular expressions, each with a type, and their matches in a document."""
+
+import hashlib
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import regex
+
+from nercrf.core.document import Document, Place, Span
+from nercrf.core.errors import NercrfError, first_line
+from nercrf.text.alignment import aligned, cuts_word
+from nercrf.text.names import Names, units_of
+from nercrf.text.words import IN_RUN
+
+MAX_NAME_UNITS, MAX_EXPRESSION_CHARACTERS, MAX_REPEATS = 100, 10_000, 100_000
+_SECONDS_FOR_A_TEXT, _SECONDS_FOR_A_CHARACTER = 2.0, 1e-5
+_LEAST_REPEATS = re.compile(r"(\)?)\s*\{(\d{1,12})")
+_WITHIN_RUN = regex.compile(rf"(?<={IN_RUN}){IN_RUN}", regex.VERSION1)
+
+
+class RunawayExpression(NercrfError):
+    """Its message quotes none of the text."""
+
+
+def _compiled(expression: str, place: Place) -> regex.Pattern[str]:
+    # Compiling unrolls each counted repeat, and those of groups may lie inside each other.
+    counts = [(bool(group), max(1, int(count))) for group, count in _LEAST_REPEATS.findall(expression)]
+    longest = max((count for is_group, count in counts if not is_group), default=1)
+    repeats = longest * math.prod(count for is_group, count in counts if is_group)
+    if len(expression) > MAX_EXPRESSION_CHARACTERS or repeats > MAX_REPEATS:
+        limits = f"{MAX_EXPRESSION_CHARACTERS:,} characters and {MAX_REPEATS:,} counted repeats"
+        raise NercrfError(f"an expression may have {limits}. Shorten it.", place.file, place.line)
+    try:
+        return regex.compile(expression)
+    except (regex.error, RecursionError, ValueError, KeyError) as error:
+        raise NercrfError(f"not a valid regular expression: {first_line(error)}.", place.file, place.line) from error
+
+
+def _is_whole(document: Document, start: int, end: int) -> bool:
+    """Whether a name lies on the edges of words, and not across two items of a list."""
+    first, stop = document.words_between(start, end)
+    if cuts_word(document, start) or cuts_word(document, end) or first == stop:
+        return False
+    later = document.sentence_starts[document.sentence_at(start) + 1 : document.sentence_at(end - 1) + 1]
+    return not any("\n" in document.text[document.words[word - 1][1] : document.words[word][0]] for word in later)
+
+
+class Patterns:
+    def __init__(self) -> None:
+        self._names = Names[str]()
+        self._expressions: list[tuple[regex.Pattern[str], str, Place]] = []
+        self._digest = hashlib.sha256()
+        self.types: dict[str, None] = {}
+
+    @property
+    def fingerprint(self) -> str:
+        return self._digest.hexdigest()[:16]
+
+    def add_name(self, parts: Sequence[tuple[str, bool]], label: str, place: Place) -> str:
+        """Each part is a text and whether its letter case counts. Returns the name's type, which is its first."""
+        units, spelling = list[str](), list[str | None]()
+        for text, is_cased in parts:
+            units += (own := units_of(text))
+            spelling += own if is_cased else [None] * len(own)
+        if not 0 < len(units) <= MAX_NAME_UNITS:
+            raise NercrfError(f"a name must have from 1 to {MAX_NAME_UNITS} words and marks.", place.file, place.line)
+        self._note(label, parts)
+        return self._names.add(units, tuple(spelling), label)
+
+    def add_expression(self, expression: str, label: str, place: Place) -> None:
+        self._expressions.append((_compiled(expression, place), label, place))
+        self._note(label, expression)
+
+    def _note(self, label: str, pattern: object) -> None:
+        self.types[label] = None
+        self._digest.update(ascii((label, pattern)).encode())
+
+    def _expression_matches(self, text: str) -> Iterator[tuple[int, int, str]]:
+        """An expression states its own edges, so it may cut a word at a mark, though not a run of letters."""
+        seconds = _SECONDS_FOR_A_TEXT + _SECONDS_FOR_A_CHARACTER * len(text)
+        for expression, label, place in self._expressions:
+            try:
+                found = [(match.start(), match[0]) for match in expression.finditer(text, timeout=seconds)]
+            except (TimeoutError, MemoryError):
+                message = f"the expression ran for over {seconds:.0f} seconds on one text. Remove its nested repeats."
+                raise RunawayExpression(message, place.file, place.line) from None
+            for start, held in found:
+                start, end = start + len(held) - len(held.lstrip()), start + len(held.rstrip())
+                if start < end and not (_WITHIN_RUN.match(text, start) or _WITHIN_RUN.match(text, end)):
+                    yield start, end, label
+
+    def matched(self, document: Document) -> tuple[Document, list[Span]]:
+        """For a document that has words: it with those fitted to the matches, and the matches.
+
+        Of two that overlap the longer wins, then the earlier.
+        """
+        named = (own for own in self._names.find(document.text) if _is_whole(document, *own[:2]))
+        spans = [Span(*own, from_pattern=True) for own in (*named, *self._expression_matches(document.text))]
+        if not spans:
+            return document, []
+        fitted = aligned(replace(document, entities=spans)).document
+        return replace(fitted, entities=document.entities), fitted.entities
