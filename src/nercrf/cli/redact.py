@@ -43,12 +43,14 @@ def _record(document: Document, redacted: "Redacted") -> str:
     from nercrf.corpus.formats.json_files import to_json
     from nercrf.text.names import units_of
 
-    def words(text: str) -> set[str]:
-        return set(filter(str.isalnum, units_of(text.casefold())))
+    def words(value: object) -> set[str]:
+        if isinstance(value, list | tuple | dict):
+            return set().union(*map(words, value.items() if isinstance(value, dict) else value))
+        return {unit for unit in units_of(str(value).casefold()) if unit[0].isalnum()}
 
-    gone, fields = words(" ".join(document.text[own.start : own.end] for own in redacted.redactions)), {}
+    gone, fields = words([document.text[own.start : own.end] for own in redacted.redactions]), {}
     for key, value in document.fields.items():
-        if isinstance(value, list | tuple | dict) and not gone.isdisjoint(words(to_json(value).replace("\\n", " "))):
+        if isinstance(value, list | tuple | dict) and not gone.isdisjoint(words(value)):
             notices.warning("Where the field %r repeats a removed word, it is left out.", key)
         else:
             fields[key] = redacted.text if value == document.text else value

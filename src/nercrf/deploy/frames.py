@@ -10,14 +10,22 @@ from nercrf.tagging.tagger import Tagger
 _FIELDS = {"start": "int64", "end": "int64", "text": "string", "label": "string", "score": "float64"}
 
 
+def _fields(tagger: Tagger | None) -> dict[str, str]:
+    return _FIELDS | ({"from_pattern": "bool"} if tagger and tagger.patterns else {})
+
+
 def entity_lists(tagger: Tagger, texts: Iterable[str], min_score: float = 0.0) -> list[list[dict[str, object]]]:
     """For each text, its entities as `predict` writes them."""
-    return [[span.to_dict() for span in document.entities] for document in tagger.stream(texts, min_score=min_score)]
+    usual = {"from_pattern": False} if tagger.patterns else {}
+    return [[usual | span.to_dict() for span in own.entities] for own in tagger.stream(texts, min_score=min_score)]
 
 
-def entity_features(dataset: datasets.Dataset) -> datasets.Features:
-    """The dataset's with `entities`. Without them, `map` fails if its first batch has no entity."""
-    entity = {name: datasets.Value(kind) for name, kind in _FIELDS.items()}
+def entity_features(dataset: datasets.Dataset, tagger: Tagger | None = None) -> datasets.Features:
+    """The dataset's with `entities`. Without them, `map` fails if its first batch has no entity.
+
+    Pass a tagger that has patterns, since its entities have one more field.
+    """
+    entity = {name: datasets.Value(kind) for name, kind in _fields(tagger).items()}
     return datasets.Features({**dataset.features, "entities": datasets.List(entity)})
 
 
@@ -26,5 +34,5 @@ def entity_frame(tagger: Tagger, texts: Iterable[str], min_score: float = 0.0) -
     lists = entity_lists(tagger, texts, min_score)
     index = texts.index if isinstance(texts, pandas.Series) else pandas.RangeIndex(len(lists))
     rows = [entity for own in lists for entity in own]
-    frame = pandas.DataFrame(rows, index.repeat(list(map(len, lists))), list(_FIELDS)).astype(_FIELDS)
+    frame = pandas.DataFrame(rows, index.repeat(list(map(len, lists))), list(_fields(tagger))).astype(_fields(tagger))
     return frame.rename(columns={"text": "entity"})
