@@ -12,13 +12,8 @@ from nercrf import Tagger, read_corpus, select, train
 from nercrf.core.memory import keep_freed_memory
 from nercrf.text.segment import sentence_documents
 
-RANDOM_WORDS, ROUNDS = 16_000, (3_200, 6_400, 9_600)
-SETTINGS = {
-    "model.backbone": "sentence-transformers/all-MiniLM-L6-v2",
-    "training.epochs": 1,
-    "training.min_steps": 200,
-    "training.batch_pieces": 256,
-}
+RANDOM_WORDS, SHARES = 16_000, (0.2, 0.4, 0.6)
+SETTINGS = {"distil.weight": 0, "training.epochs": 1, "training.min_steps": 300, "training.batch_pieces": 256}
 
 
 def sentences(split):
@@ -36,7 +31,7 @@ def first_words(documents, words):
 def trained(name, documents, seed):
     """With one epoch there is nothing to choose, so a little validation data will do."""
     options = {"output": Path(output, f"{name}-{seed}"), "overrides": SETTINGS | {"seed": seed}, "overwrite": True}
-    run = train("conll2003-small", train=documents, validation=validation[::20], test=test, **options)
+    run = train("distil", train=documents, validation=validation[::20], test=test, **options)
     print(f"seed {seed}, {name}: F1 {100 * run.test['f1']:.2f}", flush=True)
     return run
 
@@ -44,12 +39,14 @@ def trained(name, documents, seed):
 keep_freed_memory()
 folder, output, *seeds = sys.argv[1:]
 pool, validation, test = map(sentences, ("train", "validation", "test"))
+budget = min(RANDOM_WORDS, sum(len(own.words) for own in pool))
+start, *rounds = (round(share * budget) for share in SHARES)
 for seed in map(int, seeds or "123"):
     shuffled = random.Random(seed).sample(pool, len(pool))
-    trained(f"random-{RANDOM_WORDS}", first_words(shuffled, RANDOM_WORDS), seed)
-    labelled = first_words(shuffled, ROUNDS[0])
-    run = trained(f"random-{ROUNDS[0]}", labelled, seed)
-    for words in ROUNDS[1:]:
+    trained(f"random-{budget}", first_words(shuffled, budget), seed)
+    labelled = first_words(shuffled, start)
+    run = trained(f"random-{start}", labelled, seed)
+    for words in rounds:
         chosen = select(Tagger.load(run.output), shuffled, words // 3, exclude=labelled)
         labelled = first_words([*labelled, *(shuffled[own.fields["id"] - 1] for own in chosen)], words)
         run = trained(f"selected-{words}", labelled, seed)

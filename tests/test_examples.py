@@ -42,3 +42,10 @@ def test_hmm_example(example, write):
     for split in ("train", "test"):
         path = write("李明\tO\n住\tO\n在\tO\n北京\tO\n\n" * 5, f"words/{split}.txt")
     assert example("hmm_vs_crf.py", path.parent).count("word F1 100.00") == 2
+
+
+def test_the_example_that_starts_from_names(example, backbone, tmp_path):
+    *_, serving, redacted = example("from_names_to_server.py", tmp_path, backbone).splitlines()
+    assert set(Tagger.load(serving.split()[5]).types) == {"LOC", "MISC", "ORG", "PER"}
+    assert "[EMAIL_1]" in redacted
+    assert "London" not in redacted

@@ -26,6 +26,9 @@ SCRIPTS = {
     "partial_labels": (["data", "out"], r"rest-as-O: validation F1 \d"),
     "raw_text": (["MODEL", "data/eng.testb"], r"raw text: F1 \d"),
     "reading": (["data/eng.train"], r"10x: 2000 words"),
+    "redaction": (["EXPORT", "demo", "PER", "0.5"], r"test: \d.* of other words"),
+    "selection": (["DEMO", "out", "1"], r"selected-\d+: F1 \d"),
+    "pattern_speed": (["EXPORT", "data/eng.testb"], r"matching \d"),
     "server_load": (["EXPORT", "data/eng.testb"], r"80 of 80 replies equal"),
 }
 

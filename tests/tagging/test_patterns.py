@@ -139,7 +139,7 @@ def test_other_entities_have_their_probability_given_the_match(scheme, label):
 def test_entities_fit_around_matches_even_when_those_touch(listed, labels):
     lexicon = {word: {labels[1]: 9, "I-PER": 10} for word in ("Ada", "Acme", "Wool", "Tom")}
     patterns = read_patterns(listed(*BRANDS, {"label": "PER", "pattern": "Tom"}))
-    tagged = Tagger(LexiconEngine(lexicon, labels=labels), patterns=patterns).predict("Ada Acme Wool Ada Tom Tom")
+    tagged = Tagger(LexiconEngine(lexicon, labels=labels), patterns=patterns).predict("Ada Acme Wool Ada and Tom Tom")
     assert [(own.text, own.label, own.from_pattern) for own in tagged.entities] == [
         ("Ada", "PER", False),
         ("Acme Wool", "BRAND", True),

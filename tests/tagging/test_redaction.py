@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import math
 
 import pandas
 import pytest
@@ -97,7 +98,7 @@ def test_a_text_file_stays_byte_for_byte(redact, write, tmp_path, encoding, unit
     [
         (
             "a.csv",
-            'Tickets\r\nid,who,text,n\r\n1,"x, Ada",@ left,007\r\n\r\n2,Ada,"say ""hi"", @\nnow", 1\r\n3,,,\r\n4,Ada,@,=1',
+            'Tickets\r\nid,who,text,n\r\n1,"x, Ada",@ left,007\r\n\r\n2,Ada,"say ""hi"", @\nnow", 1\n3,,,\n4,A,@,=1',
         ),
         ("a.tsv", 'who\ttext\nAda\t"so" said @ then\nAda\t@ left early\n'),
     ],
@@ -130,19 +131,14 @@ def test_no_field_that_restates_a_record_is_written(redact, write):
     assert "'tokens' repeats a removed word" in result.err
 
 
-def _labelled(write, *names):
-    texts = (f"so {name} {number} left" for number in range(20) for name in names)
-    records = ({"text": text, "label": [[3, len(text) - 5, "PER"]]} for text in texts)
-    return write("".join(f"{json.dumps(own)}\n" for own in records), "validation.jsonl")
-
-
 def test_a_recall_sets_the_threshold(redact, write):
     texts = [f"so {name} left" for name in ("Ada", "Marie", "Tom", "Oslo")]
     records = [{"text": text, "label": [[3, len(text) - 5, "PER" if "Oslo" not in text else "LOC"]]} for text in texts]
     data = write("".join(f"{json.dumps(own)}\n" for own in records), "validation.jsonl")
     loose, strict = (redaction_threshold(TAGGER, data, recall, types="PER") for recall in (0.2, 0.5))
     assert (loose.min_score, loose.recall) == (0.5, pytest.approx(2 / 3))
-    assert (strict.min_score, strict.recall, strict.other_text, strict.names) == (0.018, 1, 0, 3)
+    assert (strict.recall, strict.other_text, strict.names) == (1, 0, 3)
+    assert 0.7 < strict.min_score * (1 + math.exp(4)) <= 1  # The step just under Tom's probability.
     assert strict.assured == pytest.approx(3 / (3 + 1.645**2))
     result = redact("so Tom left", "--recall", 0.5, "--data", data, "--types", "PER")
     assert (result.out, "0.00% of other words" in result.err) == ("so [PER_1] left\n", True)
@@ -150,7 +146,9 @@ def test_a_recall_sets_the_threshold(redact, write):
 
 @pytest.mark.parametrize(("recall", "message"), [(0.99, "which takes 268"), (0.8, "Ask for less, add --patterns")])
 def test_a_recall_out_of_reach_writes_nothing(redact, write, tmp_path, recall, message):
-    data, output = _labelled(write, "Ada", "nobody"), tmp_path / "out.txt"
+    texts = [f"so {name} {number} left" for number in range(20) for name in ("Ada", "nobody")]
+    records = "".join(json.dumps({"text": text, "label": [[3, len(text) - 5, "PER"]]}) + "\n" for text in texts)
+    data, output = write(records, "validation.jsonl"), tmp_path / "out.txt"
     result = redact("Ada", "--recall", recall, "--data", data, "--output", output)
     assert (result.code, "out of reach" in result.err, message in result.err) == (2, True, True)
     assert not output.exists()

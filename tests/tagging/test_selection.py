@@ -62,7 +62,8 @@ def test_the_index_finds_what_comparing_all_would(sets):
 @pytest.mark.parametrize("format", ["jsonl", "label-studio", "doccano", "prodigy"])
 def test_each_format_reads_back_and_is_excluded_next_time(cli, write, tmp_path, monkeypatch, format):
     monkeypatch.setattr(Tagger, "load", lambda *_, **__: TAGGER)
-    stale = {"spans": [{"start": 0, "end": 1, "label": "OLD"}], "label": "spam", "answer": "ignore"}
+    stale = {"spans": [{"start": 0, "end": 1, "label": "OLD"}], "label": "spam"}
+    stale |= {} if format == "jsonl" else {"answer": "ignore"}
     pool = write("".join(json.dumps({"text": text, **stale}) + "\n" for text in POOL), "pool.jsonl")
     first, second = tmp_path / "first.json", tmp_path / "second.jsonl"
     assert cli("select", ".ci", pool, "--top", 2, "--output", first, "--format", format).code == 0

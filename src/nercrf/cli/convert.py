@@ -15,7 +15,9 @@ def command(
     *,
     format: Annotated[
         str | None,
-        typer.Option(help="conll, jsonl, doccano, label-studio, csv, parquet or spacy.  [default: by OUT's name]"),
+        typer.Option(
+            help="conll, jsonl, doccano, label-studio, prodigy, csv, parquet or spacy.  [default: by OUT's name]"
+        ),
     ] = None,
     scheme: Annotated[
         str, typer.Option(help="The tags of conll output: io, iob1, iob2, bioes, bilou or bmes.")

@@ -34,7 +34,7 @@ def command(
 ) -> None:
     """Choose the texts that are most worth labelling, with the model's entities marked."""
     from nercrf.corpus.load import stream_documents
-    from nercrf.corpus.output import output_format, write_documents
+    from nercrf.corpus.output import as_task, output_format, write_documents
     from nercrf.deploy.bulk import counted, refuse_inputs_as_output
     from nercrf.tagging.selection import select
     from nercrf.tagging.tagger import Tagger
@@ -45,5 +45,5 @@ def command(
     labelled = [own.text for data in exclude or () for own in stream_documents(data, ReadOptions(ignore_labels=True))]
     tagger = Tagger.load(model, **running | Running(patterns=patterns))
     selected = select(tagger, counted(documents, total), top, exclude=labelled)
-    write_documents(selected, output, chosen)
+    write_documents(selected if chosen == "jsonl" else list(map(as_task, selected)), output, chosen)
     notices.info("Wrote %d texts to %s.", len(selected), output)

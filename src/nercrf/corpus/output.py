@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from nercrf.core.document import Document
+from nercrf.core.document import Document, beside
 from nercrf.core.errors import NercrfError, suggestion
 from nercrf.core.files import atomic_path, atomic_text
+from nercrf.corpus import names
 from nercrf.corpus.formats import columns, docbin, entity_tables, label_studio, prodigy
 from nercrf.corpus.formats.json_files import Record, json_line
 
@@ -28,6 +30,13 @@ def output_format(output: str | Path | None, given: str | None, known: Sequence[
     if chosen not in known or (chosen in ("parquet", "spacy") and name.endswith(".gz")):
         raise NercrfError(f"such files are not written. Name it after one of: {', '.join(known)}.", str(output))
     return chosen
+
+
+def as_task(document: Document) -> Document:
+    """A labelling tool exports a record's fields again, where its earlier labels would pass for the new ones."""
+    stale = names.ranked(document.fields, (*names.LABELS, "tokens", "words", "answer"))
+    fields = beside(document.fields, dict.fromkeys(stale))
+    return replace(document, fields={key: value for key, value in fields.items() if key not in stale})
 
 
 def write_table(records: entity_tables.Replay, output: Path, format: str) -> None:

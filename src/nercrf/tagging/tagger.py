@@ -1,5 +1,6 @@
 """Finding entities in text. Validation, `evaluate`, `predict` and the server all come through here."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -70,7 +71,7 @@ class Tagger:
     @classmethod
     def load(
         cls,
-        model: str | Path,
+        model: str | os.PathLike[str],
         *,
         device: str = "auto",
         precision: str = "auto",
@@ -81,7 +82,7 @@ class Tagger:
 
         What the files of `patterns` match is an entity, and the model's entities fit around it.
         """
-        matcher = read_patterns(patterns) if patterns else None
+        model, matcher = os.fspath(model), read_patterns(patterns) if patterns else None
         tagger = cls(load_engine(model, device, precision), patterns=matcher, **settings)
         location = Path(model).resolve() if Path(model).exists() else model
         files = [Path(own).resolve() if Path(own).exists() else own for own in as_paths(patterns)]

@@ -14,17 +14,7 @@ from nercrf.corpus.source import Source
 
 Values = Mapping[str, list[Any]]
 """For each field, its value in each record that has it."""
-_NOT_LABELS = (
-    "tokens",
-    "candidates",
-    "readings",
-    "input_entities",
-    "input_spans",
-    "input_label",
-    "word_offsets",
-    "unlabelled",
-    "data",
-)
+_NOT_LABELS = ("tokens", "candidates", "readings", "input_entities", "word_offsets", "unlabelled", "data")
 _KINDS = ("label", "labels", "type", "tag", "entitytype", "category", "entity", "class", "infons")
 _PLACES = ("start", "begin", "offset", "offsets", "span", "position", "locations", "from", "text", "word", "mention")
 
