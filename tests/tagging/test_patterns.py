@@ -83,6 +83,7 @@ def test_a_list_reads_the_same_however_it_is_saved(write, name, content):
         ({"pattern": "a"}, "needs a label"),
         ({"label": "A", "regex": "(a"}, "not a valid regular expression"),
         ({"label": "A", "regex": "(a{9999}){9999}"}, "counted repeats"),
+        ({"label": "A", "regex": "\bORD"}, "Double each backslash"),
     ],
 )
 def test_a_bad_pattern_is_refused_with_its_line(listed, record, message):

@@ -9,10 +9,12 @@ import pytest
 from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
-from tiny import lexicon_tagger
+from tiny import LexiconEngine, lexicon_tagger
 
-from nercrf import NercrfError, Tagger, redaction_threshold
+from nercrf import NercrfError, Span, Tagger, redaction_threshold
+from nercrf.corpus.patterns import read_patterns
 from nercrf.deploy.server import create_app
+from nercrf.tagging.mentions import identities, other_mentions
 
 LEXICON = {
     "Ada": {"B-PER": 20},
@@ -41,10 +43,43 @@ def redact(cli, monkeypatch):
         ("Ada Lovelace is @lovelace_x, no lovelaces.", "[PER_1] is @[PER_1]_x, no lovelaces."),
         ("Ada is ada@example.com or ADA@example.com", "[PER_1] is [EMAIL_1] or [EMAIL_1]"),
         ("", ""),
+        ("Marie Curie\tAda Lovelace\t42 and Ada\nLovelace", "[PER_1]\t[PER_2]\t42 and [PER_2]"),
+        ("4111 1111 1111 1111 is 4111111111111111", "[CARD_1] is [CARD_1]"),
+        ("请联系ada@example.com谢谢 or 0171 2345678/0172 3456789", "请联系[EMAIL_1]谢谢 or [PHONE_1]"),
     ],
 )
 def test_one_name_has_one_number_and_all_its_mentions_go(text, expected):
     assert TAGGER.redact(text).text == expected
+
+
+@pytest.mark.parametrize(
+    ("names", "people"),
+    [
+        ("John Smith; S. Smith; J. Smith; John", [0, 1, 0, 0]),
+        ("J. Smith; M. Smith; Smith", [0, 1, 2]),
+        ("John Smith; John Smith Jr.; Henry II; Henry III", [0, 1, 2, 3]),
+        ("Dr Merkel; Angela Merkel; Ms. Merkel; MERKEL’s", [0, 0, 0, 0]),
+        ("Mary Jones-Baker; Baker; jones", [0, 0, 0]),
+    ],
+)
+def test_who_is_who(names, people):
+    found = identities([Span(0, 1, "PER", text=name) for name in names.split("; ")])
+    assert list(map(list(dict.fromkeys(found)).index, found)) == people
+
+
+def test_halves_of_a_surname_go_and_an_acronym_keeps_its_case():
+    names = [Span(0, 1, "PER", text="Mary Stone-Baker"), Span(0, 1, "LOC", text="US")]
+    assert {own.text for own in other_mentions("mary, Mary, baker, us and US", names)} == {"Mary", "baker", "US"}
+
+
+def test_matches_that_overlap_or_split_a_name_go_whole(write):
+    patterns = read_patterns(write("name,label\nproject falcon,CODE\nfalcon launch date,CODE\nQuux,per\n"))
+    tagger = Tagger(LexiconEngine(LEXICON), patterns=patterns)
+    assert tagger.redact("the project falcon launch date of Ada Quux").text == "the [CODE_1] of [PER_1]"
+
+
+def test_a_copy_of_the_text_in_another_column_is_named(redact, write):
+    assert "pass through: original" in redact("--input", write("text,original\nAda left,Ada left\n", "a.csv")).err
 
 
 def test_doubt_about_a_type_does_not_leak_a_word():
@@ -60,7 +95,17 @@ def test_doubt_about_a_type_does_not_leak_a_word():
     [
         *(("EMAIL", own) for own in ("jo.o'neil+x@mail.example.co.uk", "josé@exämple.org")),
         *(("PHONE", own) for own in ("+44 20 7946 0958", "+1 (415) 555-0132", "(415) 555-0132", "415.555.0132")),
-        *(("PHONE", own) for own in ("030 / 1234567", "06 12 34 56 78", "555-0132", "+49 (0)30 123456")),
+        *(
+            ("PHONE", own)
+            for own in (
+                "030 / 1234567",
+                "06 12 34 56 78",
+                "555-0132",
+                "555-123-4567x12",
+                "555–123–4567",
+                "+49 (0)30 123456",
+            )
+        ),
         *(("IBAN", own) for own in ("DE89 3704 0044 0532 0130 00", "GB82WEST12345698765432", "nl91 abna 0417 1643 00")),
         *(("CARD", own) for own in ("4111 1111 1111 1111", "4111-1111-1111-1111", "378282246310005")),
     ],
@@ -70,7 +115,7 @@ def test_the_shipped_patterns(label, value):
 
 
 def test_other_numbers_stay():
-    text = "on 2024-03-15 or 01.02.2024, 6-4 7-6, 1990-1995, for 1,250,000.50 at 10:30, in room 101"
+    text = "2024-03-15 or 01.02.2024, 6-4 7-6, 1990-1995, 1,250,000.50 at 10:30 in 2019 2020 2021 2022, 100-2000 units"
     assert TAGGER.redact(text).text == text
 
 
@@ -98,7 +143,7 @@ def test_a_text_file_stays_byte_for_byte(redact, write, tmp_path, encoding, unit
     [
         (
             "a.csv",
-            'Tickets\r\nid,who,text,n\r\n1,"x, Ada",@ left,007\r\n\r\n2,Ada,"say ""hi"", @\nnow", 1\n3,,,\n4,A,@,=1',
+            'For @\r\nid,who,text,n\r\n1,"x, Ada",@ left,007\r\n\r\n2,Ada,"say ""hi"", @\nnow", 1\n3,,,\n4,A,@,=1',
         ),
         ("a.tsv", 'who\ttext\nAda\t"so" said @ then\nAda\t@ left early\n'),
     ],
@@ -128,7 +173,7 @@ def test_no_field_that_restates_a_record_is_written(redact, write):
         "text": "so\n[PER_1] left",
         "redactions": [{"start": 3, "end": 6, "label": "PER", "score": 1.0}],
     }
-    assert "'tokens' repeats a removed word" in result.err
+    assert "'tokens' repeats a removed name" in result.err
 
 
 def test_a_recall_sets_the_threshold(redact, write):

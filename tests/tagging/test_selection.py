@@ -3,6 +3,7 @@
 import json
 import math
 import weakref
+from collections import Counter
 
 import pytest
 from hypothesis import given
@@ -53,7 +54,7 @@ def test_the_pool_streams():
 
 @given(st.lists(st.frozensets(st.text("ab", min_size=1, max_size=3), min_size=1), min_size=2))
 def test_the_index_finds_what_comparing_all_would(sets):
-    index = Lookalikes()
+    index = Lookalikes(Counter(sets[-1]))
     for own in sets[1:]:
         index.add(own, None)
     assert set(index.like(sets[0])) == {own for own in sets[1:] if len(own & sets[0]) / len(own | sets[0]) >= 0.75}

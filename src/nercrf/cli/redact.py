@@ -1,9 +1,9 @@
 import codecs
 import gzip
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import tee
+from itertools import chain, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -26,35 +26,50 @@ _Results = Iterable[tuple[Document, "Redacted"]]
 def _announced(results: _Results, total: int | None, *, is_by_line: bool) -> Iterator[tuple[Document, "Redacted"]]:
     from nercrf.core.progress import progress_bar
 
-    seen: set[str] = set()
     with progress_bar("Redacted", total, visible=not sys.stdout.isatty()) as advance:
         for document, redacted in results:
-            if others := [key for key, own in document.fields.items() if key not in seen and own != document.text]:
-                notices.warning("Only the text is redacted. These columns pass through: %s.", ", ".join(others))
-            seen.update(document.fields)
             if is_by_line and document.line == 2:
                 notices.warning("Each line is a text of its own. To follow names through a file: --text-unit file.")
             yield document, redacted
             advance()
 
 
-def _record(document: Document, redacted: "Redacted") -> str:
-    """A list or object that repeats a removed word, as a text's tokens or entities do, is left out."""
+def _tell_of_others(columns: Iterable[str], told: set[str]) -> None:
+    if others := [name for name in columns if name not in told]:
+        notices.warning("Only the text is redacted. These columns pass through: %s.", ", ".join(others))
+        told.update(others)
+
+
+def _cells(results: _Results, text_columns: Sequence[str]) -> Iterator[tuple[Document, str]]:
+    told = set(text_columns[:1])
+    for document, redacted in results:
+        _tell_of_others(document.fields, told)
+        yield document, redacted.text
+
+
+def _records(results: _Results) -> Iterator[str]:
+    """A list or object that repeats a removed name, as a text's tokens or entities do, is left out."""
     from nercrf.corpus.formats.json_files import to_json
     from nercrf.text.names import units_of
 
     def words(value: object) -> set[str]:
         if isinstance(value, list | tuple | dict):
-            return set().union(*map(words, value.items() if isinstance(value, dict) else value))
+            return set().union(*map(words, value.values() if isinstance(value, dict) else value))
         return {unit for unit in units_of(str(value).casefold()) if unit[0].isalnum()}
 
-    gone, fields = words([document.text[own.start : own.end] for own in redacted.redactions]), {}
-    for key, value in document.fields.items():
-        if isinstance(value, list | tuple | dict) and not gone.isdisjoint(words(value)):
-            notices.warning("Where the field %r repeats a removed word, it is left out.", key)
-        else:
-            fields[key] = redacted.text if value == document.text else value
-    return to_json(beside(fields, redacted.to_dict())) + "\n"
+    told: set[str] = set()
+    for document, redacted in results:
+        gone, fields = (
+            list(filter(None, (words(document.text[own.start : own.end]) for own in redacted.redactions))),
+            {},
+        )
+        for key, value in document.fields.items():
+            if isinstance(value, list | tuple | dict) and any(map(words(value).issuperset, gone)):
+                notices.warning("Where the field %r repeats a removed name, it is left out.", key)
+            else:
+                fields[key] = redacted.text if value == document.text else value
+        _tell_of_others((key for key, value in fields.items() if value != redacted.text), told)
+        yield to_json(beside(fields, redacted.to_dict())) + "\n"
 
 
 def _write(parts: Iterable[str], output: Path | None, encoding: str = "utf-8") -> None:
@@ -139,19 +154,20 @@ def command(
     redactor = tagger.redactor(
         types=wanted, min_score=DEFAULT_MIN_SCORE if min_score is None else min_score, style=style
     )
-    given, again = tee(file.documents if file else documents)
+    keeps_lines = file is not None and file.keeps_lines and chosen == "text"
+    if file and not keeps_lines:
+        file.forget_lines()
+    given, again = tee(
+        chain(file.titles, file.documents) if file and keeps_lines else file.documents if file else documents
+    )
     results = _announced(
         zip(given, tagger.redactions(again, redactor), strict=True),
         total,
         is_by_line=layout == "text" and reading.text_unit == "line",
     )
-    replaced = ((document, redacted.text) for document, redacted in results)
     if file and output and chosen == "parquet":
-        file.write_parquet(replaced, output)
-    elif file and file.keeps_lines and chosen == "text":
-        _write(file.lines(replaced), output, file.encoding)
+        file.write_parquet(_cells(results, file.layout.fields.text), output)
+    elif file and keeps_lines:
+        _write(file.lines(_cells(results, file.layout.fields.text)), output, file.encoding)
     else:
-        if file:
-            file.forget_lines()
-        lines = (_record(*own) if chosen == "jsonl" else f"{own[1].text}\n" for own in results)
-        _write(lines, output)
+        _write(_records(results) if chosen == "jsonl" else (f"{own.text}\n" for _, own in results), output)

@@ -13,6 +13,13 @@ from nercrf.corpus.options import ReadOptions
 _FORMATS = ("jsonl", "label-studio", "doccano", "prodigy")
 
 
+def _reading_of(data: str, pool: str, reading: ReadOptions) -> ReadOptions:
+    """The flags describe the pool, and so another table like it, but not a labelling tool's export."""
+    suffix = Path(data).suffix.lower()
+    is_alike = suffix == Path(pool).suffix.lower() and suffix in (".csv", ".tsv", ".xlsx", ".parquet")
+    return replace(reading if is_alike else ReadOptions(), ignore_labels=True)
+
+
 @options.with_running_options
 @options.with_reading_options
 def command(
@@ -42,7 +49,7 @@ def command(
     chosen = output_format(output, format, _FORMATS, "jsonl")
     refuse_inputs_as_output(output, pool, model, *exclude or (), *patterns or ())
     documents, total = documents_to_tag([], pool, replace(reading, ignore_labels=True))
-    labelled = [own.text for data in exclude or () for own in stream_documents(data, ReadOptions(ignore_labels=True))]
+    labelled = [own.text for data in exclude or () for own in stream_documents(data, _reading_of(data, pool, reading))]
     tagger = Tagger.load(model, **running | Running(patterns=patterns))
     selected = select(tagger, counted(documents, total), top, exclude=labelled)
     write_documents(selected if chosen == "jsonl" else list(map(as_task, selected)), output, chosen)

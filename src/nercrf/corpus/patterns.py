@@ -64,7 +64,7 @@ def _token(source: Source, line: int, token: object) -> tuple[str, bool]:
 
 def _add(patterns: Patterns, source: Source, line: int, record: object) -> None:
     if isinstance(record, NercrfError):
-        raise record
+        raise NercrfError(f"{record} In JSON, each backslash is doubled.") if "\\escape" in str(record) else record
     fields, place = record if isinstance(record, dict) else {}, Place(source.name, line)
     label, name, expression = (fields.get(names.find(fields, keys)) for keys in (_LABEL, _NAME, ("regex",)))
     if not isinstance(label, str) or (label := label.strip()) in ("", "O"):
@@ -72,10 +72,10 @@ def _add(patterns: Patterns, source: Source, line: int, record: object) -> None:
     if isinstance(expression, str) and expression and not name:
         patterns.add_expression(expression, label, place)
         return
-    if expression or not isinstance(name, str | int | list):
+    if expression or not isinstance(name, str | int | float | list):
         raise source.error(f'give either a "pattern" or a "regex". {_SHAPES}', line)
     parts = [_token(source, line, own) for own in name] if isinstance(name, list) else [(str(name), True)]
-    if (first := patterns.add_name(parts, label, place)) != label:
+    if (first := patterns.add_name(parts, label, place)).casefold() != label.casefold():
         source.report("names with two labels", line, f"this name is listed earlier as {first}, and stays that.")
 
 

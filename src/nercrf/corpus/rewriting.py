@@ -13,18 +13,23 @@ from nercrf.corpus.detect import detect
 from nercrf.corpus.findings import LiveFindings
 from nercrf.corpus.load import read_source
 from nercrf.corpus.options import ReadOptions
-from nercrf.corpus.source import Source
+from nercrf.corpus.source import TITLES, Source
 
 Replaced = Iterable[tuple[Document, str]]
 """Each document of the file, with its new text."""
 _MARK = "\ufeff"
 
 
+class _WithoutQuotes(LiveFindings):
+    def report(self, kind: str, file: str, line: int, message: str) -> None:
+        super().report(kind, file, line, "this is a title above the header." if kind == TITLES else message)
+
+
 class Rewriter:
     """`documents` is read once, and one of `lines` and `write_parquet` follows it."""
 
     def __init__(self, path: str, options: ReadOptions) -> None:
-        self._source, self._lines = Source(path, options, LiveFindings()), deque[tuple[int, str]]()
+        self._source, self._lines = Source(path, options, _WithoutQuotes()), deque[tuple[int, str]]()
         self._source.on_line = self._lines.append
         self.layout, records = detect(self._source)
         if self.keeps_lines:
@@ -42,6 +47,12 @@ class Rewriter:
         return self.layout.format == "text" or (self.layout.format == "csv" and bool(self.layout.fields.text))
 
     @property
+    def titles(self) -> list[Document]:
+        """The lines above a table's header, which may hold names too. They go before the documents."""
+        above = self._source.head[: max(0, self.layout.table.header_line - 1)] if self.keeps_lines else []
+        return [Document(line.rstrip("\r\n"), source=self._source.name, line=number) for number, line in above]
+
+    @property
     def encoding(self) -> str:
         """The file's, in a form that adds no byte-order mark."""
         name = self._source.encoding
@@ -57,7 +68,7 @@ class Rewriter:
 
     def _with_text(self, row: str, document: Document, text: str) -> str:
         table, start, old = self.layout.table, 0, document.text
-        if self.layout.format == "csv":
+        if self.layout.format == "csv" and document.line > table.header_line:
             separator, column = re.escape(table.separator), table.header.index(self.layout.fields.text[0])
             quoted = (
                 rf'{" *" if table.padded else ""}"(?:[^"]|"")*+"(?={separator}|[\r\n]|\Z)' if table.quoted else "(?!)"
@@ -84,6 +95,8 @@ class Rewriter:
         import pyarrow
         import pyarrow.parquet
 
+        if not self.layout.fields.text:
+            raise self._source.error("no column holds whole texts. Name the output .jsonl.")
         texts, file = (text for _, text in replaced), pyarrow.parquet.ParquetFile(self._source.path)
         schema = file.schema_arrow
         column = schema.get_field_index(self.layout.fields.text[0])

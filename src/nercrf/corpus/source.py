@@ -20,6 +20,7 @@ from nercrf.corpus.findings import Findings
 from nercrf.corpus.options import ReadOptions
 
 STDIN = "-"
+TITLES = "lines above the header"
 MAX_RECORD_CHARACTERS = 256 * 1024 * 1024
 """The longest line, and the largest file that must be read whole."""
 _HEAD_LINES, _HEAD_CHARACTERS, _STREAM_HEAD_LINES = 20_000, 4_000_000, 200
@@ -51,9 +52,7 @@ class Source:
         return Source(self.path, self.options, Findings())
 
     def report_title(self, line: int, title: str) -> None:
-        self.report(
-            "lines above the header", line, f"{excerpt(title.strip())} stands above the header and is not read."
-        )
+        self.report(TITLES, line, f"{excerpt(title.strip())} stands above the header and is not read.")
 
     @contextmanager
     def _bytes(self) -> Iterator[io.BufferedReader]:

@@ -1,5 +1,6 @@
 """Removing entities from a text. What leaks is a word, so each word is judged, whatever its span or type may be."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,11 +16,12 @@ from nercrf.core.errors import NercrfError, suggestion
 from nercrf.corpus.patterns import PERSONAL, read_patterns
 from nercrf.decoding.decoder import MIN_CANDIDATE_PROBABILITY, Decoder
 from nercrf.decoding.lattices import Lattice, LatticeBatch
-from nercrf.tagging.mentions import identities, other_mentions
+from nercrf.tagging.mentions import identities, is_person, other_mentions
 from nercrf.text.patterns import Patterns
 
 Style = Literal["label", "numbered", "mask"]
 DEFAULT_MIN_SCORE = 0.05
+_BREAK = re.compile(r"(?<!\s) *[\t\r\n]\s*")
 
 
 class Redacting(TypedDict, total=False):
@@ -45,6 +47,26 @@ class Redacted:
         return {"text": self.text, "redactions": spans}
 
 
+def _cut(text: str, span: Span) -> Iterator[Span]:
+    """At each tab, and between lines that both hold a full name. Any other line break may be wrapping."""
+    start = span.start
+    for gap in _BREAK.finditer(text, span.start, span.end):
+        sides = text[start : gap.start()], _BREAK.split(text[gap.end() : span.end], maxsplit=1)[0]
+        if all(sides) and ("\t" in gap[0] or (is_person(span) and all(" " in side for side in sides))):
+            yield replace(span, start=start, end=gap.start(), text=sides[0])
+            start = gap.end()
+    yield replace(span, start=start, text=text[start : span.end])
+
+
+def _whole_names(document: Document) -> Iterator[Span]:
+    """The entities; and where a listed surname has cut a person's name in two, the whole of it."""
+    yield from document.entities
+    for left, right in pairwise(document.entities):
+        is_split = left.from_pattern != right.from_pattern and document.text[left.end : right.start] == " "
+        if is_split and left.label == right.label and is_person(left):
+            yield Span(left.start, right.end, left.label, text=document.text[left.start : right.end])
+
+
 @dataclass(frozen=True)
 class Suspects:
     """What may have to go from a document, before a threshold is chosen.
@@ -68,7 +90,8 @@ class Suspects:
         for first, stop in pairwise(sorted(cuts)):
             if is_left[first]:
                 likeliest = first + int(self.scores[first:stop].argmax())
-                yield document.span_of_words(first, stop, self.labels[likeliest], float(self.scores[likeliest]))
+                run = document.span_of_words(first, stop, self.labels[likeliest], float(self.scores[likeliest]))
+                yield from _cut(document.text, run)
 
     def removed(self, min_score: float) -> list[tuple[Span, Span]]:
         """Each stretch to remove, in order, with the name that it is a mention of."""
@@ -84,7 +107,8 @@ class Suspects:
         edges -= set(document.sentence_starts)
         alone = [run for run in runs if edges.isdisjoint(document.words_between(run.start, run.end))]
         names = [*named, *alone]
-        return _joined(document, [*names, *other_mentions(document.text, names)], set(runs) - set(alone))
+        mentions = (own for span in other_mentions(document.text, names) for own in _cut(document.text, span))
+        return _joined(document, [*names, *mentions], set(runs) - set(alone))
 
 
 def _joined(document: Document, names: Iterable[Span], fringes: set[Span]) -> list[tuple[Span, Span]]:
@@ -94,7 +118,8 @@ def _joined(document: Document, names: Iterable[Span], fringes: set[Span]) -> li
 
     def touches(left: Span, right: Span) -> bool:
         word = document.words_between(right.start, right.end)[0]
-        return word not in starts and document.words_between(left.start, left.end)[1] == word
+        is_apart = word in starts or _BREAK.search(document.text, left.end, right.start)
+        return not is_apart and document.words_between(left.start, left.end)[1] == word
 
     for span in sorted([*names, *fringes], key=lambda span: (span.start, -span.end, not span.from_pattern)):
         own = None if span in fringes else span
@@ -117,14 +142,15 @@ class Redactor:
     def __init__(
         self,
         decoder: Decoder,
-        known: Sequence[str],
+        patterns: Patterns | None,
         *,
         types: Sequence[str] | str | None = None,
         min_score: float = DEFAULT_MIN_SCORE,
         style: Style = "numbered",
     ) -> None:
-        """`known` are the tagger's types. By default all of them are removed, and those of the shipped patterns."""
-        self.known = list(dict.fromkeys([*known, *_personal().types]))
+        """By default every type is removed: the model's, the patterns' and the shipped patterns'."""
+        matchers = [*([patterns] if patterns else []), _personal()]
+        self.known = list(dict.fromkeys([*decoder.tag_set.types, *(label for own in matchers for label in own.types)]))
         asked = self.known if types is None else types.split(",") if isinstance(types, str) else types
         spelt = {label.casefold(): label for label in self.known} | {label: label for label in self.known}
         self.types = [spelt.get(own, spelt.get(own.casefold(), own)) for own in map(str.strip, asked)]
@@ -134,6 +160,7 @@ class Redactor:
             raise NercrfError(f"there is no style {style!r}. {suggestion(style, get_args(Style))}")
         if not MIN_CANDIDATE_PROBABILITY <= min_score <= 1:
             raise NercrfError(f"min_score must be from {MIN_CANDIDATE_PROBABILITY} to 1, not {min_score}.")
+        self._matchers = [own for own in matchers if set(own.types) & set(self.types)]
         self._decoder, self.min_score, self._style = decoder, min_score, style
 
     def suspects(self, lattices: Sequence[Lattice]) -> list[Suspects]:
@@ -142,16 +169,18 @@ class Redactor:
         holds = decoder.tag_set.held_types & np.isin(types, self.types)
         marginals = batch.chains.marginals()
         scores, likeliest = (marginals @ holds.any(1)).clip(max=1), (marginals @ holds).argmax(1).tolist()
-        found, is_personal = [], not _personal().types.keys().isdisjoint(self.types)
+        found = []
         for document, (first, stop) in zip(tagged, pairwise(batch.word_edges), strict=True):
-            spans = [*(_personal().matched(document)[1] if is_personal else ()), *document.entities]
-            wanted = [span for span in spans if span.label in self.types]
+            # A match that lost to a longer one goes too.
+            matches = (span for matcher in self._matchers for span in matcher.all_matches(document))
+            spans = dict.fromkeys([*matches, *_whole_names(document)])
+            wanted = [own for span in spans if span.label in self.types for own in _cut(document.text, span)]
             found.append(Suspects(document, wanted, scores[first:stop], [types[own] for own in likeliest[first:stop]]))
         return found
 
     def _redacted(self, suspects: Suspects) -> Redacted:
         text, removed = suspects.document.text, suspects.removed(self.min_score)
-        parts, redactions, numbers, counts, copied = [], [], dict[str, int](), Counter[str](), 0
+        parts, redactions, numbers, counts, copied = [], [], dict[tuple[str, ...], int](), Counter[str](), 0
         for (span, _), (name, label) in zip(removed, identities([name for _, name in removed]), strict=True):
             if name not in numbers:
                 counts[label] += 1

@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
@@ -39,14 +40,17 @@ def select(
     """
     if top < 1:
         raise NercrfError(f"top must be at least 1, not {top}.")
-    labelled, kept = Lookalikes[None](), Lookalikes[tuple[float, int, Document]]()
-    for text in (own for document in as_documents(exclude) for own in {document.text, *document.text.splitlines()}):
-        labelled.add(vocabulary_of(text), None)
+    known = {vocabulary_of(line) for own in as_documents(exclude) for line in (own.text, *own.text.splitlines())}
+    frequencies = Counter(word for words in known for word in words)
+    labelled, kept = Lookalikes[None](frequencies), Lookalikes[tuple[float, int, Document]](frequencies)
+    for words in known:
+        labelled.add(words, None)
 
     def unlabelled() -> Iterator[Document]:
         for number, document in enumerate(as_documents(pool), 1):
             if (words := vocabulary_of(document.text)) and not labelled.like(words):
-                yield replace(document, fields={"id": number} | document.fields)
+                has_id = document.fields.get("id") not in (None, "")
+                yield document if has_id else replace(document, fields=document.fields | {"id": number})
 
     # One text can displace several that are like it, so more are held than are wanted.
     least = -math.inf

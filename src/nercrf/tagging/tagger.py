@@ -63,6 +63,8 @@ class Tagger:
         self.decoder = Decoder.build(
             tag_set, engine.transitions, constrained=self.settings.constrained, temperature=chosen.temperature
         )
+        if patterns:
+            patterns.spell_types_as(tag_set.types)
         if added := ", ".join(self.types[len(tag_set.types) :]):
             if OUTSIDE not in tag_set.tags:
                 raise NercrfError(f"this model labels every word, so patterns need its types, and not {added}.")
@@ -152,7 +154,7 @@ class Tagger:
         return results[0] if isinstance(texts, str | Document) else results
 
     def redactor(self, **options: Unpack[Redacting]) -> Redactor:
-        return Redactor(self.decoder, self.types, **options)
+        return Redactor(self.decoder, self.patterns, **options)
 
     def redactions(self, texts: str | Document | Iterable[str | Document], redactor: Redactor) -> Iterator[Redacted]:
         """The lazy form of `redact`."""

@@ -32,6 +32,8 @@ def _compiled(expression: str, place: Place) -> regex.Pattern[str]:
     if len(expression) > MAX_EXPRESSION_CHARACTERS or repeats > MAX_REPEATS:
         limits = f"{MAX_EXPRESSION_CHARACTERS:,} characters and {MAX_REPEATS:,} counted repeats"
         raise NercrfError(f"an expression may have {limits}. Shorten it.", place.file, place.line)
+    if "\b" in expression:
+        raise NercrfError(r"JSON reads \b as a backspace. Double each backslash: \\b.", place.file, place.line)
     try:
         return regex.compile(expression)
     except (regex.error, RecursionError, ValueError, KeyError) as error:
@@ -52,7 +54,15 @@ class Patterns:
         self._names = Names[str]()
         self._expressions: list[tuple[regex.Pattern[str], str, Place]] = []
         self._digest = hashlib.sha256()
-        self.types: dict[str, None] = {}
+        self._labels: dict[str, str] = {}
+
+    @property
+    def types(self) -> list[str]:
+        return list(self._labels.values())
+
+    def spell_types_as(self, known: Sequence[str]) -> None:
+        """Labels that differ only in letter case are one type."""
+        self._labels |= {label.casefold(): label for label in known if label.casefold() in self._labels}
 
     @property
     def fingerprint(self) -> str:
@@ -74,7 +84,7 @@ class Patterns:
         self._note(label, expression)
 
     def _note(self, label: str, pattern: object) -> None:
-        self.types[label] = None
+        self._labels.setdefault(label.casefold(), label)
         self._digest.update(ascii((label, pattern)).encode())
 
     def _expression_matches(self, text: str) -> Iterator[tuple[int, int, str]]:
@@ -91,14 +101,17 @@ class Patterns:
                 if start < end and not (_WITHIN_RUN.match(text, start) or _WITHIN_RUN.match(text, end)):
                     yield start, end, label
 
-    def matched(self, document: Document) -> tuple[Document, list[Span]]:
-        """For a document that has words: it with those fitted to the matches, and the matches.
-
-        Of two that overlap the longer wins, then the earlier.
-        """
+    def all_matches(self, document: Document) -> list[Span]:
+        """In a document that has words. They may overlap."""
         named = (own for own in self._names.find(document.text) if _is_whole(document, *own[:2]))
-        spans = [Span(*own, from_pattern=True) for own in (*named, *self._expression_matches(document.text))]
-        if not spans:
+        return [
+            Span(start, end, self._labels[label.casefold()], 1.0, document.text[start:end], from_pattern=True)
+            for start, end, label in (*named, *self._expression_matches(document.text))
+        ]
+
+    def matched(self, document: Document) -> tuple[Document, list[Span]]:
+        """The document with its words fitted to the matches, and those. Of two that overlap, the longer wins."""
+        if not (spans := self.all_matches(document)):
             return document, []
         fitted = aligned(replace(document, entities=spans)).document
         return replace(fitted, entities=document.entities), fitted.entities

@@ -36,6 +36,7 @@ def with_weak_labels(
     def spelling(document: Document) -> str:
         return key_of(units_of(document.text))
 
+    patterns.spell_types_as([span.label for document in corrected for span in document.entities])
     known, texts = set(map(spelling, corrected)), list(unlabelled)
     others = [document for document in texts if spelling(document) not in known] if known else texts
     if len(others) < len(texts):
@@ -44,7 +45,7 @@ def with_weak_labels(
     spans = [span for document in documents for span in document.entities]
     if not any(span.from_pattern for span in spans) and not any(document.entities for document in corrected):
         raise NercrfError("no pattern matches the text. Names match in their own letter case, as whole words.", name)
-    if missing := sorted(patterns.types.keys() - {span.label for span in spans}):
+    if missing := sorted(set(patterns.types) - {span.label for span in spans}):
         notices.warning("No pattern of %s matches the text, so the model will not have that type.", ", ".join(missing))
     notices.info("The patterns match %d times.", sum(span.from_pattern for span in spans))
     return documents
