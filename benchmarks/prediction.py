@@ -44,19 +44,21 @@ def cold_start(*arguments):
 
 
 def run_tagger(tagger, texts):
-    """The whole time from text to JSON, and the share of it outside the backbone."""
-    emissions, inside = tagger.engine.emissions, 0.0
+    """The whole time from text to JSON, and the share of it in which the backbone runs on no core."""
+    emissions, runs = tagger.engine.emissions, []
 
-    def timed_emissions(batch):
-        nonlocal inside
+    def timed_emissions(*arguments):
         began = time.perf_counter()
-        scores = emissions(batch)
-        inside += time.perf_counter() - began
+        scores = emissions(*arguments)
+        runs.append((began, time.perf_counter()))
         return scores
 
     tagger.engine.emissions = timed_emissions
     total = seconds(lambda: [json_line(document) for document in tagger.stream(texts)])
     tagger.engine.emissions = emissions
+    inside = reached = 0.0
+    for began, ended in sorted(runs):
+        inside, reached = inside + max(0, ended - max(began, reached)), max(reached, ended)
     return total, 1 - inside / total if inside else None  # A GPU works beside the host, so there is no such share.
 
 
@@ -79,7 +81,7 @@ def systems(texts):
     yield f"pipeline, batch size {best}", (partial(run_peer, partial(peer, texts, batch_size=best)), peer, start)
     for model in [PEER_MODEL, *sys.argv[2:]]:
         tagger = Tagger.load(model)
-        tagger.predict(texts[:8])
+        tagger.predict(texts[:100])
         yield (
             model,
             (partial(run_tagger, tagger, texts), tagger.predict, ["-m", "nercrf", "predict", model, "Ada left."]),

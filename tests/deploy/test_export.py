@@ -69,3 +69,14 @@ def test_export_overwrites_nothing_and_damage_is_named(exported, trained, tmp_pa
     assert "damaged" in cli("predict", folder, "Ada").err
     (folder / "config.json").write_text(json.dumps({"model_type": "nercrf-onnx", "format_version": 9}))
     assert "format version 9" in cli("predict", folder, "Ada").err
+
+
+def test_batches_side_by_side_give_the_same_entities(exported, monkeypatch):
+    texts = [document.text for document in read_corpus("builtin:demo").documents]
+    alone = Tagger.load(exported.output).predict(texts)
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    tagger = Tagger.load(exported.output)
+    tagger.predict(texts[0])
+    assert not tagger.engine._workers
+    assert tagger.predict(texts) == alone
+    assert tagger.engine._workers

@@ -27,10 +27,10 @@ _MODEL_FILES = (
 
 
 class Engine(Protocol):
-    """Two further attributes are optional.
+    """Further attributes are optional.
 
     One that `sees_padding` is given rows of one length. One that `works_ahead` has `start(batch)`, which returns
-    at once with a function that waits for the emissions.
+    at once with a function that waits for the emissions. That is used from `least_batches_ahead` batches on.
     """
 
     labels: list[str]

@@ -2,7 +2,11 @@
 
 import json
 import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +22,17 @@ MODEL_TYPE = "nercrf-onnx"
 FORMAT_VERSION = 2
 GRAPH_FILE = "model.onnx"
 _SLOWER_WHEN_FUSED = ["SkipLayerNormFusion"]  # On a CPU it takes several times as long as its two parts.
+_MOST_BATCHES_AT_ONCE, _LARGEST_GRAPH_HELD_TWICE = 16, 200_000_000
+
+
+def _session(graph: Path, threads: int) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    return onnxruntime.InferenceSession(
+        graph, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER_WHEN_FUSED
+    )
 
 
 class OnnxEngine:
@@ -25,15 +40,15 @@ class OnnxEngine:
 
     def __init__(self, folder: Path, device: str = "auto", precision: str = "auto") -> None:
         require_extra("onnx", "onnxruntime")
-        import onnxruntime
-
         if device not in ("auto", "cpu") or precision != "auto":
             raise NercrfError(
                 "an exported model runs on the CPU, in the precision that it was exported in.", str(folder)
             )
-        options = onnxruntime.SessionOptions()
         # As torch does, so that several processes on one machine can be told to share its cores.
-        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "0").partition(",")[0] or 0)
+        self._graph, threads = (
+            folder.resolve() / GRAPH_FILE,
+            int(os.environ.get("OMP_NUM_THREADS", "0").partition(",")[0] or 0),
+        )
         try:
             config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
             require_version(config["format_version"], FORMAT_VERSION, "the export", folder)
@@ -44,9 +59,7 @@ class OnnxEngine:
             self.sees_padding: bool = config.get("sees_padding", False)
             tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
             self.tokenizer_json: str = tokenizer.to_str()
-            self._session = onnxruntime.InferenceSession(
-                folder / GRAPH_FILE, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER_WHEN_FUSED
-            )
+            self._session = _session(self._graph, threads)
         except NercrfError:
             raise
         except Exception as error:  # onnxruntime and tokenizers raise plain exceptions.
@@ -60,7 +73,25 @@ class OnnxEngine:
                 f"config.json has {len(self.labels)} labels, and the graph {tags}. Restore it.", str(folder)
             )
         self._inputs = [entry.name for entry in self._session.get_inputs()]
+        # A small model's operators are too short to share out, so each core is better given batches of its own.
+        self.least_batches_ahead = min(threads or os.cpu_count() or 1, _MOST_BATCHES_AT_ONCE)
+        size = sum(path.stat().st_size for path in folder.glob(f"{GRAPH_FILE}*"))
+        self.works_ahead = self.least_batches_ahead > 1 and size <= _LARGEST_GRAPH_HELD_TWICE
+        self._stamp = self._graph.stat().st_mtime_ns
+        self._workers: dict[int, ThreadPoolExecutor] = {}
 
-    def emissions(self, batch: Batch) -> NDArray[np.float32]:
-        scores: NDArray[np.float32] = self._session.run(None, {name: getattr(batch, name) for name in self._inputs})[0]
+    @cached_property
+    def _on_one_core(self) -> Any:
+        """Made when it is first needed, so that one short text does not wait for it. The file may be gone by then."""
+        is_same = self._graph.is_file() and self._graph.stat().st_mtime_ns == self._stamp
+        return _session(self._graph, 1) if is_same else self._session
+
+    def start(self, batch: Batch) -> Callable[[], NDArray[np.float32]]:
+        if (process := os.getpid()) not in self._workers:  # A forked process has none of its parent's threads.
+            self._workers[process] = ThreadPoolExecutor(self.least_batches_ahead, "nercrf-onnx")
+        return self._workers[process].submit(self.emissions, batch, self._on_one_core).result
+
+    def emissions(self, batch: Batch, session: Any = None) -> NDArray[np.float32]:
+        inputs = {name: getattr(batch, name) for name in self._inputs}
+        scores: NDArray[np.float32] = (session or self._session).run(None, inputs)[0]
         return scores

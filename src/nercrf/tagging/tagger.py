@@ -167,7 +167,7 @@ class Tagger:
             yield from lattices
 
     def _scored_groups(self, texts: Iterable[str | Document]) -> Iterator[tuple[list[Document], list[Lattice]]]:
-        """While a GPU works on one group, the host prepares the next and decodes the last."""
+        """While the engine works on one group, the host prepares the next and decodes the last."""
         started, lead = deque[tuple[list[Document], Callable[[], list[Lattice]]]](), int(self._works_ahead)
         for group in self._groups(texts):
             started.append((group, self._start(group)))
@@ -214,7 +214,8 @@ class Tagger:
             collate(rows, pieces, self.encoder)
             for rows in by_length(windows, self.encoder, self.engine.batch_pieces, fill)
         ]
-        start = getattr(self.engine, "start", None) if self._works_ahead else None
+        is_ahead = self._works_ahead and len(batches) >= getattr(self.engine, "least_batches_ahead", 1)
+        start = getattr(self.engine, "start", None) if is_ahead else None
         results = [start(own) if start else partial(self.engine.emissions, own) for own in batches]
 
         def finish() -> list[Lattice]:
