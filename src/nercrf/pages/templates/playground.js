@@ -20,7 +20,7 @@ function show() {
     while (open.length && open.at(-1).end <= offset) {
       const entity = open.pop();
       write(entity.end);
-      parts.push({ label: `${entity.label} ${entity.score.toFixed(2)}` });
+      parts.push({ label: `${entity.label} ${entity.from_pattern ? "pattern" : entity.score.toFixed(2)}` });
     }
     write(offset);
   };
