@@ -13,7 +13,8 @@ COPY configs /opt/source/configs
 COPY src /opt/source/src
 RUN pip install --no-cache-dir --no-deps /opt/source
 COPY $MODEL /opt/model
-RUN nercrf predict /opt/model "Ada flew to Oslo." --candidates 0.5 --n-best 2 && chmod -R a+rX /opt/kernels /opt/model
+RUN nercrf predict /opt/model "Ada flew to Oslo." --candidates 0.5 --n-best 2
+RUN nercrf redact /opt/model "Ada flew to Oslo." && chmod -R a+rX /opt/kernels /opt/model
 
 USER 65534:65534
 EXPOSE 8000

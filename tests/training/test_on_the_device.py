@@ -52,7 +52,9 @@ def without_reads(monkeypatch):
     ],
 )
 def test_a_step_reads_no_value(tiny_recipe, monkeypatch, partial):
-    recipe = load_recipe("demo", tiny_recipe | partial | {"training.accumulation": 2})
+    # In bf16 a CPU takes another attention than a GPU does.
+    keys = {"training.accumulation": 2, "training.precision": "auto" if HAS_GPU else "fp32"}
+    recipe = load_recipe("demo", tiny_recipe | partial | keys)
     loop = build_loop(recipe, load_splits(recipe, {}), *build_accelerator(recipe, "."))
     loop.model.crf.backend = "auto" if HAS_GPU else "reference"  # The CPU's kernels take arrays.
     steps = loop.plan.epoch(0)
