@@ -1,6 +1,7 @@
 """Reading files of patterns: spaCy's and Prodigy's JSON, or a table of names and labels."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 
 from nercrf.core.document import Place
@@ -62,11 +63,17 @@ def _token(source: Source, line: int, token: object) -> tuple[str, bool]:
     return value, _IS_CASED[key.lower()]
 
 
+@lru_cache
+def _keys(fields: tuple[str, ...]) -> list[str | None]:
+    """Those of the label, the name and the expression. Most records of a file have the same."""
+    return [names.find(fields, known) for known in (_LABEL, _NAME, ("regex",))]
+
+
 def _add(patterns: Patterns, source: Source, line: int, record: object) -> None:
     if isinstance(record, NercrfError):
         raise NercrfError(f"{record} In JSON, each backslash is doubled.") if "\\escape" in str(record) else record
     fields, place = record if isinstance(record, dict) else {}, Place(source.name, line)
-    label, name, expression = (fields.get(names.find(fields, keys)) for keys in (_LABEL, _NAME, ("regex",)))
+    label, name, expression = map(fields.get, _keys(tuple(fields)))
     if not isinstance(label, str) or (label := label.strip()) in ("", "O"):
         raise source.error(f"the pattern needs a label, other than O. {_SHAPES}", line)
     if isinstance(expression, str) and expression and not name:
