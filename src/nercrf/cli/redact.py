@@ -50,12 +50,12 @@ def _cells(results: _Results, text_columns: Sequence[str]) -> Iterator[tuple[Doc
 def _records(results: _Results) -> Iterator[str]:
     """A list or object that repeats a removed name, as a text's tokens or entities do, is left out."""
     from nercrf.corpus.formats.json_files import to_json
-    from nercrf.text.names import units_of
+    from nercrf.text.names import folded_words
 
     def words(value: object) -> set[str]:
         if isinstance(value, list | tuple | dict):
             return set().union(*map(words, value.values() if isinstance(value, dict) else value))
-        return {unit for unit in units_of(str(value).casefold()) if unit[0].isalnum()}
+        return set(folded_words(str(value)))
 
     told: set[str] = set()
     for document, redacted in results:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from nercrf.core.document import Span
-from nercrf.text.names import Names, units_of
+from nercrf.text.names import Names, folded_words, units_of
 from nercrf.text.patterns import MAX_NAME_UNITS
 
 _PERSON_TYPES = ("per", "pers", "person", "people", "name")
@@ -50,7 +50,7 @@ def other_mentions(text: str, names: Sequence[Span]) -> Iterator[Span]:
 def _key(span: Span) -> _Words:
     """Only a person's name has parts. In any other, as in a number, spaces and marks do not count."""
     words = [part for word in _own_words(span) for part in word.split("-")] if is_person(span) else []
-    plain = ("".join(own for own in units_of(word.casefold()) if own[0].isalnum()) for word in words or [span.text])
+    plain = ("".join(folded_words(word)) for word in words or [span.text])
     return tuple(filter(None, plain)) or (span.text,)
 
 

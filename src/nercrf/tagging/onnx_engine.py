@@ -45,10 +45,8 @@ class OnnxEngine:
                 "an exported model runs on the CPU, in the precision that it was exported in.", str(folder)
             )
         # As torch does, so that several processes on one machine can be told to share its cores.
-        self._graph, threads = (
-            folder.resolve() / GRAPH_FILE,
-            int(os.environ.get("OMP_NUM_THREADS", "0").partition(",")[0] or 0),
-        )
+        threads = int(os.environ.get("OMP_NUM_THREADS", "0").partition(",")[0] or 0)
+        self._graph = folder.resolve() / GRAPH_FILE
         try:
             config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
             require_version(config["format_version"], FORMAT_VERSION, "the export", folder)

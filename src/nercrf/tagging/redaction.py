@@ -150,12 +150,12 @@ class Redactor:
     ) -> None:
         """By default every type is removed: the model's, the patterns' and the shipped patterns'."""
         matchers = [*([patterns] if patterns else []), _personal()]
-        self.known = list(dict.fromkeys([*decoder.tag_set.types, *(label for own in matchers for label in own.types)]))
-        asked = self.known if types is None else types.split(",") if isinstance(types, str) else types
-        spelt = {label.casefold(): label for label in self.known} | {label: label for label in self.known}
+        known = list(dict.fromkeys([*decoder.tag_set.types, *(label for own in matchers for label in own.types)]))
+        asked = known if types is None else types.split(",") if isinstance(types, str) else types
+        spelt = {label.casefold(): label for label in known} | {label: label for label in known}
         self.types = [spelt.get(own, spelt.get(own.casefold(), own)) for own in map(str.strip, asked)]
-        if unknown := [label for label in self.types or [""] if label not in self.known]:
-            raise NercrfError(f"there is no type {unknown[0]!r} to remove. Choose from: {', '.join(self.known)}.")
+        if unknown := [label for label in self.types or [""] if label not in known]:
+            raise NercrfError(f"there is no type {unknown[0]!r} to remove. Choose from: {', '.join(known)}.")
         if style not in get_args(Style):
             raise NercrfError(f"there is no style {style!r}. {suggestion(style, get_args(Style))}")
         if not MIN_CANDIDATE_PROBABILITY <= min_score <= 1:

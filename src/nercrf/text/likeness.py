@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TypeVar
 
-from nercrf.text.names import units_of
+from nercrf.text.names import folded_words
 
 _SHARED = 0.75
 Value = TypeVar("Value")
@@ -14,7 +14,7 @@ Vocabulary = frozenset[str]
 
 def vocabulary_of(text: str) -> Vocabulary:
     """Its words, without letter case or marks, and with all numbers alike."""
-    return frozenset("0" if unit.isdecimal() else unit for unit in units_of(text.casefold()) if unit[0].isalnum())
+    return frozenset("0" if unit.isdecimal() else unit for unit in folded_words(text))
 
 
 class Lookalikes(dict[Vocabulary, Value]):

@@ -6,7 +6,6 @@ from typing import Generic, TypeVar
 
 import regex
 
-from nercrf.core.document import Offsets
 from nercrf.text.words import IN_RUN
 
 # Finer than any word rule and the same in any context, so a name is cut alike in a list and in a text.
@@ -25,8 +24,9 @@ def units_of(text: str) -> list[str]:
     return list(map(_plain, _UNIT.findall(text)))
 
 
-def unit_offsets(text: str) -> list[Offsets]:
-    return [match.span() for match in _UNIT.finditer(text)]
+def folded_words(text: str) -> list[str]:
+    """Its units without marks or letter case."""
+    return [unit for unit in units_of(text.casefold()) if unit[0].isalnum()]
 
 
 def key_of(units: Sequence[str]) -> str:
@@ -48,7 +48,7 @@ class Names(Generic[Value]):
 
     def find(self, text: str) -> Iterator[tuple[int, int, Value]]:
         """Every mention by its offsets, also those that overlap."""
-        offsets = unit_offsets(text) if self._values else []
+        offsets = [match.span() for match in _UNIT.finditer(text)] if self._values else []
         units = [_plain(text[start:end]) for start, end in offsets]
         for first, unit in enumerate(units):
             key, stop = unit.casefold(), first + 1
