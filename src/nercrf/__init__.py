@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from nercrf.core.document import Document as Document
-    from nercrf.core.document import Span as Span
     from nercrf.core.errors import NercrfError as NercrfError
+    from nercrf.core.span import Span as Span
     from nercrf.core.tags import TagSet as TagSet
     from nercrf.core.tags import constraints_for as constraints_for
     from nercrf.corpus.convert import convert as convert

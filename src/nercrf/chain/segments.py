@@ -91,14 +91,14 @@ def likely_segments(
                     if masses[layer, group] >= threshold:
                         searches.append((first, -1, group, layer))
         for first, wanted_stop, group, layer in searches:
-            own = joins[layer]
+            layer_joins = joins[layer]
             for tag in range(tags):
                 is_held = groups[layer, tag] == group
                 running[tag] = math.exp(alphas[first, tag] + betas[first, tag] - total) if is_held else 0.0
                 if running[tag] > 0:
-                    running[tag] *= _opening(alphas, scores, transitions, own, first, tag)
+                    running[tag] *= _opening(alphas, scores, transitions, layer_joins, first, tag)
             for stop in range(first + 1, len(scores) + 1):
-                closed, still_open = _extend(running, betas, scores, transitions, own, stop, advanced)
+                closed, still_open = _extend(running, betas, scores, transitions, layer_joins, stop, advanced)
                 if stop == wanted_stop or (wanted_stop < 0 and closed >= threshold):
                     found.append((origin + first, origin + stop, group, closed))
                 if stop == wanted_stop or still_open < threshold:

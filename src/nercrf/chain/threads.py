@@ -29,8 +29,8 @@ def over_rows(kernel: Callable[..., None], arguments: tuple[Any, ...], rows: int
     if threads < 2:
         kernel(*arguments, 0, rows)
         return
-    own, *others = pairwise(rows * share // threads for share in range(threads + 1))
+    first_share, *others = pairwise(rows * share // threads for share in range(threads + 1))
     futures = [_pool().submit(kernel, *arguments, *share) for share in others]
-    kernel(*arguments, *own)
+    kernel(*arguments, *first_share)
     for future in futures:
         future.result()

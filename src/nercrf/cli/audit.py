@@ -66,7 +66,9 @@ def command(
     print(f"{SCORE_MEANING}\n" if disputed else "The model agrees with every label.")
     for suspect in disputed:
         print(printable(f"{suspect.file}:{suspect.line}  score {suspect.score:.2f}  {' '.join(suspect.words)}"))
-        for own in suspect.mistakes:
-            where = own.pair.gold.place_of(own.span)
-            print(printable(f"  {where}: labelled {_described(own.gold)}; suggested {_described(own.predicted)}"))
+        for mistake in suspect.mistakes:
+            where = mistake.pair.gold.place_of(mistake.span)
+            print(
+                printable(f"  {where}: labelled {_described(mistake.gold)}; suggested {_described(mistake.predicted)}")
+            )
         print()

@@ -55,10 +55,10 @@ def _print_evaluation(evaluation: "Evaluation") -> None:
         )
     print(f"\nMode: {evaluation.mode}")
     print("Errors:", ", ".join(f"{count} {kind.replace('_', ' ')}" for kind, count in evaluation.errors.items()))
-    for group, own in (evaluation.novelty or {}).items():
-        print(f"Recall on entities {group} in training: {percent(own['recall'])} of {own['support']}")
-    for depth, own in (evaluation.by_depth or {}).items():
-        print(f"Recall at depth {depth}: {percent(own['recall'])} of {own['support']}")
+    for group, figures in (evaluation.novelty or {}).items():
+        print(f"Recall on entities {group} in training: {percent(figures['recall'])} of {figures['support']}")
+    for depth, figures in (evaluation.by_depth or {}).items():
+        print(f"Recall at depth {depth}: {percent(figures['recall'])} of {figures['support']}")
     if evaluation.calibration:
         _print_calibration(evaluation.calibration)
     for line in advice(evaluation):
@@ -79,7 +79,7 @@ def show_evaluation(evaluation: "Evaluation", title: str, *, as_json: bool, repo
 def _style(colour: Colour) -> str:
     lightness = min(0.9, colour.lightness / 100 + 0.25)
     red, green, blue = (
-        round(255 * own) for own in colorsys.hls_to_rgb(colour.hue / 360, lightness, colour.saturation / 100)
+        round(255 * channel) for channel in colorsys.hls_to_rgb(colour.hue / 360, lightness, colour.saturation / 100)
     )
     return f"black on rgb({red},{green},{blue})"
 

@@ -100,7 +100,9 @@ def _option_group(
             )
             for key, (flag, kind, text) in options.items()
         ]
-        parameters = [own for own in inspect.signature(command).parameters.values() if own.name != name] + flags
+        parameters = [
+            parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != name
+        ] + flags
         gathering.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         gathering.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return gathering

@@ -60,7 +60,11 @@ def _records(results: _Results) -> Iterator[str]:
     told: set[str] = set()
     for document, redacted in results:
         gone, fields = (
-            list(filter(None, (words(document.text[own.start : own.end]) for own in redacted.redactions))),
+            list(
+                filter(
+                    None, (words(document.text[redaction.start : redaction.end]) for redaction in redacted.redactions)
+                )
+            ),
             {},
         )
         for key, value in document.fields.items():
@@ -170,4 +174,4 @@ def command(
     elif file and keeps_lines:
         _write(file.lines(_cells(results, file.layout.fields.text)), output, file.encoding)
     else:
-        _write(_records(results) if chosen == "jsonl" else (f"{own.text}\n" for _, own in results), output)
+        _write(_records(results) if chosen == "jsonl" else (f"{redacted.text}\n" for _, redacted in results), output)

@@ -49,7 +49,9 @@ def command(
     chosen = output_format(output, format, _FORMATS, "jsonl")
     refuse_inputs_as_output(output, pool, model, *exclude or (), *patterns or ())
     documents, total = documents_to_tag([], pool, replace(reading, ignore_labels=True))
-    labelled = [own.text for data in exclude or () for own in stream_documents(data, _reading_of(data, pool, reading))]
+    labelled = [
+        document.text for data in exclude or () for document in stream_documents(data, _reading_of(data, pool, reading))
+    ]
     tagger = Tagger.load(model, **running | Running(patterns=patterns))
     selected = select(tagger, counted(documents, total), top, exclude=labelled)
     write_documents(selected if chosen == "jsonl" else list(map(as_task, selected)), output, chosen)

@@ -162,8 +162,8 @@ class Document:
 
     def place_of(self, span: Span) -> Place:
         """Where a gold span is written, or else where its text is."""
-        own = self.span_places.get(span.key)
-        return Place(self.source, *own) if own else self.place_at(span.start)
+        written = self.span_places.get(span.key)
+        return Place(self.source, *written) if written else self.place_at(span.start)
 
     def _repr_html_(self) -> str:
         return highlighted(self.text, self.entities, Palette(span.label for span in self.entities))

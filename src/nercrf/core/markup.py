@@ -39,8 +39,12 @@ class Palette(dict[str, Colour]):
         choices = [Colour((first + 5 * step) % _HUES * 360 // _HUES, *tone) for tone in _TONES for step in range(_HUES)]
         taken = set(self.values())
         # Neighbouring hues are hard to tell apart, so they are given out last.
-        crowded = {own._replace(hue=(own.hue + side * 360 // _HUES) % 360) for own in taken for side in (-1, 1)}
-        self[label] = min(choices, key=lambda own: (own in taken, own in crowded and label not in _USUAL_SLOTS))
+        crowded = {
+            colour._replace(hue=(colour.hue + side * 360 // _HUES) % 360) for colour in taken for side in (-1, 1)
+        }
+        self[label] = min(
+            choices, key=lambda colour: (colour in taken, colour in crowded and label not in _USUAL_SLOTS)
+        )
         return self[label]
 
 

@@ -27,8 +27,8 @@ def depths(ranges: Sequence[tuple[int, int]]) -> list[int]:
     """For ranges sorted by start and then longest first, how many of the earlier ones hold each."""
     found, ends = [], list[int]()
     for start, end in ranges:
-        ends = [own for own in ends if own > start]
-        found.append(sum(own >= end for own in ends))
+        ends = [stop for stop in ends if stop > start]
+        found.append(sum(outer_end >= end for outer_end in ends))
         ends.append(end)
     return found
 
@@ -42,7 +42,7 @@ def by_depth(spans: Iterable[WordSpan]) -> list[list[WordSpan]]:
     ordered = outermost_first(spans)
     levels = depths([span[:2] for span in ordered])
     return [
-        [span for span, own in zip(ordered, levels, strict=True) if own == depth]
+        [span for span, level in zip(ordered, levels, strict=True) if level == depth]
         for depth in range(max(levels, default=0) + 1)
     ]
 
@@ -53,11 +53,11 @@ def _stacks(spans: Iterable[WordSpan]) -> Iterable[Stack]:
     for span in outermost_first(spans):
         for word in range(span.first, span.stop):
             over.setdefault(word, []).append(span)
-    for word, own in over.items():
-        firsts = [None, *(span.first for span in own)]
+    for word, covering in over.items():
+        firsts = [None, *(span.first for span in covering)]
         yield tuple(
             Tag("B" if span.first == word else "J" if span.first == outer else "I", span.label)
-            for outer, span in zip(firsts, own, strict=False)
+            for outer, span in zip(firsts, covering, strict=False)
         )
 
 
@@ -106,8 +106,8 @@ class NestedTagSet(TagSet):
         """A tag may follow if the entities that go on in it are those that the other can leave open."""
         kept = [tuple(tag for tag in stack if tag.role != "B") for stack in self.stacks]
         heirs: dict[Stack, list[int]] = {}
-        for index, own in enumerate(kept):
-            heirs.setdefault(own, []).append(index)
+        for index, inherited in enumerate(kept):
+            heirs.setdefault(inherited, []).append(index)
         transitions = np.zeros((len(self), len(self)), bool)
         for index, stack in enumerate(self.stacks):
             roles = [
@@ -126,7 +126,9 @@ class NestedTagSet(TagSet):
 
     def decode(self, ids: Iterable[int]) -> list[WordSpan]:
         path = list(ids)
-        return outermost_first(span for layer in self.flat_ids for span in self.flat.decode(layer[own] for own in path))
+        return outermost_first(
+            span for layer in self.flat_ids for span in self.flat.decode(layer[tag_id] for tag_id in path)
+        )
 
     @cached_property
     def features(self) -> NDArray[np.float32]:
@@ -148,7 +150,7 @@ def nested_tag_set(types: Iterable[str], documents: Iterable[Iterable[WordSpan]]
     )
     if not seen:
         return flat
-    seen |= {stack for pair in {(own[0].label, own[1].label) for own in seen} for stack in _every_stack(pair)}
+    seen |= {stack for pair in {(stack[0].label, stack[1].label) for stack in seen} for stack in _every_stack(pair)}
     if len(seen) + len(flat) > MAX_TAGS or any(_INSIDE in label for label in flat.types):
         raise NercrfError(
             f"the data nests its types in {len(seen)} ways. A model holds {MAX_TAGS}, and no type with "

@@ -226,7 +226,9 @@ class TagSet:
     @cached_property
     def held_types(self) -> NDArray[np.bool_]:
         """Whether a word of each tag lies in an entity of each type, at any depth. Shape: (tags, types)."""
-        return np.asarray(np.any([own.type_ids[:, None] == np.arange(len(self.types)) for own in self.layers], axis=0))
+        return np.asarray(
+            np.any([layer.type_ids[:, None] == np.arange(len(self.types)) for layer in self.layers], axis=0)
+        )
 
 
 def constraints_for(labels: Iterable[str], scheme: str | None = None) -> Constraints:

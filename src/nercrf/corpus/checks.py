@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import combinations
 
-from nercrf.core.document import Document, Span
+from nercrf.core.document import Document
 from nercrf.core.errors import excerpt
+from nercrf.core.span import Span
 from nercrf.corpus.findings import Corpus, Problem
 from nercrf.text.alignment import aligned
 

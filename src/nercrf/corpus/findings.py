@@ -60,7 +60,10 @@ class Corpus:
 
     @property
     def has_labels(self) -> bool:
-        return any(own.entities or own.rejected or own.annotated_types != frozenset() for own in self.documents)
+        return any(
+            document.entities or document.rejected or document.annotated_types != frozenset()
+            for document in self.documents
+        )
 
     @property
     def has_layers(self) -> bool:

@@ -34,7 +34,12 @@ def _is_hidden(path: Path, folder: Path) -> bool:
 
 def _hidden_root(path: Path, folder: Path) -> str:
     """A hidden folder stands for all that it holds."""
-    return str(next((own for own in reversed(path.parents) if folder in own.parents and _is_hidden(own, folder)), path))
+    return str(
+        next(
+            (parent for parent in reversed(path.parents) if folder in parent.parents and _is_hidden(parent, folder)),
+            path,
+        )
+    )
 
 
 def _is_brat_text(path: Path) -> bool:
@@ -93,8 +98,8 @@ def files_by_split(folder: Path, edition: int) -> dict[str | None, list[Path]]:
     for path, splits in named.items():
         # A document's title may hold a word such as "test": in brat, or where folders divide the splits.
         is_title = path.suffix == ".ann" or (has_split_folders and splits and split_named(path.stem) not in SPLIT_NAMES)
-        if not is_title and (own := _split_in(path.name)):
-            splits.append(own)
+        if not is_title and (split := _split_in(path.name)):
+            splits.append(split)
         found.setdefault(splits[0 if edition == 1 else -1] if splits else None, []).append(path)
     if not found:
         raise NercrfError("the folder holds no data files.", str(folder))

@@ -102,6 +102,6 @@ class Layout:
         if not (columns := self.columns):
             return ", ".join(f"{job} {'/'.join(keys)}" for job, keys in vars(self.fields).items() if keys) or None
         tag = f"{columns.misc_key}= in MISC" if columns.misc_key else "none" if columns.tag is None else columns.tag + 1
-        tag = " and ".join(map(str, [tag, *(own + 1 for own in columns.layers)]))
+        tag = " and ".join(map(str, [tag, *(number + 1 for number in columns.layers)]))
         sentence = "" if columns.sentence is None else f", sentence {columns.sentence + 1}"
         return f"word {columns.word + 1}, tag {tag}{sentence} (of {self.table.width})"

@@ -13,10 +13,10 @@ from nercrf.corpus.formats.label_studio import PRE_ANNOTATIONS
 def _merged(earlier: Document, later: Document, findings: Findings) -> Document:
     """The spans of both. Where two clash, the later one wins."""
     kept, where = [], place(earlier.source, earlier.line)
-    ours, theirs = ({span.key for span in own.entities} for own in (earlier, later))
+    ours, theirs = ({span.key for span in copy.entities} for copy in (earlier, later))
     added = [span for span in later.entities if span.key not in ours]
     rivals, marked = (
-        {at: span for span in own for at in range(span.start, span.end)} for own in (added, earlier.entities)
+        {at: span for span in spans for at in range(span.start, span.end)} for spans in (added, earlier.entities)
     )
     for span in (span for span in earlier.entities if span.key not in theirs):
         if rival := next(filter(None, map(rivals.get, range(span.start, span.end))), None):
@@ -25,7 +25,7 @@ def _merged(earlier: Document, later: Document, findings: Findings) -> Document:
         else:
             kept.append(span)
     if earlier.entities and later.entities:
-        for span in (*kept, *(own for own in added if marked.keys().isdisjoint(range(own.start, own.end)))):
+        for span in (*kept, *(span for span in added if marked.keys().isdisjoint(range(span.start, span.end)))):
             message = f"{describe(span)} is marked in only one of this copy and that of {where}, and is kept."
             findings.report("disagreements between copies", later.source, later.line, message)
     message = f"the text is also at {where}, and the two are merged. To keep both: --duplicates keep."
@@ -50,10 +50,12 @@ def merged(
     for part in parts:
         counts: dict[Hashable, int] = {}
         for document in part:
-            own = key(document) or object()
-            counts[own] = counts.get(own, 0) + 1
-            earlier = documents.get((own, counts[own]))
-            documents[own, counts[own]] = document if earlier is None else _merged(earlier, document, findings)
+            identity = key(document) or object()
+            counts[identity] = counts.get(identity, 0) + 1
+            earlier = documents.get((identity, counts[identity]))
+            documents[identity, counts[identity]] = (
+                document if earlier is None else _merged(earlier, document, findings)
+            )
     return list(documents.values())
 
 
@@ -67,13 +69,13 @@ def _task(document: Document) -> Hashable:
 def without_copies(files: Sequence[list[Document]], findings: Findings) -> list[Document]:
     """For the files of one split. Between files, copies have one id and text, or the files hold the same texts."""
     suggested = {problem.file for problem in findings.problems if problem.kind == PRE_ANNOTATIONS}
-    if any(own.entities and own.source not in suggested for file in files for own in file):
+    if any(document.entities and document.source not in suggested for file in files for document in file):
         for name in sorted(suggested & {file[0].source for file in files if file}):
             findings.report("files of suggestions", name, 0, "no person has annotated this file, so it is left out.")
         files = [file for file in files if file and file[0].source not in suggested]
-    files = [merged(([own] for own in file), _task, findings) for file in files]
-    contents = [hash(tuple(own.text for own in file)) for file in files]
-    content_of = {id(own): content for file, content in zip(files, contents, strict=True) for own in file}
+    files = [merged(([document] for document in file), _task, findings) for file in files]
+    contents = [hash(tuple(document.text for document in file)) for file in files]
+    content_of = {id(document): content for file, content in zip(files, contents, strict=True) for document in file}
 
     def key(document: Document) -> Hashable:
         name = document.fields.get("id", document.fields.get("_input_hash", content_of[id(document)]))

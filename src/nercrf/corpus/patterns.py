@@ -25,21 +25,21 @@ _SHAPES = 'Write a table under the header name,label or lines such as {"label": 
 
 
 def as_paths(files: PatternFiles | None) -> list[str]:
-    return [os.fspath(own) for own in ([files] if isinstance(files, str | os.PathLike) else files or ())]
+    return [os.fspath(file) for file in ([files] if isinstance(files, str | os.PathLike) else files or ())]
 
 
 def _records(source: Source) -> Records:
     if source.suffix == ".xlsx":
         return tables.sheet_records(source)
-    lines = [own for own in source.head if own[1].strip()]
+    lines = [entry for entry in source.head if entry[1].strip()]
     opening = lines[0][1].strip() if lines else "{"
     if opening.startswith("["):
         values = json_files.file_values(source)
-        return ((line, own) for line, value in values for own in (value if isinstance(value, list) else [value]))
+        return ((line, item) for line, value in values for item in (value if isinstance(value, list) else [value]))
     if opening.startswith("{"):
         return json_files.line_values(source)
     for number, line in lines[:TITLE_LINES]:
-        for separator in (own for own in separators(source) if own != " "):
+        for separator in (candidate for candidate in separators(source) if candidate != " "):
             table = headed(Table(separator=separator, quoted=True, row_per_line=separator == "\t"), number, line)
             if names.find(table.header, (*_NAME, "regex")) and names.find(table.header, _LABEL):
                 report_titles(source, table)
@@ -81,7 +81,7 @@ def _add(patterns: Patterns, source: Source, line: int, record: object) -> None:
         return
     if expression or not isinstance(name, str | int | float | list):
         raise source.error(f'give either a "pattern" or a "regex". {_SHAPES}', line)
-    parts = [_token(source, line, own) for own in name] if isinstance(name, list) else [(str(name), True)]
+    parts = [_token(source, line, token) for token in name] if isinstance(name, list) else [(str(name), True)]
     if (first := patterns.add_name(parts, label, place)).casefold() != label.casefold():
         source.report("names with two labels", line, f"this name is listed earlier as {first}, and stays that.")
 

@@ -76,7 +76,7 @@ class Rewriter:
             before = re.match(f"{_MARK}?(?:(?>{quoted}|[^{separator}]*){separator}){{{column}}}", row)
             start = before.end() if before else len(row)
             if re.compile(quoted).match(row, start):
-                old, text = (own.replace('"', '""') for own in (old, text))
+                old, text = (version.replace('"', '""') for version in (old, text))
         else:
             row = re.sub(f"(?<=[\r\n]){_MARK}", "", row)  # They are no part of a text of several lines.
         if old not in row[start:]:
@@ -87,9 +87,9 @@ class Rewriter:
         """A record's lines run to the next one's first."""
         if self._source.encoding != self.encoding and self._source.opening.startswith(_MARK.encode(self.encoding)):
             yield _MARK  # Such a codec takes it off.
-        for own, following in pairwise(chain([None], replaced, [None])):
+        for current, following in pairwise(chain([None], replaced, [None])):
             row = self._lines_before(following[0].line if following else float("inf"))
-            yield self._with_text(row, *own) if own and own[0].text != own[1] else row
+            yield self._with_text(row, *current) if current and current[0].text != current[1] else row
 
     def write_parquet(self, replaced: Replaced, output: Path) -> None:
         import pyarrow

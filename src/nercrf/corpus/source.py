@@ -73,7 +73,7 @@ class Source:
             with self._bytes() as file:
                 lines = iter(partial(file.readline, 1 << 14), b"")
                 # Only the words, since the library takes much punctuation for a sign of a wrong encoding.
-                sample = _NOT_LETTERS.sub(b" ", b" ".join(islice((own for own in lines if not own.isascii()), 1000)))
+                sample = _NOT_LETTERS.sub(b" ", b" ".join(islice((line for line in lines if not line.isascii()), 1000)))
             choices, tolerance = ["cp1252"], 0.2
             # The library would take a little UTF-8 with one damaged byte for Windows-1252, and shift every letter.
             if _UTF8_LETTER.search(sample) or not _UNDECODED.search(sample.decode("utf-8", "surrogateescape")):

@@ -125,10 +125,10 @@ def backward(
             gradient = marginal - gold
             seen += 1
         tl.store(marginals + here * size + lanes, gradient, real)
-    own = counts + row * (size + 2) * size
-    tl.store(own + lanes[:, None] * size + lanes[None, :], pairs, real[:, None] & real[None, :])
-    tl.store(own + size * size + lanes, marginal - gold, real)
-    tl.store(own + (size + 1) * size + lanes, at_end, real)
+    row_counts = counts + row * (size + 2) * size
+    tl.store(row_counts + lanes[:, None] * size + lanes[None, :], pairs, real[:, None] & real[None, :])
+    tl.store(row_counts + size * size + lanes, marginal - gold, real)
+    tl.store(row_counts + (size + 1) * size + lanes, at_end, real)
 
 
 @triton.jit

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from nercrf.chain.rows import Mask
-from nercrf.core.document import Document, Span
+from nercrf.core.document import Document
 from nercrf.core.nesting import NestedTagSet, by_depth
+from nercrf.core.span import Span
 from nercrf.core.tags import OUTSIDE, Tag, TagSet
 from nercrf.text.alignment import Aligned, aligned
 

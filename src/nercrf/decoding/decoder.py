@@ -63,9 +63,9 @@ class Decoder(ChainModel):
         ]
         if options.candidates is not None:
             likely = batch.by_document(*batch.chains.spans_above(options.candidates))
-            for document, own in zip(tagged, likely, strict=True):
+            for document, likely_spans in zip(tagged, likely, strict=True):
                 kept = {span.key for span in document.entities}
-                document.candidates = [span for span in own if span.key not in kept]
+                document.candidates = [span for span in likely_spans if span.key not in kept]
         if options.n_best is not None:
             for document, readings in zip(tagged, best_readings(batch, options.n_best), strict=True):
                 document.readings = readings

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nercrf.chain.rows import Floats, Integers
-from nercrf.core.document import Document, Span
+from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError
+from nercrf.core.span import Span
 from nercrf.decoding.allowed import around_matches
 from nercrf.decoding.chains import ChainModel, Chains, Spans
 
@@ -70,5 +71,5 @@ def with_matches(entities: list[Span], matches: Sequence[Span]) -> list[Span]:
     if not matches:
         return entities
     keys, starts = {span.key for span in matches}, {span.start: span.end for span in matches}
-    own = [span for span in entities if span.key not in keys and span.end <= starts.get(span.start, span.end)]
-    return sorted([*matches, *own], key=lambda span: (span.start, -span.end))
+    others = [span for span in entities if span.key not in keys and span.end <= starts.get(span.start, span.end)]
+    return sorted([*matches, *others], key=lambda span: (span.start, -span.end))

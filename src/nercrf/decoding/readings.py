@@ -46,7 +46,7 @@ def best_readings(batch: LatticeBatch, size: int) -> list[list[Reading]]:
         ranks[: len(choices), first:stop] = list(map(_ranks, choices))
         readings.append([Reading([], math.exp(choice[0])) for choice in choices])
     words, lengths = np.arange(paths.shape[1]), np.diff(chains.edges)
-    spans = [chains.spans(paths[own.repeat(lengths), words]) for own in ranks]
+    spans = [chains.spans(paths[ranking.repeat(lengths), words]) for ranking in ranks]
     distinct, which = np.unique(np.concatenate(spans), axis=0, return_inverse=True)
     entities = list(batch.entities(distinct, chains.probabilities(distinct)))
     places = np.arange(size).repeat(list(map(len, spans)))
@@ -54,7 +54,7 @@ def best_readings(batch: LatticeBatch, size: int) -> list[list[Reading]]:
         owner, entity = entities[index]
         if place < len(readings[owner]):
             readings[owner][place].entities.append(entity)
-    for own, matches in zip(readings, batch.matches, strict=True):
-        for reading in own:
+    for document_readings, matches in zip(readings, batch.matches, strict=True):
+        for reading in document_readings:
             reading.entities[:] = with_matches(reading.entities, matches)
     return readings

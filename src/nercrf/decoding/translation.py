@@ -16,7 +16,7 @@ class Translation:
     """
 
     def __init__(self, source: ChainModel, target: TagSet) -> None:
-        labels = [np.array([tag.label for tag in own.tags]) for own in (source.tag_set, target)]
+        labels = [np.array([tag.label for tag in tag_set.tags]) for tag_set in (source.tag_set, target)]
         ours, theirs = np.nonzero(labels[0][:, None] == labels[1])
         agrees = source.tag_set.continuations[np.ix_(ours, ours)] == target.continuations[np.ix_(theirs, theirs)]
         start, moves, end = (

@@ -17,7 +17,9 @@ def _fields(tagger: Tagger | None) -> dict[str, str]:
 def entity_lists(tagger: Tagger, texts: Iterable[str], min_score: float = 0.0) -> list[list[dict[str, object]]]:
     """For each text, its entities as `predict` writes them."""
     usual = {"from_pattern": False} if tagger.patterns else {}
-    return [[usual | span.to_dict() for span in own.entities] for own in tagger.stream(texts, min_score=min_score)]
+    return [
+        [usual | span.to_dict() for span in document.entities] for document in tagger.stream(texts, min_score=min_score)
+    ]
 
 
 def entity_features(dataset: datasets.Dataset, tagger: Tagger | None = None) -> datasets.Features:
@@ -33,6 +35,6 @@ def entity_frame(tagger: Tagger, texts: Iterable[str], min_score: float = 0.0) -
     """A row for each entity, under the index of its text, so that `frame.join` adds the other columns."""
     lists = entity_lists(tagger, texts, min_score)
     index = texts.index if isinstance(texts, pandas.Series) else pandas.RangeIndex(len(lists))
-    rows = [entity for own in lists for entity in own]
+    rows = [entity for entities in lists for entity in entities]
     frame = pandas.DataFrame(rows, index.repeat(list(map(len, lists))), list(_fields(tagger))).astype(_fields(tagger))
     return frame.rename(columns={"text": "entity"})

@@ -32,7 +32,7 @@ class CrfPipeline(TokenClassificationPipeline):
         )
         texts: Iterable[str | Document] = inputs
         if options.get("is_split_into_words", self._preprocess_params.get("is_split_into_words")):
-            texts = map(Document.from_words, inputs if all(isinstance(own, list) for own in inputs) else [inputs])
+            texts = map(Document.from_words, inputs if all(isinstance(item, list) for item in inputs) else [inputs])
         replies = (hub_reply(document, parameters) for document in self._tagger.stream(texts))
         return (
             next(replies) if isinstance(inputs, str) else list(replies) if isinstance(inputs, list | tuple) else replies

@@ -80,7 +80,7 @@ def quantize(path: Path) -> None:
     nodes, done = [], set()
     for node in graph.node:
         if node.op_type == "Gather" and node.input[0] in stored and node.input[1] == "input_ids":
-            stored |= {own.name: own for own in _quantized_weights(stored[node.input[0]], by_row=True)}
+            stored |= {array.name: array for array in _quantized_weights(stored[node.input[0]], by_row=True)}
             nodes += _quantized_lookup(node)
             continue
         if node.output[0] not in targets:

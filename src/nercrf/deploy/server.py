@@ -123,7 +123,7 @@ def create_app(
 
     @app.exception_handler(RequestValidationError)
     async def explain(_: Request, error: RequestValidationError) -> Response:
-        detail = [{key: own[key] for key in ("loc", "msg", "type")} for own in error.errors()[:10]]
+        detail = [{key: problem[key] for key in ("loc", "msg", "type")} for problem in error.errors()[:10]]
         return failure(422, f"{'.'.join(map(str, detail[0]['loc']))}: {detail[0]['msg']}", detail=detail)
 
     @app.exception_handler(HTTPException)
@@ -143,7 +143,7 @@ def create_app(
             redactor = tagger.redactor(types=request.types, min_score=request.min_score, style=request.style)
         except NercrfError as error:
             raise HTTPException(422, str(error)) from None
-        replies = [own.to_dict() for own in await answer(client, request.given, redactor)]
+        replies = [redacted.to_dict() for redacted in await answer(client, request.given, redactor)]
         return _json(replies[0] if isinstance(request.given, str) else replies)
 
     @app.post("/", dependencies=guarded)

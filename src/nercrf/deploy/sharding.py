@@ -49,10 +49,10 @@ def sharded(tag: Callable[[list[Document]], list[Document]], documents: Iterable
     with _process_group() as group:
         while True:
             shares = _next_shares(remaining, process_count()) if is_first else []
-            own: list[Any] = [None]
-            group.scatter_object_list(own, [share if any(shares) else None for share in shares] or None)
-            if own[0] is None:
+            received: list[Any] = [None]
+            group.scatter_object_list(received, [share if any(shares) else None for share in shares] or None)
+            if received[0] is None:
                 return
             results: list[Any] | None = [None] * process_count() if is_first else None
-            group.gather_object(tag(own[0]), results)
+            group.gather_object(tag(received[0]), results)
             yield from (document for share in results or () for document in share)

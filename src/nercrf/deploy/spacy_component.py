@@ -62,10 +62,12 @@ class NercrfComponent:
             docs, self._tagger.stream((doc.text for doc in texts), min_score=self._min_score), strict=True
         ):
             # spaCy's entities are whole tokens, so one that ends inside a token grows to include it.
-            spans = [doc.char_span(own.start, own.end, own.label, alignment_mode="expand") for own in tagged.entities]
+            spans = [
+                doc.char_span(span.start, span.end, span.label, alignment_mode="expand") for span in tagged.entities
+            ]
             free = {
-                span: own.score
-                for span, own in zip(spans, tagged.entities, strict=True)
+                span: entity.score
+                for span, entity in zip(spans, tagged.entities, strict=True)
                 if not any(token.ent_type for token in span)
             }
             for span, entity in zip(spans, tagged.entities, strict=True):

@@ -36,7 +36,7 @@ def advice(evaluation: Evaluation) -> list[str]:
     )
     flags = _WITH_A_MODEL.get(kind, "") if evaluation.calibration else ""
     lines = [f"{evaluation.errors[kind]} of {total} errors are {remedy}{flags}"]
-    labelled = {label: own for label, own in evaluation.per_type.items() if own.support}
+    labelled = {label: figures for label, figures in evaluation.per_type.items() if figures.support}
     if len(labelled) > 1:
         label = min(labelled, key=lambda label: labelled[label].f1)
         lines.append(

@@ -92,20 +92,20 @@ def suspects_in(tagger: Tagger, documents: Sequence[Document], first_sentences: 
     fitted = [
         aligned(segmented(document, tagger.settings.word_rule), nested=tagger.is_nested) for document in documents
     ]
-    lattices = lattices_with_progress(tagger, [replace(own.document, tokenized=True) for own in fitted])
+    lattices = lattices_with_progress(tagger, [replace(alignment.document, tokenized=True) for alignment in fitted])
     batch = LatticeBatch(decoder, lattices)
     free, best = batch.chains, batch.best_paths()
-    allowed = np.concatenate([allowed_tags(own, decoder.tag_set) for own in fitted])
+    allowed = np.concatenate([allowed_tags(alignment, decoder.tag_set) for alignment in fitted])
     doubts, suggested = _doubts(free, free.held_to(allowed), best), free.spans(best)
     entities = batch.by_document(suggested, free.probabilities(suggested))
-    for own, given, found, origin in zip(fitted, documents, entities, first_sentences, strict=True):
-        document, words = own.document, own.document.word_texts
+    for alignment, given, found, origin in zip(fitted, documents, entities, first_sentences, strict=True):
+        document, words = alignment.document, alignment.document.word_texts
         spans_found = [WordSpan(*document.words_between(span.start, span.end), span.label) for span in found]
         suggestions = tag_names(by_depth(spans_found)[0], len(words), "iob2")
         mistakes: dict[int, list[Mistake]] = {}
         for mistake in mistakes_in(paired(document, found)):
             mistakes.setdefault(document.sentence_at(mistake.span.start), []).append(mistake)
-        for index, (first, stop, spans) in enumerate(own.by_sentence()):
+        for index, (first, stop, spans) in enumerate(alignment.by_sentence()):
             start, (score, loss) = document.words[first][0], next(doubts)
             yield Suspect(
                 sentence=origin + given.sentence_at(start),

@@ -61,8 +61,8 @@ def with_intervals(scores: Scores, pairs: Sequence[Pair]) -> Scores:
     by_type, is_drawn = rates(totals), totals.sum(2) > 0
     # A type that a resample happens to lack has no figures in it, rather than zeros.
     per_type = {
-        label: bounded(own, by_type[is_drawn[:, index], index])
-        for index, (label, own) in enumerate(scores.per_type.items())
+        label: bounded(figures, by_type[is_drawn[:, index], index])
+        for index, (label, figures) in enumerate(scores.per_type.items())
     }
     macro = bounded(scores.macro, by_type.sum(1) / is_drawn.sum(1, keepdims=True).clip(1))
     return replace(bounded(scores, rates(totals.sum(1))), per_type=per_type, macro=macro)

@@ -66,10 +66,10 @@ def _differences(first: Pair, second: Pair) -> Iterator[dict[str, Any]]:
     )
     only = sorted(
         ((span, name) for name, spans in sides.items() for span in spans if span.key not in shared),
-        key=lambda own: own[0].key,
+        key=lambda difference: difference[0].key,
     )
     sentences = list(gold.sentences())
-    for index, group in groupby(only, key=lambda own: gold.sentence_at(own[0].start)):
+    for index, group in groupby(only, key=lambda difference: gold.sentence_at(difference[0].start)):
         spans, sentence = list(group), gold.span_of_words(*sentences[index], "")
         yield {
             "file": gold.source,
@@ -99,9 +99,9 @@ def compare(
     """Each system is a model, or a file of its predictions for `data`. `running` goes to `Tagger.load`."""
     gold = read_gold(data, reading_for(second, reading), split, first)
     pairs = [_pairs(system, gold, split, type_map, running) for system in (first, second)]
-    scores = [span_scores(own) for own in pairs]
+    scores = [span_scores(system_pairs) for system_pairs in pairs]
     types = sorted({*scores[0].per_type, *scores[1].per_type})
-    samples = [rates(resampled(unit_counts(own, types).sum(1)))[:, 2] for own in pairs]
+    samples = [rates(resampled(unit_counts(system_pairs, types).sum(1)))[:, 2] for system_pairs in pairs]
     low, high = interval(samples[1] - samples[0])
     return Comparison(
         first=scores[0],

@@ -10,9 +10,10 @@ from typing import Unpack
 import numpy as np
 
 from nercrf.chain.rows import Mask
-from nercrf.core.document import Document, Span
+from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.settings import Running
+from nercrf.core.span import Span
 from nercrf.corpus.load import Data
 from nercrf.corpus.options import ReadOptions
 from nercrf.decoding.decoder import MIN_CANDIDATE_PROBABILITY
@@ -21,7 +22,7 @@ from nercrf.tagging.tagger import Tagger
 
 _DEVIATIONS = 1.645  # One side of the normal distribution, at 95%.
 _MOST_OTHER_TEXT = 0.5
-_THRESHOLDS = [float(f"{own:.2g}") for own in np.geomspace(0.5, MIN_CANDIDATE_PROBABILITY, 64)]
+_THRESHOLDS = [float(f"{threshold:.2g}") for threshold in np.geomspace(0.5, MIN_CANDIDATE_PROBABILITY, 64)]
 _LATTICES_AT_ONCE = 64
 
 
@@ -60,31 +61,34 @@ class Trial:
         redactor = tagger.redactor(types=types)
         wanted = [[span for span in document.entities if span.label in redactor.types] for document in documents]
         # A name's mentions are found or missed together, so they count as one case.
-        self.names = len({span.text.casefold() for own in wanted for span in own})
+        self.names = len({span.text.casefold() for spans in wanted for span in spans})
         if not self.names:
             raise NercrfError(f"the data has no entity of the types {', '.join(redactor.types)}. Give other --data.")
-        labelled = {span.label for own in wanted for span in own}
+        labelled = {span.label for spans in wanted for span in spans}
         if unseen := [label for label in redactor.types if label in tagger.types and label not in labelled]:
             notices.warning("The data has no %s, so the recall says nothing of that.", ", ".join(unseen))
         lattices = lattices_with_progress(tagger, documents)
         groups = (lattices[first : first + _LATTICES_AT_ONCE] for first in range(0, len(lattices), _LATTICES_AT_ONCE))
-        self._suspects = [own for group in groups for own in redactor.suspects(group)]
+        self._suspects = [found for group in groups for found in redactor.suspects(group)]
         self._is_wanted = self._covered(wanted)
         self._is_other = ~self._covered(
-            [*own.entities, *(Span(*gap, "") for gap in own.unlabelled)] for own in documents
+            [*document.entities, *(Span(*gap, "") for gap in document.unlabelled)] for document in documents
         )
 
     def _covered(self, spans: Iterable[Iterable[Span]]) -> Mask:
         """For all words, whether one of their document's spans touches them."""
-        masks = [np.zeros(len(own.scores), bool) for own in self._suspects]
-        for mask, suspects, own in zip(masks, self._suspects, spans, strict=True):
-            for span in own:
+        masks = [np.zeros(len(span.scores), bool) for span in self._suspects]
+        for mask, suspects, document_spans in zip(masks, self._suspects, spans, strict=True):
+            for span in document_spans:
                 mask[slice(*suspects.document.words_between(span.start, span.end))] = True
         return np.concatenate(masks)
 
     def at(self, min_score: float) -> Threshold:
-        is_gone = self._covered((span for span, _ in own.removed(min_score)) for own in self._suspects)
-        recall, other = (float((is_gone & own).sum() / max(1, own.sum())) for own in (self._is_wanted, self._is_other))
+        is_gone = self._covered((span for span, _ in found.removed(min_score)) for found in self._suspects)
+        recall, other = (
+            float((is_gone & is_counted).sum() / max(1, is_counted.sum()))
+            for is_counted in (self._is_wanted, self._is_other)
+        )
         return Threshold(min_score, recall, _lower_bound(recall, self.names), other, self.names)
 
     def assuring(self, recall: float) -> Threshold:
@@ -95,7 +99,7 @@ class Trial:
                 f"a recall of {recall} is out of reach: the data's {self.names} distinct names can show at most "
                 f"{math.floor(1000 * most) / 1000}. Ask for less, or give data with more names{more}."
             )
-        step = bisect_left(_THRESHOLDS[:-1], True, key=lambda own: self.at(own).assured >= recall)
+        step = bisect_left(_THRESHOLDS[:-1], True, key=lambda threshold: self.at(threshold).assured >= recall)
         if (found := self.at(_THRESHOLDS[step])).assured < recall or found.other_text > _MOST_OTHER_TEXT:
             raise NercrfError(
                 f"a recall of {recall} is out of reach: {found}. Ask for less, add --patterns, or train on such text."

@@ -8,8 +8,9 @@ from itertools import accumulate, pairwise
 
 import regex
 
-from nercrf.core.document import Document, Offsets, Span
+from nercrf.core.document import Document, Offsets
 from nercrf.core.errors import NercrfError, excerpt, notices, place
+from nercrf.core.span import Span
 from nercrf.corpus.findings import Corpus
 
 _CHARACTER = regex.compile(r"[^\s\p{Cc}\p{Cf}]")  # Splitting into words drops invisible characters too.
@@ -34,14 +35,14 @@ class _Units:
             if by_word
             else [
                 replace(
-                    own,
-                    words=(units := characters(own)),
-                    word_lines=[own.line_at(start) for start, _ in units],
+                    document,
+                    words=(units := characters(document)),
+                    word_lines=[document.line_at(start) for start, _ in units],
                 )
-                for own in corpus.documents
+                for document in corpus.documents
             ]
         )
-        return cls(documents, list(accumulate((len(own.words) for own in documents), initial=0)))
+        return cls(documents, list(accumulate((len(document.words) for document in documents), initial=0)))
 
     @cached_property
     def texts(self) -> list[str]:
@@ -63,8 +64,8 @@ class _Units:
     def sentence_starts(self) -> list[int]:
         return [
             origin + start
-            for origin, own in zip(self.origins, self.documents, strict=False)
-            for start in own.sentence_starts
+            for origin, document in zip(self.origins, self.documents, strict=False)
+            for start in document.sentence_starts
         ]
 
 
@@ -90,9 +91,9 @@ def _first_slip(gold: _Units, predicted: _Units, differing: Sequence[int], *, by
 
 def lined_up(gold: Corpus, predicted: Corpus) -> list[list[Span]]:
     """The predicted spans for each gold document. The texts are matched word by word, or else without their blanks."""
-    if [own.text for own in gold.documents] == [own.text for own in predicted.documents]:
-        return [own.entities for own in predicted.documents]
-    by_word = all(own.tokenized for corpus in (gold, predicted) for own in corpus.documents)
+    if [document.text for document in gold.documents] == [document.text for document in predicted.documents]:
+        return [document.entities for document in predicted.documents]
+    by_word = all(document.tokenized for corpus in (gold, predicted) for document in corpus.documents)
     ours, theirs = _Units.of(gold, by_word=by_word), _Units.of(predicted, by_word=by_word)
     differing = [
         index for index, (one, other) in enumerate(zip(ours.texts, theirs.texts, strict=False)) if one != other

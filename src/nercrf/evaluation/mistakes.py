@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from nercrf.core.document import Document, Span
+from nercrf.core.document import Document
 from nercrf.core.nesting import depths
+from nercrf.core.span import Span
 from nercrf.evaluation.scores import Pair
 
 KINDS = ("wrong_type", "wrong_boundary", "wrong_both", "missed", "spurious")
@@ -74,7 +75,8 @@ def confusion(pairs: Iterable[Pair], mistakes: Iterable[Mistake], types: Sequenc
         for _, _, label in {s.key for s in gold.entities} & {s.key for s in predicted}
     )
     counts.update(
-        (own.gold.label if own.gold else NOTHING, own.predicted.label if own.predicted else NOTHING) for own in mistakes
+        (mistake.gold.label if mistake.gold else NOTHING, mistake.predicted.label if mistake.predicted else NOTHING)
+        for mistake in mistakes
     )
     return {row: {column: counts[row, column] for column in (*types, NOTHING)} for row in (*types, NOTHING)}
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from nercrf.core.document import Span
+from nercrf.core.span import Span
 from nercrf.decoding.lattices import LatticeBatch
 from nercrf.evaluation.scores import Pair
 
@@ -64,8 +64,11 @@ def reliability(pairs: Iterable[Pair]) -> tuple[float, list[Bin]]:
     scores, right = _outcomes(pairs)
     indices = np.minimum((scores * BINS).astype(int), BINS - 1)
     members = [indices == index for index in np.unique(indices)]
-    bins = [Bin(float(scores[own].mean()), float(right[own].mean()), int(own.sum())) for own in members]
-    return sum(own.count * abs(own.confidence - own.accuracy) for own in bins) / max(len(scores), 1), bins
+    bins = [
+        Bin(float(scores[is_member].mean()), float(right[is_member].mean()), int(is_member.sum()))
+        for is_member in members
+    ]
+    return sum(band.count * abs(band.confidence - band.accuracy) for band in bins) / max(len(scores), 1), bins
 
 
 def token_softmax_spans(batch: LatticeBatch) -> list[list[Span]]:

@@ -93,9 +93,9 @@ def score(
 
 
 def _read_strictly(data: Data, reading: ReadOptions, split: str, lenient: Corpus, gold: Corpus) -> Corpus:
-    own, expected = (next(iter(corpus.findings.detected.get("scheme", ())), None) for corpus in (lenient, gold))
+    theirs, expected = (next(iter(corpus.findings.detected.get("scheme", ())), None) for corpus in (lenient, gold))
     # Output that lacks B- tags looks like IO or IOB1. Beside BIO labels, it is broken BIO.
-    scheme = "iob2" if own in ("io", "iob1") and expected not in ("io", "iob1", None) else own
+    scheme = "iob2" if theirs in ("io", "iob1") and expected not in ("io", "iob1", None) else theirs
     if scheme is None:
         return lenient
     return read_corpus(data, replace(reading, scheme=reading.scheme or scheme, strict=True), split)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from nercrf.core.document import Document, Span
+from nercrf.core.document import Document
+from nercrf.core.span import Span
 
 
 class Pair(NamedTuple):
@@ -46,15 +47,15 @@ def _run_on(gold: Document, predicted: list[Span]) -> list[Span]:
     owners: dict[int, Span | None] = {
         word: None for gap in gold.unlabelled for word in range(*gold.words_between(*gap))
     }
-    owners |= {word: own for own in gold.entities for word in range(*gold.words_between(own.start, own.end))}
+    owners |= {word: span for span in gold.entities for word in range(*gold.words_between(span.start, span.end))}
     grown: dict[Span, Span] = {}
     for span in sorted(predicted, key=lambda span: span.score):
         words = range(*gold.words_between(span.start, span.end))
         if not all(word in owners for word in words):
             continue
         runs = [owner for owner, _ in groupby(owners[word] for word in words)]
-        parts = [own for own in runs if own]
-        is_inside = all(own.label == span.label and span.start <= own.start < own.end <= span.end for own in parts)
+        parts = [owner for owner in runs if owner]
+        is_inside = all(part.label == span.label and span.start <= part.start < part.end <= span.end for part in parts)
         if None in runs and is_inside and not any(left and right for left, right in pairwise(runs)):
             grown |= dict.fromkeys(parts, replace(span, score=1.0))
     return list(dict.fromkeys(grown.get(span, span) for span in gold.entities))

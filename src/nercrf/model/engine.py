@@ -108,7 +108,7 @@ class TorchEngine:
 
     def middle_states(self, batch: Batch) -> NDArray[np.float32]:
         """What the backbone's middle layer makes of each piece. Shape: (rows, length, width)."""
-        inputs = {name: own for name, own in model_inputs(self.model, batch).items() if name != "shape_ids"}
+        inputs = {name: array for name, array in model_inputs(self.model, batch).items() if name != "shape_ids"}
         with torch.inference_mode(), self._autocast():
             states = self.model.base_model(**inputs, output_hidden_states=True).hidden_states
             return fetching(states[len(states) // 2].float())()

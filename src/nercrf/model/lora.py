@@ -28,7 +28,7 @@ def merged_weights(model: nn.Module) -> dict[str, Tensor]:
     for name, layer in model.named_modules():
         if hasattr(layer, "lora_A"):
             adapted: dict[str, Tensor] = {key: weights.pop(f"{name}.{key}") for key in layer.state_dict()}
-            plain = {key.removeprefix("base_layer."): own for key, own in adapted.items() if "lora_" not in key}
+            plain = {key.removeprefix("base_layer."): weight for key, weight in adapted.items() if "lora_" not in key}
             plain["weight"] = plain["weight"] + layer.get_delta_weight("default")
-            weights |= {f"{name}.{key}": own for key, own in plain.items()}
+            weights |= {f"{name}.{key}": weight for key, weight in plain.items()}
     return weights

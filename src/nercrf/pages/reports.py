@@ -10,10 +10,11 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from nercrf.core.document import Document, Span
+from nercrf.core.document import Document
 from nercrf.core.files import atomic_text
 from nercrf.core.markup import Closing, Opening, Palette, highlighted, nested_parts
 from nercrf.core.nesting import NestedTagSet
+from nercrf.core.span import Span
 from nercrf.decoding.decoder import Decoder
 from nercrf.evaluation.advice import advice
 from nercrf.evaluation.audit import SCORE_MEANING, Suspect
@@ -59,7 +60,7 @@ def marked_text(text: str, spans: Sequence[Span], palette: Palette, focus: Seque
 def _in_context(mistakes: Sequence[Mistake], longest: int, palette: Palette) -> dict[str, Any]:
     """Mistakes of one sentence in their text, as gold and as predicted."""
     document, predicted = mistakes[0].pair
-    focus = [span for own in mistakes for span in (own.gold, own.predicted) if span]
+    focus = [span for mistake in mistakes for span in (mistake.gold, mistake.predicted) if span]
     low, high = min(span.start for span in focus), max(span.end for span in focus)
     starts, index = [*document.sentence_starts, len(document.words)], document.sentence_at(low)
     first, stop = document.words_between(low - _CONTEXT_CHARACTERS, high + _CONTEXT_CHARACTERS)
@@ -76,12 +77,12 @@ def _in_context(mistakes: Sequence[Mistake], longest: int, palette: Palette) -> 
     return {
         "changes": [
             {
-                "kind": own.kind,
-                "types": [span.label for span in (own.gold, own.predicted) if span],
-                "text": shorten(own.span.text, 30, placeholder="…") if len(mistakes) > 1 else "",
-                "place": str(document.place_of(own.span)),
+                "kind": mistake.kind,
+                "types": [span.label for span in (mistake.gold, mistake.predicted) if span],
+                "text": shorten(mistake.span.text, 30, placeholder="…") if len(mistakes) > 1 else "",
+                "place": str(document.place_of(mistake.span)),
             }
-            for own in mistakes
+            for mistake in mistakes
         ],
         "gold": line(document.entities),
         "predicted": line(predicted),
@@ -89,7 +90,7 @@ def _in_context(mistakes: Sequence[Mistake], longest: int, palette: Palette) -> 
 
 
 def _listing(groups: Sequence[Sequence[Mistake]], notes: Iterable[str], palette: Palette) -> dict[str, Any]:
-    pairs = {id(own.pair): own.pair for group in groups for own in group}.values()
+    pairs = {id(mistake.pair): mistake.pair for group in groups for mistake in group}.values()
     longest = max(
         (span.end - span.start for gold, predicted in pairs for span in (*gold.entities, *predicted)),
         default=0,
@@ -106,13 +107,13 @@ def _listing(groups: Sequence[Sequence[Mistake]], notes: Iterable[str], palette:
 
 def _evaluation_values(evaluation: Evaluation) -> dict[str, Any]:
     mistakes, has_scores = evaluation.mistakes, evaluation.calibration is not None
-    notes = (f"score {own.predicted.score:.3f}" if own.predicted and has_scores else "" for own in mistakes)
+    notes = (f"score {mistake.predicted.score:.3f}" if mistake.predicted and has_scores else "" for mistake in mistakes)
     palette = Palette(evaluation.model_types or evaluation.per_type)
     return {
         "result": evaluation,
         "palette": palette,
         "advice": advice(evaluation),
-        "listing": _listing([[own] for own in mistakes], notes, palette),
+        "listing": _listing([[mistake] for mistake in mistakes], notes, palette),
     }
 
 
@@ -125,8 +126,10 @@ def write_audit_report(
 ) -> None:
     """`types` are the model's, which then have the colours that they have on its other pages."""
     disputed = [suspect for suspect in suspects if suspect.mistakes]
-    palette = Palette(types or (span.label for own in disputed for span in own.mistakes[0].pair.predicted))
-    listing = _listing([own.mistakes for own in disputed], (f"score {own.score:.2f}" for own in disputed), palette)
+    palette = Palette(types or (span.label for suspect in disputed for span in suspect.mistakes[0].pair.predicted))
+    listing = _listing(
+        [suspect.mistakes for suspect in disputed], (f"score {suspect.score:.2f}" for suspect in disputed), palette
+    )
     _write(path, "audit.html", title=title, listing=listing, meaning=SCORE_MEANING)
 
 

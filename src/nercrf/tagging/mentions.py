@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from nercrf.core.document import Span
+from nercrf.core.span import Span
 from nercrf.text.names import Names, folded_words, units_of
 from nercrf.text.patterns import MAX_NAME_UNITS
 
@@ -59,7 +59,7 @@ def _covers(full: _Words, short: _Words) -> bool:
     if len(short) > 1 and _GENERATIONS.intersection(full) != _GENERATIONS.intersection(short):
         return False
     remaining = iter(full)
-    return all(any(word in (own, own[0]) for own in remaining) for word in short)
+    return all(any(word in (full_word, full_word[0]) for full_word in remaining) for word in short)
 
 
 def identities(names: Sequence[Span]) -> list[tuple[_Words, str]]:

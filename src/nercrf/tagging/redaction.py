@@ -11,8 +11,9 @@ from typing import Literal, TypedDict, get_args
 import numpy as np
 
 from nercrf.chain.rows import Floats
-from nercrf.core.document import Document, Span
+from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, suggestion
+from nercrf.core.span import Span
 from nercrf.corpus.patterns import PERSONAL, read_patterns
 from nercrf.decoding.decoder import MIN_CANDIDATE_PROBABILITY, Decoder
 from nercrf.decoding.lattices import Lattice, LatticeBatch
@@ -43,7 +44,9 @@ class Redacted:
         return self.text
 
     def to_dict(self) -> dict[str, object]:
-        spans = [{key: value for key, value in own.to_dict().items() if key != "text"} for own in self.redactions]
+        spans = [
+            {key: value for key, value in redaction.to_dict().items() if key != "text"} for redaction in self.redactions
+        ]
         return {"text": self.text, "redactions": spans}
 
 
@@ -102,12 +105,12 @@ class Suspects:
             )
             named += [replace(span, score=float(score))] if score >= min_score else []
         runs = list(self._doubtful_runs(min_score, named))
-        # A doubtful word beside a name, such as a title, goes with it. It is no name of its own.
+        # A doubtful word beside a name, such as a title, goes with it. It is no name of its part.
         edges = {edge for span in named for edge in document.words_between(span.start, span.end)}
         edges -= set(document.sentence_starts)
         alone = [run for run in runs if edges.isdisjoint(document.words_between(run.start, run.end))]
         names = [*named, *alone]
-        mentions = (own for span in other_mentions(document.text, names) for own in _cut(document.text, span))
+        mentions = (part for span in other_mentions(document.text, names) for part in _cut(document.text, span))
         return _joined(document, [*names, *mentions], set(runs) - set(alone))
 
 
@@ -122,14 +125,14 @@ def _joined(document: Document, names: Iterable[Span], fringes: set[Span]) -> li
         return not is_apart and document.words_between(left.start, left.end)[1] == word
 
     for span in sorted([*names, *fringes], key=lambda span: (span.start, -span.end, not span.from_pattern)):
-        own = None if span in fringes else span
+        named = None if span in fringes else span
         if stretches:
             last, name = stretches[-1]
-            if span.start < last.end or (not (own and name) and touches(last, span)):
-                name = max(filter(None, (name, own)), key=lambda name: name.end - name.start, default=None)
+            if span.start < last.end or (not (named and name) and touches(last, span)):
+                name = max(filter(None, (name, named)), key=lambda name: name.end - name.start, default=None)
                 stretches[-1] = replace(last, end=max(last.end, span.end)), name
                 continue
-        stretches.append((span, own))
+        stretches.append((span, named))
     return [(replace(name or span, start=span.start, end=span.end, text=""), name or span) for span, name in stretches]
 
 
@@ -150,17 +153,19 @@ class Redactor:
     ) -> None:
         """By default every type is removed: the model's, the patterns' and the shipped patterns'."""
         matchers = [*([patterns] if patterns else []), _personal()]
-        known = list(dict.fromkeys([*decoder.tag_set.types, *(label for own in matchers for label in own.types)]))
+        known = list(
+            dict.fromkeys([*decoder.tag_set.types, *(label for matcher in matchers for label in matcher.types)])
+        )
         asked = known if types is None else types.split(",") if isinstance(types, str) else types
         spelt = {label.casefold(): label for label in known} | {label: label for label in known}
-        self.types = [spelt.get(own, spelt.get(own.casefold(), own)) for own in map(str.strip, asked)]
+        self.types = [spelt.get(name, spelt.get(name.casefold(), name)) for name in map(str.strip, asked)]
         if unknown := [label for label in self.types or [""] if label not in known]:
             raise NercrfError(f"there is no type {unknown[0]!r} to remove. Choose from: {', '.join(known)}.")
         if style not in get_args(Style):
             raise NercrfError(f"there is no style {style!r}. {suggestion(style, get_args(Style))}")
         if not MIN_CANDIDATE_PROBABILITY <= min_score <= 1:
             raise NercrfError(f"min_score must be from {MIN_CANDIDATE_PROBABILITY} to 1, not {min_score}.")
-        self._matchers = [own for own in matchers if set(own.types) & set(self.types)]
+        self._matchers = [matcher for matcher in matchers if set(matcher.types) & set(self.types)]
         self._decoder, self.min_score, self._style = decoder, min_score, style
 
     def suspects(self, lattices: Sequence[Lattice]) -> list[Suspects]:
@@ -174,8 +179,10 @@ class Redactor:
             # A match that lost to a longer one goes too.
             matches = (span for matcher in self._matchers for span in matcher.all_matches(document))
             spans = dict.fromkeys([*matches, *_whole_names(document)])
-            wanted = [own for span in spans if span.label in self.types for own in _cut(document.text, span)]
-            found.append(Suspects(document, wanted, scores[first:stop], [types[own] for own in likeliest[first:stop]]))
+            wanted = [part for span in spans if span.label in self.types for part in _cut(document.text, span)]
+            found.append(
+                Suspects(document, wanted, scores[first:stop], [types[index] for index in likeliest[first:stop]])
+            )
         return found
 
     def _redacted(self, suspects: Suspects) -> Redacted:
@@ -185,7 +192,7 @@ class Redactor:
             if name not in numbers:
                 counts[label] += 1
                 numbers[name] = counts[label]
-            mask = "".join(own if own.isspace() else "*" for own in text[span.start : span.end])
+            mask = "".join(character if character.isspace() else "*" for character in text[span.start : span.end])
             shown = {"numbered": f"[{label}_{numbers[name]}]", "label": f"[{label}]", "mask": mask}[self._style]
             parts += [text[copied : span.start], shown]
             redactions.append(replace(span, label=label))

@@ -40,7 +40,11 @@ def select(
     """
     if top < 1:
         raise NercrfError(f"top must be at least 1, not {top}.")
-    known = {vocabulary_of(line) for own in as_documents(exclude) for line in (own.text, *own.text.splitlines())}
+    known = {
+        vocabulary_of(line)
+        for document in as_documents(exclude)
+        for line in (document.text, *document.text.splitlines())
+    }
     frequencies = Counter(word for words in known for word in words)
     labelled, kept = Lookalikes[None](frequencies), Lookalikes[tuple[float, int, Document]](frequencies)
     for words in known:
@@ -63,10 +67,12 @@ def select(
             kept.add(words, (doubt, -order, document))
         if len(kept) >= 4 * top:
             kept.remove(heapq.nsmallest(2 * top, kept, key=kept.__getitem__))
-            least = min(own[0] for own in kept.values())
+            least = min(held[0] for held in kept.values())
     if not kept:
         raise NercrfError("the pool has no text that is not empty or already labelled.")
     if len(kept) < top:
         notices.warning("The pool has only %d texts that are unlike each other and the labelled ones.", len(kept))
     best = heapq.nlargest(top, kept.values())
-    return [replace(own, fields=beside(own.fields, {"doubt": round(doubt, 6)})) for doubt, _, own in best]
+    return [
+        replace(document, fields=beside(document.fields, {"doubt": round(doubt, 6)})) for doubt, _, document in best
+    ]

@@ -87,7 +87,7 @@ class Tagger:
         model, matcher = os.fspath(model), read_patterns(patterns) if patterns else None
         tagger = cls(load_engine(model, device, precision), patterns=matcher, **settings)
         location = Path(model).resolve() if Path(model).exists() else model
-        files = [Path(own).resolve() if Path(own).exists() else own for own in as_paths(patterns)]
+        files = [Path(file).resolve() if Path(file).exists() else file for file in as_paths(patterns)]
         tagger._reload = partial(cls.load, location, device=device, precision=precision, patterns=files, **settings)
         tagger.fingerprint = fingerprint(model) + (f" with the patterns {matcher.fingerprint}" if matcher else "")
         return tagger
@@ -200,7 +200,7 @@ class Tagger:
     def _start(self, given: list[Document]) -> Callable[[], list[Lattice]]:
         split = (segmented(document, self.settings.word_rule) for document in given)
         documents, matches = zip(
-            *(self.patterns.matched(own) if self.patterns else (own, []) for own in split), strict=True
+            *(self.patterns.matched(document) if self.patterns else (document, []) for document in split), strict=True
         )
         pieces = [self.encoder.encode(document.word_texts) for document in documents]
         windows = [
@@ -216,7 +216,7 @@ class Tagger:
         ]
         is_ahead = self._works_ahead and len(batches) >= getattr(self.engine, "least_batches_ahead", 1)
         start = getattr(self.engine, "start", None) if is_ahead else None
-        results = [start(own) if start else partial(self.engine.emissions, own) for own in batches]
+        results = [start(batch) if start else partial(self.engine.emissions, batch) for batch in batches]
 
         def finish() -> list[Lattice]:
             for batch, result in zip(batches, results, strict=True):

@@ -8,7 +8,8 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from nercrf.core.document import Document, Span
+from nercrf.core.document import Document
+from nercrf.core.span import Span
 from nercrf.core.tags import WordSpan
 from nercrf.text.segment import with_words_cut
 

@@ -23,7 +23,7 @@ class Batch:
 
     def halves(self) -> list["Batch"]:
         middle = len(self.input_ids) // 2
-        return [Batch(*(own[rows] for own in vars(self).values())) for rows in (slice(middle), slice(middle, None))]
+        return [Batch(*(array[rows] for array in vars(self).values())) for rows in (slice(middle), slice(middle, None))]
 
 
 def by_length(

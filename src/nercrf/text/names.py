@@ -54,7 +54,7 @@ class Names(Generic[Value]):
             key, stop = unit.casefold(), first + 1
             while True:
                 for spelling, value in self._values[key].items() if key in self._values else ():
-                    if all(wanted in (None, own) for wanted, own in zip(spelling, units[first:stop], strict=False)):
+                    if all(wanted in (None, unit) for wanted, unit in zip(spelling, units[first:stop], strict=False)):
                         yield offsets[first][0], offsets[stop - 1][1], value
                         break
                 if key not in self._beginnings or stop == len(units):

@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import regex
 
-from nercrf.core.document import Document, Place, Span
+from nercrf.core.document import Document, Place
 from nercrf.core.errors import NercrfError, first_line
+from nercrf.core.span import Span
 from nercrf.text.alignment import aligned, cuts_word
 from nercrf.text.names import Names, units_of
 from nercrf.text.words import IN_RUN
@@ -72,8 +73,8 @@ class Patterns:
         """Each part is a text and whether its letter case counts. Returns the name's type, which is its first."""
         units, spelling = list[str](), list[str | None]()
         for text, is_cased in parts:
-            units += (own := units_of(text))
-            spelling += own if is_cased else [None] * len(own)
+            units += (part_units := units_of(text))
+            spelling += part_units if is_cased else [None] * len(part_units)
         if not 0 < len(units) <= MAX_NAME_UNITS:
             raise NercrfError(f"a name must have from 1 to {MAX_NAME_UNITS} words and marks.", place.file, place.line)
         self._note(label, parts)
@@ -103,7 +104,7 @@ class Patterns:
 
     def all_matches(self, document: Document) -> list[Span]:
         """In a document that has words. They may overlap."""
-        named = (own for own in self._names.find(document.text) if _is_whole(document, *own[:2]))
+        named = (match for match in self._names.find(document.text) if _is_whole(document, *match[:2]))
         return [
             Span(start, end, self._labels[label.casefold()], 1.0, document.text[start:end], from_pattern=True)
             for start, end, label in (*named, *self._expression_matches(document.text))

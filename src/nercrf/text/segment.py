@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from nercrf.core.document import Document, Offsets, Span
+from nercrf.core.document import Document, Offsets
 from nercrf.core.settings import WordRule
+from nercrf.core.span import Span
 from nercrf.core.tags import UNTYPED
 from nercrf.text.sentences import sentence_starts
 from nercrf.text.words import has_spaceless_script, split_given_word, split_words
@@ -25,11 +26,11 @@ def with_words_cut(document: Document, parts: Iterable[list[Offsets]]) -> Docume
     """The document with each word replaced by its parts."""
     words: list[Offsets] = []
     first_parts, lines = [], []
-    for index, own in enumerate(parts):
+    for index, word_parts in enumerate(parts):
         first_parts.append(len(words))
-        words += own
+        words += word_parts
         if document.word_lines:
-            lines += [document.word_lines[index]] * len(own)
+            lines += [document.word_lines[index]] * len(word_parts)
     starts = [first_parts[start] for start in document.sentence_starts]
     return replace(document, words=words, sentence_starts=starts, word_lines=lines)
 
@@ -45,19 +46,19 @@ def as_segmentation(document: Document) -> Document:
 def sentence_documents(document: Document) -> Iterator[Document]:
     """Each sentence as a document of its own. Sentences that an entity joins stay together."""
     entities, first, taken, reach = document.entities, 0, 0, 0
-    own: list[Span] = []
+    inside: list[Span] = []
     for _, stop in document.sentences():
         is_last, end = stop == len(document.words), document.words[stop - 1][1]
         while taken < len(entities) and (is_last or entities[taken].start < document.words[stop][0]):
-            own.append(entities[taken])
+            inside.append(entities[taken])
             reach, taken = max(reach, entities[taken].end), taken + 1
         if not is_last and reach > document.words[stop][0]:
             continue
-        start, end = min([document.words[first][0], *(span.start for span in own)]), max(end, reach)
+        start, end = min([document.words[first][0], *(span.start for span in inside)]), max(end, reach)
         yield replace(
             document,
             text=document.text[start:end],
-            entities=[replace(span, start=span.start - start, end=span.end - start) for span in own],
+            entities=[replace(span, start=span.start - start, end=span.end - start) for span in inside],
             words=[(begin - start, finish - start) for begin, finish in document.words[first:stop]],
             sentence_starts=[0],
             unlabelled=[
@@ -71,9 +72,9 @@ def sentence_documents(document: Document) -> Iterator[Document]:
             line=document.place_at(start).line,
             span_places={
                 (span.start - start, span.end - start, span.label): document.span_places[span.key]
-                for span in own
+                for span in inside
                 if span.key in document.span_places
             },
             word_lines=document.word_lines[first:stop],
         )
-        first, own = stop, []
+        first, inside = stop, []

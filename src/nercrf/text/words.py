@@ -37,7 +37,7 @@ def _word_pattern(*, join_hyphens: bool) -> regex.Pattern[str]:
     ]
     tail = rf"(?:(?:{'|'.join(joiners)}){_RUN})*+"
     address = rf"[^\s\p{{Z}}\p{{Cc}}<>\"，。{_SPACELESS}]"
-    abbreviations = "|".join(regex.escape(own) for name in _ABBREVIATIONS for own in (name, name.upper()))
+    abbreviations = "|".join(regex.escape(spelling) for name in _ABBREVIATIONS for spelling in (name, name.upper()))
     alternatives = [
         r"[A-Za-z]{2,}+(?= )",  # Most words; first only for speed.
         rf"(?:https?://|www\.){address}*[\w/=]",

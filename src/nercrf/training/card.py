@@ -21,9 +21,15 @@ def _plain(text: str) -> str:
 
 def _data_row(name: str, documents: Sequence[Document]) -> str:
     # Only file names: a card is meant to be published, and paths tell of the machine.
-    sources = sorted({Path(own.source).name if Path(own.source).exists() else own.source for own in documents} - {""})
+    sources = sorted(
+        {Path(document.source).name if Path(document.source).exists() else document.source for document in documents}
+        - {""}
+    )
     listed = ", ".join(sources[:5]) + (f" and {len(sources) - 5} more" if len(sources) > 5 else "")
-    words, entities = sum(len(own.words) for own in documents), sum(len(own.entities) for own in documents)
+    words, entities = (
+        sum(len(document.words) for document in documents),
+        sum(len(document.entities) for document in documents),
+    )
     return f"| {name} | {_plain(listed)} | {words} | {entities} |"
 
 
@@ -66,7 +72,9 @@ def model_card(
     recipe = _without_paths(recipe)
     scores = {"validation": history.kept}
     if test:
-        scores |= {"test": vars(test)} | {f"test, {_plain(label)}": vars(own) for label, own in test.per_type.items()}
+        scores |= {"test": vars(test)} | {
+            f"test, {_plain(label)}": vars(figures) for label, figures in test.per_type.items()
+        }
     lines = [
         f"---\n{yaml.safe_dump(header)}---\n",
         f"# {_plain(recipe.model.backbone)} for {_plain(', '.join(types))}\n",
@@ -77,8 +85,8 @@ def model_card(
         "| Data | Precision | Recall | F1 | Entities |\n|---|---|---|---|---|",
         *(
             f"| {name} | "
-            f"{' | '.join(format(100 * own[key], '.2f') for key in ('precision', 'recall', 'f1'))} | {own['support']} |"
-            for name, own in scores.items()
+            f"{' | '.join(format(100 * figures[key], '.2f') for key in ('precision', 'recall', 'f1'))} | {figures['support']} |"
+            for name, figures in scores.items()
         ),
         "\n## Data\n\n| Split | Source | Words | Entities |\n|---|---|---|---|",
         *(
@@ -88,8 +96,8 @@ def model_card(
         ),
         *(["\n## Teacher and student\n\n| Model | F1 | MB | Words a second |\n|---|---|---|---|"] if standings else ()),
         *(
-            f"| {name} | {100 * own.f1:.2f} | {own.megabytes:.0f} | {own.words_a_second:.0f} |"
-            for name, own in standings.items()
+            f"| {name} | {100 * standing.f1:.2f} | {standing.megabytes:.0f} | {standing.words_a_second:.0f} |"
+            for name, standing in standings.items()
         ),
         f"\n## Recipe\n\n```yaml\n{dump_recipe(recipe)}```",
     ]

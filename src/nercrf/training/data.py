@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from nercrf.core.document import Document, Span
+from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices, without_notices
 from nercrf.core.settings import WordRule
+from nercrf.core.span import Span
 from nercrf.corpus.checks import check_splits
 from nercrf.corpus.findings import Corpus, Findings, announce
 from nercrf.corpus.load import Data, read_corpus, read_splits
@@ -50,8 +51,14 @@ class Splits:
 
 def fingerprint(documents: Sequence[Document]) -> str:
     digest = hashlib.sha256()
-    for own in documents:
-        content = (own.text, [span.key for span in own.entities], own.words, own.sentence_starts, own.unlabelled)
+    for document in documents:
+        content = (
+            document.text,
+            [span.key for span in document.entities],
+            document.words,
+            document.sentence_starts,
+            document.unlabelled,
+        )
         digest.update(ascii(content).encode())
     return digest.hexdigest()
 
@@ -66,7 +73,7 @@ def _annotating(corpus: Corpus, types: Sequence[str] | None) -> Corpus:
 
 
 def _with_some_mentions(corpus: Corpus) -> Corpus:
-    return replace(corpus, documents=[replace(own, annotated_types=frozenset()) for own in corpus.documents])
+    return replace(corpus, documents=[replace(document, annotated_types=frozenset()) for document in corpus.documents])
 
 
 def _read(recipe: Recipe, given: Mapping[str, Data]) -> dict[str, list[Corpus]]:
@@ -99,8 +106,8 @@ def _read(recipe: Recipe, given: Mapping[str, Data]) -> dict[str, list[Corpus]]:
     if recipe.marks_files and "train" in corpora:
         stated = [file.mentions for file in data.train if "train" not in given] or [None]
         corpora["train"] = [
-            _with_some_mentions(corpus) if (own or recipe.partial.mentions) == "some" else corpus
-            for corpus, own in zip(corpora["train"], stated, strict=True)
+            _with_some_mentions(corpus) if (mentions or recipe.partial.mentions) == "some" else corpus
+            for corpus, mentions in zip(corpora["train"], stated, strict=True)
         ]
     return {name: corpora[name] for name in ("train", "validation", "test") if name in corpora}
 

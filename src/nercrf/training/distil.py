@@ -11,10 +11,11 @@ from pathlib import Path
 
 from accelerate import Accelerator
 
-from nercrf.core.document import Document, Span
+from nercrf.core.document import Document
 from nercrf.core.errors import notices
 from nercrf.core.files import write_text
 from nercrf.core.progress import progress_bar
+from nercrf.core.span import Span
 from nercrf.core.tags import TagSet
 from nercrf.corpus.formats.json_files import json_line, restore_own_fields
 from nercrf.decoding.translation import Translation
@@ -49,7 +50,7 @@ def _lessons(recipe: Recipe, splits: Splits, teacher: Teacher) -> Iterator[list[
         return replace(segmented(document, teacher.settings.word_rule), tokenized=True, fields={})
 
     labelled = [aligned(fitted(document)) for document in splits.train]
-    yield from chunks(own.document for own in labelled)
+    yield from chunks(alignment.document for alignment in labelled)
     yield from chunks(map(fitted, swapped(labelled, recipe.distil.swapped_copies)))
     yield from chunks(map(fitted, splits.unlabelled))
 
@@ -57,7 +58,7 @@ def _lessons(recipe: Recipe, splits: Splits, teacher: Teacher) -> Iterator[list[
 def _stored(path: Path) -> Iterator[Document]:
     for record in map(json.loads, path.read_bytes().splitlines()):
         document = Document(
-            record["text"], [Span(own["start"], own["end"], own["label"]) for own in record["entities"]]
+            record["text"], [Span(span["start"], span["end"], span["label"]) for span in record["entities"]]
         )
         restore_own_fields(document, record)
         yield document
@@ -74,9 +75,9 @@ def taught_parts(
         if index % accelerator.num_processes == accelerator.process_index:
             write_text(paths[-1], "".join(map(json_line, chunk)))
     notices.info("%s reads %d words.", teacher.name, words)
-    own = paths[accelerator.process_index :: accelerator.num_processes]
-    with progress_bar("Teacher", len(own), visible=accelerator.is_main_process) as advance:
-        for path in own:
+    shared = paths[accelerator.process_index :: accelerator.num_processes]
+    with progress_bar("Teacher", len(shared), visible=accelerator.is_main_process) as advance:
+        for path in shared:
             teacher.scored(list(_stored(path)))
             advance()
     teacher.release()
@@ -85,9 +86,9 @@ def taught_parts(
 
     def part(paths: Sequence[Path]) -> TrainingSet:
         lattices = list(chain.from_iterable(teacher.scored(list(_stored(path))) for path in paths))
-        scores = (translation, [own.emissions for own in lattices])
+        scores = (translation, [lattice.emissions for lattice in lattices])
         return TrainingSet(
-            (own.document for own in lattices), tag_set, encoder, teacher.settings.word_rule, teacher=scores
+            (document.document for document in lattices), tag_set, encoder, teacher.settings.word_rule, teacher=scores
         )
 
     return [partial(part, paths[first::size]) for first in range(size)], words

@@ -120,8 +120,10 @@ class TrainingSet:
         """The windows' sentences, held to their labels. No path that the labels allow is preferred."""
         edges = [0]
         for window in windows:
-            own = self.chain_edges[window.document]
-            stops = own[own.searchsorted(window.first, "right") : own.searchsorted(window.stop, "right")]
+            sentence_edges = self.chain_edges[window.document]
+            stops = sentence_edges[
+                sentence_edges.searchsorted(window.first, "right") : sentence_edges.searchsorted(window.stop, "right")
+            ]
             edges += (stops - window.first + edges[-1]).tolist()
         bits = np.concatenate([self._allowed_bits[window.document][window.first : window.stop] for window in windows])
         allowed = np.unpackbits(bits, axis=1, count=len(self.tag_set)).astype(bool)
@@ -130,11 +132,15 @@ class TrainingSet:
     def batch(self, windows: Sequence[Window]) -> tuple[Batch, Targets]:
         batch = collate(windows, self.pieces, self.encoder)
         width = batch.input_ids.shape[1]
-        positions = np.concatenate([row * width + own for row, own in enumerate(batch.first_pieces)], dtype=np.int64)
+        positions = np.concatenate(
+            [row * width + columns for row, columns in enumerate(batch.first_pieces)], dtype=np.int64
+        )
         chains = self.chains(windows)
         if self._teacher is None:
             return batch, Targets.of(chains, positions)
         translation, emissions = self._teacher
         scores = np.concatenate([emissions[window.document][window.first : window.stop] for window in windows])
-        marginals, counts = (own.astype(np.float32) for own in translation.expectations(chains.edges, scores))
+        marginals, counts = (
+            expectation.astype(np.float32) for expectation in translation.expectations(chains.edges, scores)
+        )
         return batch, replace(Targets.of(chains, positions), marginals=chains.padded(marginals, 0), counts=counts)

@@ -15,6 +15,7 @@ from nercrf.core.errors import NercrfError, first_line, notices
 from nercrf.core.files import STAGING_PREFIX, write_text
 from nercrf.core.progress import progress_bar
 from nercrf.core.stored import refuse_changes
+from nercrf.evaluation.result import History
 from nercrf.training.data import Splits
 from nercrf.training.distil import with_validation_labels
 from nercrf.training.folder import STATE_FILE, prepare
@@ -23,7 +24,7 @@ from nercrf.training.recipe import Recipe
 from nercrf.training.resume import PRECISION_KEY, load_state, save_state, saved_identity
 from nercrf.training.setup import build_accelerator, build_loop
 from nercrf.training.signals import TrainingInterrupted, deferred_signals
-from nercrf.training.summary import History, summarise
+from nercrf.training.summary import summarise
 from nercrf.training.teacher import Teacher
 from nercrf.training.validation import end_epoch
 

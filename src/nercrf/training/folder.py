@@ -43,17 +43,17 @@ def _settings_of(recipe: Recipe) -> dict[str, object]:
     types = [file.types and sorted(file.types) for file in recipe.data.train]
     mentions = [file.mentions for file in recipe.data.train]
     keys["the mentions of data.train"] = mentions if any(mentions) else None
-    return keys | {"the types of data.train": types if any(own is not None for own in types) else None}
+    return keys | {"the types of data.train": types if any(file_types is not None for file_types in types) else None}
 
 
 def recipe_to_resume(folder: Path, recipe: Recipe) -> Recipe:
     """`recipe`, reading its data as the run in the folder began to. It may differ from that run's in nothing else."""
-    own = folder / RECIPE_FILE
-    written = written_keys(own)
+    stored = folder / RECIPE_FILE
+    written = written_keys(stored)
     kept = {key: value for key, value in _IN_THE_FIRST_RELEASE.items() if key not in written}
     kept["data.read.edition"] = written.get("data.read.edition", 1)
-    begun, recipe = load_recipe(own, kept), load_recipe(recipe, kept)
-    refuse_changes(_settings_of(begun), _settings_of(recipe), folder, f"pass {own} as the recipe")
+    begun, recipe = load_recipe(stored, kept), load_recipe(recipe, kept)
+    refuse_changes(_settings_of(begun), _settings_of(recipe), folder, f"pass {stored} as the recipe")
     return recipe
 
 

@@ -112,9 +112,11 @@ class Loop:
             0,
         )
         self._unread.clear()
-        for (own, entity_words, norms, received), size in zip(shared.permute(1, 2, 0).tolist(), words, strict=True):
+        for (loss_sums, entity_words, norms, received), size in zip(
+            shared.permute(1, 2, 0).tolist(), words, strict=True
+        ):
             # fp16's scaler expects gradients to overflow now and then, and skips those steps.
-            if not math.isfinite(sum(own)) or not (self.accelerator.scaler or math.isfinite(sum(norms))):
+            if not math.isfinite(sum(loss_sums)) or not (self.accelerator.scaler or math.isfinite(sum(norms))):
                 raise NercrfError(
                     f"the loss or its gradient is not finite at step {progress.step - len(words) + len(losses) + 1}, "
                     "so training stopped. Lower training.backbone_rate and training.head_rate, or set "
@@ -123,9 +125,9 @@ class Loop:
             progress.entity_share = (
                 self._entity_share + (sum(entity_words) / size - self._entity_share) / _SHARE_MEMORY_STEPS
             )
-            progress.epoch_loss += sum(own)
+            progress.epoch_loss += sum(loss_sums)
             progress.epoch_words += size
-            losses.append(sum(own) / size)
+            losses.append(sum(loss_sums) / size)
             signal = max(signal, int(max(received)))
         return losses, signal
 

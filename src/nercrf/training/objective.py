@@ -82,7 +82,7 @@ class Objective(nn.Module):
         charged = emissions
         for type_ids, continuations in self._tag_set.layers:
             is_empty, opens = (
-                sent(own, allowed.device) for own in (type_ids < 0, (type_ids >= 0) & ~continuations.any(0))
+                sent(flags, allowed.device) for flags in (type_ids < 0, (type_ids >= 0) & ~continuations.any(0))
             )
             is_unmarked = (allowed & is_empty).any(2, keepdim=True)
             charged = charged + math.log1p(-self._marking_rate) * (is_unmarked & opens)

@@ -17,8 +17,8 @@ def build_optimizer(model: CrfForTokenClassification, training: TrainingSection)
             groups.setdefault((rates.get(part, training.head_rate), decay), []).append(parameter)
     return torch.optim.AdamW(
         [
-            {"params": own, "lr": rate, "peak_rate": rate, "weight_decay": decay}
-            for (rate, decay), own in groups.items()
+            {"params": parameters, "lr": rate, "peak_rate": rate, "weight_decay": decay}
+            for (rate, decay), parameters in groups.items()
         ],
         fused=True,
     )

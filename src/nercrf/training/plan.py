@@ -71,9 +71,9 @@ class Plan:
         return range(epoch * self.passes_per_epoch, (epoch + 1) * self.passes_per_epoch)
 
     def epoch(self, number: int) -> Iterator[Step]:
-        for own in self._passes(number):
+        for pass_number in self._passes(number):
             for index, part in enumerate(self.parts):
-                yield from self._steps(part(), index, own)
+                yield from self._steps(part(), index, pass_number)
 
     @cached_property
     def epoch_ends(self) -> list[int]:
@@ -83,6 +83,8 @@ class Plan:
             examples, total = part(), 0
             for epoch in range(len(sizes)):
                 if total < limit:
-                    sizes[epoch] += sum(len(self._steps(examples, index, own)) for own in self._passes(epoch))
+                    sizes[epoch] += sum(
+                        len(self._steps(examples, index, pass_number)) for pass_number in self._passes(epoch)
+                    )
                     total += sizes[epoch]
         return list(dict.fromkeys(int(min(limit, end)) for end in accumulate(sizes)))

@@ -141,15 +141,19 @@ def train(
     keys = dict(overrides or {})
     if teacher is not None:
         keys["distil.teacher"] = str(teacher)
-    keys |= {f"data.{name}": as_paths(own) for name, own in (("unlabelled", unlabelled), ("patterns", patterns)) if own}
+    keys |= {
+        f"data.{name}": as_paths(paths) for name, paths in (("unlabelled", unlabelled), ("patterns", patterns)) if paths
+    }
     resolved, given = _with_data(recipe, keys, {"source": data, "train": train, "validation": validation, "test": test})
     if resume and overwrite:
         raise NercrfError("--resume continues a run and --overwrite replaces it. Choose one.")
     if folder.exists() and not folder.is_dir():
         raise NercrfError("the output must be a folder, and this is a file.", str(folder))
-    if folder.resolve() in [Path(own).resolve() for own in (resolved.model.backbone, resolved.distil.teacher) if own]:
+    if folder.resolve() in [
+        Path(path).resolve() for path in (resolved.model.backbone, resolved.distil.teacher) if path
+    ]:
         raise NercrfError("the output is a model that training starts from. Choose another --output.", str(folder))
-    if any(folder.resolve().is_relative_to(Path(own).resolve()) for own in resolved.data.unlabelled):
+    if any(folder.resolve().is_relative_to(Path(path).resolve()) for path in resolved.data.unlabelled):
         raise NercrfError("the output is inside the unlabelled text's folder, so it would be read.", str(folder))
     _require_inputs(resolved)
     with sole_writer(folder, folder / LOCK_FILE) if is_first_process() else nullcontext():

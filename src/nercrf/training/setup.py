@@ -64,12 +64,14 @@ def build_model(
 ) -> tuple[CrfForTokenClassification, FastTokenizer]:
     section = recipe.model
     is_segmentation = teacher.tagger.is_segmenter if teacher else recipe.data.task == "segmentation"
-    texts = chain(splits.train, (segmented(own) for own in splits.unlabelled))
+    texts = chain(splits.train, (segmented(document) for document in splits.unlabelled))
     word_rule = teacher.settings.word_rule if teacher else recipe.data.word_rule
     if word_rule == "auto":
         word_rule = "characters" if is_segmentation else choose_word_rule(splits.train)
     if section.nested:
-        tag_set = nested_tag_set(types, (aligned(segmented(own, word_rule), nested=True).spans for own in splits.train))
+        tag_set = nested_tag_set(
+            types, (aligned(segmented(document, word_rule), nested=True).spans for document in splits.train)
+        )
     else:
         tag_set = TagSet.for_types(types, section.scheme, outside=not is_segmentation)
     settings = TaggingSettings(

@@ -37,8 +37,10 @@ def _fill(states: States, documents: Sequence[Document], engine: TorchEngine, en
     origins = np.cumsum([0, *(len(document.words) for document in documents)])
     windows = [
         window
-        for index, (document, own) in enumerate(zip(documents, pieces, strict=True))
-        for window in overlapping_windows(index, own, 0, len(document.words), encoder.capacity, encoder.capacity // 8)
+        for index, (document, document_pieces) in enumerate(zip(documents, pieces, strict=True))
+        for window in overlapping_windows(
+            index, document_pieces, 0, len(document.words), encoder.capacity, encoder.capacity // 8
+        )
     ]
     batches = by_length(windows, encoder, engine.batch_pieces)
     with progress_bar("Reading the text", len(batches)) as advance:
@@ -66,13 +68,15 @@ def likeness(states: States, names: Sequence[Sequence[Sequence[int]]]) -> Floats
     covariance = np.asarray(sum((part.T @ part).double() for part in centred)) / len(states)
     inverse = np.linalg.inv(covariance + _RIDGE * np.diag(covariance.diagonal() + 1e-6))
     directions = []
-    for own in names:
-        centres = np.stack([states[list(words)].mean(0, np.float64) for words in own]) - mean
-        weights = np.sqrt([len(words) for words in own])  # So that the commonest name does not stand for the type.
+    for type_names in names:
+        centres = np.stack([states[list(words)].mean(0, np.float64) for words in type_names]) - mean
+        weights = np.sqrt(
+            [len(words) for words in type_names]
+        )  # So that the commonest name does not stand for the type.
         centre = weights @ centres / weights.sum()
         direction, shares = inverse @ centre, weights / weights.sum()
         whole, selves = centre @ direction, shares**2 @ ((centres @ inverse) * centres).sum(1)
-        left_out = (whole - selves) / (1 - shares @ shares) if len(own) > 1 else whole
+        left_out = (whole - selves) / (1 - shares @ shares) if len(type_names) > 1 else whole
         directions.append(direction / max(left_out, _LEAST_SCALE * whole, 1e-9))
     return np.concatenate([(part - mean) @ np.stack(directions, 1) for part in _parts(states)])
 
@@ -110,26 +114,35 @@ def with_likely_names(
     """The documents, with the weak ones labelled throughout. All their entities count as known names."""
     split = (segmented(document, engine.settings.word_rule) for document in documents)
     fitted = [aligned(document) for document in split if document.words]
-    edges, names = np.cumsum([0, *(len(own.document.words) for own in fitted)]), dict[str, dict[str, list[int]]]()
-    for own, origin in zip(fitted, edges.tolist(), strict=False):
-        for span, (first, stop, label) in zip(own.document.entities, own.spans, strict=True):
+    edges, names = (
+        np.cumsum([0, *(len(alignment.document.words) for alignment in fitted)]),
+        dict[str, dict[str, list[int]]](),
+    )
+    for alignment, origin in zip(fitted, edges.tolist(), strict=False):
+        for span, (first, stop, label) in zip(alignment.document.entities, alignment.spans, strict=True):
             names.setdefault(label, {}).setdefault(span.text.casefold(), []).extend(
                 range(origin + first, origin + stop)
             )
     with tempfile.TemporaryFile() as file:
         states = np.memmap(file, np.float16, "w+", shape=(edges[-1], engine.model.config.backbone_config.hidden_size))
-        _fill(states, [own.document for own in fitted], engine, encoder)
-        scores = likeness(states, [list(own.values()) for own in names.values()])
+        _fill(states, [alignment.document for alignment in fitted], engine, encoder)
+        scores = likeness(states, [list(type_names.values()) for type_names in names.values()])
     # A word mostly means one thing in a corpus, so its other mentions count as much as this one.
     numbers: dict[str, int] = {}
-    words = np.array([numbers.setdefault(word, len(numbers)) for own in fitted for word in own.document.word_texts])
-    scores = (scores + np.stack([(np.bincount(words, own) / np.bincount(words))[words] for own in scores.T], 1)) / 2
+    words = np.array(
+        [numbers.setdefault(word, len(numbers)) for alignment in fitted for word in alignment.document.word_texts]
+    )
+    scores = (
+        scores + np.stack([(np.bincount(words, column) / np.bincount(words))[words] for column in scores.T], 1)
+    ) / 2
     # As with any discriminant, the rarer names are, the more it takes to be one.
     share = max((scores.max(1) >= threshold).mean(), 1 / len(scores))
     threshold += _RISE_FOR_RARITY * max(0.0, math.log(_USUAL_SHARE / share))
     completed = [
-        _completed(own, scores[first:stop], list(names), threshold) if is_weak(own.document) else own.document
-        for own, (first, stop) in zip(fitted, pairwise(edges), strict=True)
+        _completed(alignment, scores[first:stop], list(names), threshold)
+        if is_weak(alignment.document)
+        else alignment.document
+        for alignment, (first, stop) in zip(fitted, pairwise(edges), strict=True)
     ]
     found = {span.text.casefold() for document in completed for span in document.entities}
     notices.info("Self-training adds %d names to the known ones.", len(found.difference(*names.values())))

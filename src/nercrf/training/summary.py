@@ -33,7 +33,7 @@ def summarise(
     f1 = test.f1 if test else history.kept["f1"]
     compared = standings(teacher, tagger, folder, splits, f1) if teacher and accelerator.is_main_process else {}
     results = {
-        **({"distillation": {name: asdict(own) for name, own in compared.items()}} if compared else {}),
+        **({"distillation": {name: asdict(standing) for name, standing in compared.items()}} if compared else {}),
         **({"agreement": history.agreement} if history.agreement else {}),
         "validation": history.kept,
         "test": test.to_dict() if test else None,

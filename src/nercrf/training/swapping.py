@@ -4,7 +4,8 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from nercrf.core.document import Document, Offsets, Span
+from nercrf.core.document import Document, Offsets
+from nercrf.core.span import Span
 from nercrf.text.alignment import Aligned
 
 _SWAPPED_SHARE = 0.7
@@ -28,12 +29,12 @@ def _with_names(fitted: Aligned, names: Sequence[_Name]) -> Document:
             moved.append(len(words))
             words.append((start + shift, end + shift))
 
-    for (first, stop, label), (text, own) in zip(fitted.spans, names, strict=True):
+    for (first, stop, label), (text, name_words) in zip(fitted.spans, names, strict=True):
         keep_words(first)
         start, end = document.words[first][0], document.words[stop - 1][1]
         pieces += [document.text[copied:start], text]
         moved += [len(words)] * (stop - first)
-        words += [(start + shift + begin, start + shift + finish) for begin, finish in own]
+        words += [(start + shift + begin, start + shift + finish) for begin, finish in name_words]
         entities.append(Span(start + shift, start + shift + len(text), label))
         shift, copied = shift + len(text) - (end - start), end
     keep_words(len(document.words))
@@ -45,17 +46,22 @@ def _with_names(fitted: Aligned, names: Sequence[_Name]) -> Document:
 def swapped(documents: Sequence[Aligned], copies: int) -> Iterator[Document]:
     """A name becomes another of its type, the same throughout a document. The seed is fixed, so runs share a cache."""
     generator, found = random.Random(0), dict[str, dict[_Name, None]]()
-    for own in documents:
-        for first, stop, label in own.spans:
-            found.setdefault(label, {})[_name(own.document, first, stop)] = None
+    for alignment in documents:
+        for first, stop, label in alignment.spans:
+            found.setdefault(label, {})[_name(alignment.document, first, stop)] = None
     pools = {label: list(names) for label, names in found.items()}
-    for own in (own for _ in range(copies) for own in documents if own.spans and not own.document.unlabelled):
+    for alignment in (
+        alignment
+        for _ in range(copies)
+        for alignment in documents
+        if alignment.spans and not alignment.document.unlabelled
+    ):
         chosen, names = dict[tuple[str, str], _Name | None](), []
-        for first, stop, label in own.spans:
-            old = _name(own.document, first, stop)
+        for first, stop, label in alignment.spans:
+            old = _name(alignment.document, first, stop)
             if (key := (old[0].lower(), label)) not in chosen:
                 chosen[key] = generator.choice(pools[label]) if generator.random() < _SWAPPED_SHARE else None
             text, words = chosen[key] or old
             is_headline = old[0].isupper() and len(old[0]) > 4 and text.isascii()
             names.append((text.upper() if is_headline else text, words))
-        yield _with_names(own, names)
+        yield _with_names(alignment, names)

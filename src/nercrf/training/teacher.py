@@ -24,7 +24,7 @@ _CHUNK_WORDS = 5_000
 def chunks(documents: Iterable[Document]) -> Iterator[list[Document]]:
     """The documents that have words, in the groups in which they are scored and stored."""
     chunk, words = list[Document](), 0
-    for document in (own for own in documents if own.words):
+    for document in (document for document in documents if document.words):
         chunk.append(document)
         if (words := words + len(document.words)) >= _CHUNK_WORDS:
             yield chunk
@@ -57,7 +57,9 @@ class Teacher:
 
     def require_types(self, splits: Splits) -> None:
         known = set(self.decoder.tag_set.types)
-        types = splits.types or {span.label for own in (*splits.validation, *splits.test) for span in own.entities}
+        types = splits.types or {
+            span.label for document in (*splits.validation, *splits.test) for span in document.entities
+        }
         if types - known or (splits.train and known - types):
             raise NercrfError(
                 f"the teacher's types ({', '.join(sorted(known))}) differ from the data's "
@@ -66,15 +68,21 @@ class Teacher:
             )
 
     def _file_for(self, chunk: Sequence[Document]) -> Path:
-        content = (self.fingerprint, self.settings, [(own.text, own.words, own.sentence_starts) for own in chunk])
+        content = (
+            self.fingerprint,
+            self.settings,
+            [(document.text, document.words, document.sentence_starts) for document in chunk],
+        )
         return self._cache / f"{hashlib.sha256(ascii(content).encode()).hexdigest()[:24]}.npy"
 
     def scored(self, chunk: Sequence[Document]) -> list[Lattice]:
         path = self._file_for(chunk)
         if not path.is_file():
             with atomic_path(path) as staged, staged.open("wb") as file:
-                np.save(file, np.concatenate([own.emissions for own in self.tagger.lattices(chunk)]))
-        return list(map(Lattice, chunk, np.split(np.load(path), np.cumsum([len(own.words) for own in chunk]))))
+                np.save(file, np.concatenate([lattice.emissions for lattice in self.tagger.lattices(chunk)]))
+        return list(
+            map(Lattice, chunk, np.split(np.load(path), np.cumsum([len(document.words) for document in chunk])))
+        )
 
     def lattices(self, documents: Iterable[Document]) -> list[Lattice]:
         split = (segmented(document, self.settings.word_rule) for document in documents)

@@ -23,8 +23,8 @@ from nercrf.training.loop import Loop
 def shared_lattices(tagger: Tagger, documents: list[Document], accelerator: Accelerator) -> list[Lattice]:
     """Each process runs the backbone on its share, and all get every document exactly once."""
     shares = range(accelerator.process_index, len(documents), accelerator.num_processes)
-    own = list(zip(shares, tagger.lattices(documents[index] for index in shares), strict=True))
-    return [lattice for _, lattice in sorted(gather_object(own), key=lambda pair: pair[0])]
+    numbered = list(zip(shares, tagger.lattices(documents[index] for index in shares), strict=True))
+    return [lattice for _, lattice in sorted(gather_object(numbered), key=lambda pair: pair[0])]
 
 
 def end_epoch(loop: Loop, splits: Splits, folder: Path) -> None:

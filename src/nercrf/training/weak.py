@@ -23,7 +23,7 @@ def _with_matches(document: Document, patterns: Patterns, rule: WordRule) -> Doc
         match
         for match in patterns.matched(document)[1]
         if match.key not in rejected
-        and not any(own.start < match.end and match.start < own.end for own in document.entities)
+        and not any(span.start < match.end and match.start < span.end for span in document.entities)
     ]
     return replace(document, entities=[*document.entities, *matches])
 
@@ -41,7 +41,9 @@ def with_weak_labels(
     others = [document for document in texts if spelling(document) not in known] if known else texts
     if len(others) < len(texts):
         notices.info("%d unlabelled texts are replaced by their corrected copies.", len(texts) - len(others))
-    documents = [_with_matches(own, patterns, rule) if is_weak(own) else own for own in (*corrected, *others)]
+    documents = [
+        _with_matches(document, patterns, rule) if is_weak(document) else document for document in (*corrected, *others)
+    ]
     spans = [span for document in documents for span in document.entities]
     if not any(span.from_pattern for span in spans) and not any(document.entities for document in corrected):
         raise NercrfError("no pattern matches the text. Names match in their own letter case, as whole words.", name)

@@ -13,11 +13,12 @@ from fastapi.testclient import TestClient
 import nercrf
 from nercrf import CRF, Document, ReadOptions, Span, Tagger, TagSet, constraints_for
 from nercrf.cli import main
-from nercrf.corpus.writers import conll_rows, json_line
+from nercrf.corpus.formats.columns import conll_rows
+from nercrf.corpus.formats.json_files import json_line
 from nercrf.crf.compat import CRF as CompatibleCRF
+from nercrf.decoding.decoder import DecodeOptions
 from nercrf.deploy.server import create_app
-from nercrf.evaluation.report import entities_page, write_evaluation_report
-from nercrf.tagging.decoder import DecodeOptions
+from nercrf.pages.reports import entities_page, write_evaluation_report
 
 TEXTS = ["Ada Low flew to New York. Rome met Di.", "Orr York met a Bo " * 9, ""]
 found = {}

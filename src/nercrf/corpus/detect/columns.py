@@ -64,7 +64,7 @@ def _is_sentence_id(column: Sequence[str], *, may_return: bool) -> bool:
     runs = [value for before, value in pairwise(["", *column]) if value and value != before]
     if may_return and len(runs) < len(column) and share(column, str.isdecimal) == 1:
         return True
-    return 0 < len(runs) <= len(column) / 2 and len(set(runs)) == len(runs) and all(own[-1].isdigit() for own in runs)
+    return 0 < len(runs) <= len(column) / 2 and len(set(runs)) == len(runs) and all(run[-1].isdigit() for run in runs)
 
 
 def _choose_tag_column(source: Source, columns: Sequence[Sequence[str]], found: list[int]) -> int:
@@ -118,7 +118,7 @@ def _conllu(source: Source, misc: Sequence[str]) -> Columns:
     keys = [
         key
         for key in values
-        if share(values[key], lambda own: own == "O" or (len(own) > 2 and looks_like_tag(own))) > 0.9
+        if share(values[key], lambda value: value == "O" or (len(value) > 2 and looks_like_tag(value))) > 0.9
     ]
     key = source.options.tag_column or names.find(keys, names.TAG) or next(iter(keys), None)
     key = key or names.find(values, ("ner", "ne", "namedentity"))
@@ -129,7 +129,7 @@ def _conllu(source: Source, misc: Sequence[str]) -> Columns:
 
 
 def _index_column(columns: Sequence[Sequence[str]]) -> int | None:
-    return next((own for own, column in enumerate(columns[:2]) if len(columns) > 1 and is_index(column)), None)
+    return next((number for number, column in enumerate(columns[:2]) if len(columns) > 1 and is_index(column)), None)
 
 
 def _found_tags(source: Source, sample: Sample) -> list[int]:
@@ -145,7 +145,7 @@ def _reads_layers(source: Source, sample: Sample, found: list[int]) -> bool:
     options = source.options
     if not options.is_prediction or len(found) < 2:
         return options.layers and bool(found)
-    outer, inner = (set(spans_of(list(map(Tag.parse, sample.columns[own])))) for own in found[:2])
+    outer, inner = (set(spans_of(list(map(Tag.parse, sample.columns[number])))) for number in found[:2])
     covered = {word for span in outer for word in range(span.first, span.stop)}
     is_inside = bool(inner) and not inner & outer and all({span.first, span.stop - 1} <= covered for span in inner)
     is_shorter = sum(span.stop - span.first for span in inner) < len(covered)
@@ -173,7 +173,7 @@ def _tag_column(source: Source, sample: Sample, found: list[int]) -> int | None:
 def _layers(source: Source, sample: Sample, found: list[int]) -> list[int]:
     if source.options.tag_column is None:
         return found[1:] if _reads_layers(source, sample, found) else []
-    given = (named_column(source, sample.table, "tag", (), own) for own in source.options.tag_columns[1:])
+    given = (named_column(source, sample.table, "tag", (), wanted) for wanted in source.options.tag_columns[1:])
     return [column for column in given if column is not None]
 
 
@@ -181,9 +181,13 @@ def _sentence_column(source: Source, sample: Sample, free: list[int]) -> int | N
     table, columns = sample.table, sample.columns
     if (named := named_column(source, table, "sentence", names.SENTENCE)) is not None:
         return named
-    taken = [named_column(source, table, *own) for own in (("word", names.WORD), ("document", names.DOCUMENT))]
+    taken = [named_column(source, table, *job) for job in (("word", names.WORD), ("document", names.DOCUMENT))]
     may_return = not table.header and source.options.edition > 1
-    ids = [own for own in (free if table.header else free[:1]) if _is_sentence_id(columns[own], may_return=may_return)]
+    ids = [
+        number
+        for number in (free if table.header else free[:1])
+        if _is_sentence_id(columns[number], may_return=may_return)
+    ]
     return ids[0] if len(free) > 1 and ids and ids[0] not in taken and not source.has_blocks else None
 
 
@@ -241,7 +245,7 @@ def column_layout(source: Source, sample: Sample) -> Layout:
         with_tags(
             source,
             layout,
-            (own for row in sample.rows for own in (tag_of(row, columns), *(row[at] for at in columns.layers))),
+            (tag for row in sample.rows for tag in (tag_of(row, columns), *(row[at] for at in columns.layers))),
         )
         if has_tags
         else layout

@@ -27,10 +27,10 @@ def _is_annotated_text(value: Any) -> bool:
 def _is_tagged_words(value: Any) -> bool:
     pairs = value if isinstance(value, list | tuple) else ()
     is_pairs = bool(pairs) and all(
-        isinstance(own, list | tuple) and len(own) > 1 and isinstance(own[0], str) for own in pairs
+        isinstance(pair, list | tuple) and len(pair) > 1 and isinstance(pair[0], str) for pair in pairs
     )
-    is_flat = is_pairs and not any(isinstance(own[-1], list | dict) for own in pairs)
-    return is_flat and not any(is_prose([str(own[end]) for own in pairs]) for end in (0, -1))
+    is_flat = is_pairs and not any(isinstance(pair[-1], list | dict) for pair in pairs)
+    return is_flat and not any(is_prose([str(pair[end]) for pair in pairs]) for end in (0, -1))
 
 
 def _is_by_column(value: dict[str, Any]) -> bool:
@@ -47,7 +47,7 @@ def _in_object(source: Source, line: int, value: dict[str, Any]) -> Iterable[Any
     if (
         isinstance(header, list)
         and isinstance(rows, list)
-        and all(isinstance(own, list) and len(own) == len(header) for own in rows)
+        and all(isinstance(row, list) and len(row) == len(header) for row in rows)
     ):
         return (dict(zip(map(str, header), row, strict=True)) for row in rows)  # pandas, with orient="split".
     if _is_by_column(value):
@@ -56,8 +56,8 @@ def _in_object(source: Source, line: int, value: dict[str, Any]) -> Iterable[Any
     lists = {key: column for key, column in value.items() if isinstance(column, list) and column}
     words = names.find((key for key in lists if not isinstance(lists[key][0], dict)), names.WORD_LISTS)
     wrapped = [key for key in lists if isinstance(lists[key][0], dict | list) and key != "paragraphs"]
-    wrapped = wrapped or [key for key in lists if is_prose([own for own in lists[key] if isinstance(own, str)])]
-    has_prose = any(isinstance(own, str) and is_prose([own]) for own in value.values())
+    wrapped = wrapped or [key for key in lists if is_prose([cell for cell in lists[key] if isinstance(cell, str)])]
+    has_prose = any(isinstance(cell, str) and is_prose([cell]) for cell in value.values())
     if has_prose and not (len(wrapped) == 1 and names.find(wrapped, _WRAPPERS)):
         return [value]
     if words and (isinstance(lists[words][0], list) or words == "text") and len({*map(len, lists.values())}) == 1:
@@ -109,14 +109,14 @@ def _with_plain_spans(record: dict[str, Any]) -> dict[str, Any]:
             elif (
                 isinstance(value, list)
                 and value
-                and all(len(own) == 4 and record["text"][own[0] : own[1]] == own[2] for own in value)
+                and all(len(span) == 4 and record["text"][span[0] : span[1]] == span[2] for span in value)
             ):
                 plain[key] = [[start, end, label] for start, end, _, label in value]
             elif key == "spans" and any("start" not in span for span in value):  # Prodigy, by token.
                 tokens = record["tokens"]
-                edges = [(tokens[own["token_start"]]["start"], tokens[own["token_end"]]["end"]) for own in value]
+                edges = [(tokens[span["token_start"]]["start"], tokens[span["token_end"]]["end"]) for span in value]
                 plain[key] = [
-                    {"start": start, "end": end} | own for (start, end), own in zip(edges, value, strict=True)
+                    {"start": start, "end": end} | span for (start, end), span in zip(edges, value, strict=True)
                 ]
     return plain
 

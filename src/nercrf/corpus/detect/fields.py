@@ -42,7 +42,7 @@ def _given(source: Source, flag: str, values: labels.Values) -> str | None:
 def _holds_words(value: object) -> bool:
     first = value[0] if isinstance(value, list) and value else None
     return isinstance(value, list) and (
-        all(isinstance(own, str) for own in first) if isinstance(first, list) else not isinstance(first, dict)
+        all(isinstance(word, str) for word in first) if isinstance(first, list) else not isinstance(first, dict)
     )
 
 
@@ -52,7 +52,7 @@ def _is_nested(value: object) -> bool:
 
 def _refuse_word_rows(source: Source, line: int, values: labels.Values) -> None:
     word, tag = names.find(values, names.WORD), names.find(values, names.TAG)
-    is_single = word and all(isinstance(own, str) and " " not in own for own in values[word][:100])
+    is_single = word and all(isinstance(cell, str) and " " not in cell for cell in values[word][:100])
     if is_single and tag and "O" in values[tag] and not source.options.ignore_labels:
         raise source.error("a word in each row is read only from text files. Save the table as CSV.", line)
 
@@ -63,14 +63,14 @@ def _quoted_field(keys: Iterable[str], spanned: _Spanned) -> str | None:
 
     def found_in(key: str) -> int:
         texts = [(holder[key], spans) for holder, spans in quoting if isinstance(holder.get(key), str)]
-        return sum(fits(text, own) for text, spans in texts for own in spans + in_code_points(text, spans, UTF16))
+        return sum(fits(text, span) for text, spans in texts for span in spans + in_code_points(text, spans, UTF16))
 
     best = max(keys, key=found_in, default=None)
     return best if best and found_in(best) else None
 
 
 def _text_keys(source: Source, line: int, values: labels.Values, words: Sequence[str], spanned: _Spanned) -> list[str]:
-    strings = {key: found for key in values if (found := [own for own in values[key] if isinstance(own, str)])}
+    strings = {key: found for key in values if (found := [item for item in values[key] if isinstance(item, str)])}
     given = _given(source, "text", values) or _given(source, "word", values)
     if given and (given not in words or source.options.text_column):
         return [given]
@@ -79,7 +79,7 @@ def _text_keys(source: Source, line: int, values: labels.Values, words: Sequence
     if (quoted := _quoted_field([*known, *strings], spanned)) and quoted not in known[:1]:
         return [quoted]
     if known and source.options.ignore_labels and not is_prose(strings.get(known[0], ())):
-        for other in (key for key, own in strings.items() if is_prose(own)):
+        for other in (key for key, texts_ in strings.items() if is_prose(texts_)):
             message = (
                 f"{known[0]!r} is tagged for its name, though the prose is in {other!r}. To choose: --text-column."
             )
@@ -87,8 +87,10 @@ def _text_keys(source: Source, line: int, values: labels.Values, words: Sequence
     if known or given or (words and not source.options.ignore_labels):
         return [] if given else known
     # Beside a list of words, a short note is not the text.
-    least = sum(len(own) for key in words for own in values[key] if isinstance(own, list))
-    found = [key for key, own in strings.items() if is_prose(own) and sum(len(text.split()) for text in own) > least]
+    least = sum(len(cell) for key in words for cell in values[key] if isinstance(cell, list))
+    found = [
+        key for key, value in strings.items() if is_prose(value) and sum(len(text.split()) for text in value) > least
+    ]
     found = found or (list(strings) if len(strings) == 1 and "data" in values and not words else [])
     if len(found) == 1:
         message = f"the text is read from {found[0]!r}, the one field that holds prose. To choose: --text-column."
@@ -121,7 +123,7 @@ def _with_spans(source: Source, layout: Layout, spanned: _Spanned) -> Layout:
             raise source.error(f"the record has spans but no text for them to count in. {WORDS_HINT}", line)
         if not isinstance(text, str) or (fields.tags and "word_offsets" not in record):
             continue
-        if words and not options.offsets and all(own.end <= len(words) and not fits(text, own) for own in spans):
+        if words and not options.offsets and all(span.end <= len(words) and not fits(text, span) for span in spans):
             message = f"no span fits the text. {WORDS_HINT} If they count characters, pass --offsets {CODE_POINTS}."
             raise source.error(message, line)
         texts.append(Marked(number, line, text, spans))
@@ -151,11 +153,11 @@ def record_layout(
     words = [named] if named in lists else [] if named else names.ranked(lists, names.WORD_LISTS)
     plain = [(line, record) for _, line, record in records]
     tags, spans = ([], []) if is_tagging else labels.label_keys(source, plain, values, _given(source, "tag", values))
-    spanned = [(*own, found) for own in records if (found := labels.spans_in(source, own[1], own[2], spans))]
+    spanned = [(*entry, found) for entry in records if (found := labels.spans_in(source, entry[1], entry[2], spans))]
     text = _text_keys(source, records[0][1], values, words, spanned)
     # Sentences of words stand in for a text, and beside one they are some other field.
     words = [
-        key for key in words if not text or not (key == "sentences" or any(_is_nested(own) for own in values[key]))
+        key for key in words if not text or not (key == "sentences" or any(_is_nested(value) for value in values[key]))
     ]
     if not (is_tagging or tags or spanned) and (key := labels.hidden_labels(values)) and key not in spans:
         line = next(line for _, line, record in records if {**record, **holder_of(record)}.get(key))

@@ -31,7 +31,9 @@ def _fits_words(record: Record, key: str) -> bool:
 
 
 def _could_hold_spans(value: object) -> bool:
-    return isinstance(value, list | dict) and all(isinstance(own, list | tuple | dict) for own in span_items(value)[:1])
+    return isinstance(value, list | dict) and all(
+        isinstance(item, list | tuple | dict) for item in span_items(value)[:1]
+    )
 
 
 def _holds_spans(value: object) -> bool:
@@ -43,7 +45,7 @@ def _holds_spans(value: object) -> bool:
 def _task_keys(source: Source, values: Values) -> list[str]:
     """What a model suggested counts only where no person has labelled anything."""
     by_people, by_models = (
-        [key for key in own if key in values] for own in (label_studio.BY_PEOPLE, label_studio.BY_MODELS)
+        [key for key in keys if key in values] for keys in (label_studio.BY_PEOPLE, label_studio.BY_MODELS)
     )
     is_annotated = any(any(values[key]) for key in by_people) and not source.options.is_prediction
     return by_people if is_annotated and source.options.edition > 1 else by_people + by_models
@@ -65,7 +67,9 @@ def label_keys(
         for key in names.ranked(values, (*predicted, *names.SPANS))
         if {list, tuple, dict} & {*map(type, values[key])}
     ]
-    spans = [key for key in named if key in filled or all(not own or _could_hold_spans(own) for own in values[key])]
+    spans = [
+        key for key in named if key in filled or all(not value or _could_hold_spans(value) for value in values[key])
+    ]
     spans = sorted(spans, key=lambda key: dict in map(type, values[key])) or filled  # spaCy's `ents` before its groups.
     tagged = [
         key for key in names.ranked(values, (*predicted, *names.TAG, "entities")) if any(map(tag_list, values[key]))
@@ -111,11 +115,11 @@ def _looks_like_labels(key: str, value: object) -> bool:
         return True
     if isinstance(value, dict) and names.find(value, _KINDS) and names.find(value, _PLACES):
         return True
-    pairs = value.items() if isinstance(value, dict) else (("", own) for own in inner)
-    return any(_looks_like_labels(name, own) for name, own in pairs if isinstance(own, list | dict))
+    pairs = value.items() if isinstance(value, dict) else (("", item) for item in inner)
+    return any(_looks_like_labels(name, item) for name, item in pairs if isinstance(item, list | dict))
 
 
 def hidden_labels(values: Values) -> str | None:
     """A field that seems to hold labels."""
     keys = (key for key in values if key not in _NOT_LABELS)
-    return next((key for key in keys if any(_looks_like_labels(key, own) for own in values[key])), None)
+    return next((key for key in keys if any(_looks_like_labels(key, value) for value in values[key])), None)

@@ -36,15 +36,15 @@ def _fitting(marked: Marked, unit: str) -> int:
 
 
 def _refuse_short_ends(source: Source, texts: Sequence[Marked]) -> None:
-    spans = [(own, span) for own in texts for span in own.spans]
-    mended = [(own, span) for own, span in spans if fits(own.text, span._replace(end=span.end + 1))]
-    short = [(own, span) for own, span in mended if not fits(own.text, span)]
+    spans = [(marked, span) for marked in texts for span in marked.spans]
+    mended = [(marked, span) for marked, span in spans if fits(marked.text, span._replace(end=span.end + 1))]
+    short = [(marked, span) for marked, span in mended if not fits(marked.text, span)]
     if len(mended) > 0.9 * len(spans) and len(short) > len(spans) / 2 and len(short) > 1:
-        own, span = short[0]
+        marked, span = short[0]
         raise source.error(
-            f"every span's end is one short: ({span.start}, {span.end}) holds {own.text[span.start : span.end]!r}. "
+            f"every span's end is one short: ({span.start}, {span.end}) holds {marked.text[span.start : span.end]!r}. "
             f"If an end is the last character, pass --offsets {INCLUSIVE}; if this is meant, --offsets {CODE_POINTS}.",
-            own.line,
+            marked.line,
         )
 
 
@@ -54,25 +54,31 @@ def with_offsets(
     if source.options.offsets:
         return replace(layout, offsets=source.options.offsets)
     counts = {}
-    for own in texts:
-        has_quotes = any(span.text is not None for span in own.spans)
-        units = [CODE_POINTS, UTF16, *([CRLF] if has_quotes and "\r\n" in own.text else ())]
-        if (not own.text.isascii() and max(own.text) > "\uffff") or CRLF in units or more:
-            counts[own.number] = {unit + mark: _fitting(own, unit + mark) for mark in ("", *more) for unit in units}
-    totals = {unit: sum(own[unit] for own in counts.values()) for unit in (CODE_POINTS, UTF16)}
+    for marked in texts:
+        has_quotes = any(span.text is not None for span in marked.spans)
+        units = [CODE_POINTS, UTF16, *([CRLF] if has_quotes and "\r\n" in marked.text else ())]
+        if (not marked.text.isascii() and max(marked.text) > "\uffff") or CRLF in units or more:
+            counts[marked.number] = {
+                unit + mark: _fitting(marked, unit + mark) for mark in ("", *more) for unit in units
+            }
+    totals = {unit: sum(fitting[unit] for fitting in counts.values()) for unit in (CODE_POINTS, UTF16)}
     unit = max(totals, key=lambda unit: (totals[unit], unit == usual))
-    chosen = {number: max(own, key=lambda other: (own[other], other == unit)) for number, own in counts.items()}
+    chosen = {
+        number: max(fitting, key=lambda other: (fitting[other], other == unit)) for number, fitting in counts.items()
+    }
     converted = [
-        own for own in texts if in_code_points(own.text, own.spans, chosen.get(own.number, CODE_POINTS)) != own.spans
+        marked
+        for marked in texts
+        if in_code_points(marked.text, marked.spans, chosen.get(marked.number, CODE_POINTS)) != marked.spans
     ]
-    for own in converted:
-        message = f"the offsets count {chosen[own.number]}, and are converted. To overrule: --offsets {CODE_POINTS}."
-        source.report("converted offsets", own.line, message)
+    for marked in converted:
+        message = f"the offsets count {chosen[marked.number]}, and are converted. To overrule: --offsets {CODE_POINTS}."
+        source.report("converted offsets", marked.line, message)
     if source.options.edition > 1 and not converted:
         _refuse_short_ends(source, texts)
     reason = "the spans fit the text so" if totals[CODE_POINTS] != totals[UTF16] else "the format counts so"
     evidence = {"offsets": f"{unit}, since {reason}"} if counts else {}
-    others = {number: own for number, own in chosen.items() if own != unit}
+    others = {number: other_unit for number, other_unit in chosen.items() if other_unit != unit}
     return replace(layout, offsets=unit, other_offsets=others, evidence={**layout.evidence, **evidence})
 
 

@@ -120,7 +120,7 @@ def sample_rows(source: Source) -> Sample:
         # A quotation mark standing alone is a word, and shows that the file does not quote its cells.
         odd = (line.split(separator) for _, line in lines if line.count('"') % 2)
         table = Table(
-            separator=separator, quoted=len(separator) == 1 and not any('"' in map(str.strip, own) for own in odd)
+            separator=separator, quoted=len(separator) == 1 and not any('"' in map(str.strip, cells) for cells in odd)
         )
         for number, line in lines[:TITLE_LINES]:
             if _is_header(source, found := headed(table, number, line), is_first=number == lines[0][0]):
@@ -132,7 +132,11 @@ def sample_rows(source: Source) -> Sample:
             return sample
     return max(
         samples,
-        key=lambda own: (own.has_tags, own.is_regular and own.table.separator == "\t", own.table.separator == " "),
+        key=lambda candidate: (
+            candidate.has_tags,
+            candidate.is_regular and candidate.table.separator == "\t",
+            candidate.table.separator == " ",
+        ),
     )
 
 

@@ -31,7 +31,7 @@ def _unnamed_table(source: Source) -> Table | None:
         if separator == " " or not (rows := tables.records_in_head(source, table)):
             continue
         width, count = Counter(map(len, reversed(rows))).most_common(1)[0]
-        full = (own for own in source.head[: tables.TITLE_LINES] if _is_full(table.cells(own[1]), width))
+        full = (entry for entry in source.head[: tables.TITLE_LINES] if _is_full(table.cells(entry[1]), width))
         found = tables.headed(replace(table, width=width), *next(full, (0, "")))
         is_named = all(map(_NAME.fullmatch, found.header)) and _is_above_data(source, found)
         if width > 1 and (is_named or names.given(found.header, source.options.text_column)):
@@ -42,7 +42,7 @@ def _unnamed_table(source: Source) -> Table | None:
             headless.append(replace(table, width=width, header=[str(column + 1) for column in range(width)]))
     if headless:
         return min(headless, key=lambda table: table.separator == ",")
-    number, line = next((own for own in source.head if own[1].strip()), (0, ""))
+    number, line = next((entry for entry in source.head if entry[1].strip()), (0, ""))
     single = tables.headed(Table(separator=tables.separators(source)[0], quoted=True), number, line)
     is_whole = single.width == 1 and all(len(row) == 1 for row in tables.records_in_head(source, single))
     if names.given(single.header, source.options.text_column) or (
@@ -85,7 +85,7 @@ def _literals(source: Source, table: Table) -> list[str]:
         elif names.given([name], options.word_column) or names.find([name], names.WORD_LISTS):
             lists = [cell for cell in cells if isinstance(cell, list)]
             is_words = name in ("tokens", "words") or (
-                len(lists) == len(cells) and any(str in map(type, own) for own in lists)
+                len(lists) == len(cells) and any(str in map(type, cells) for cells in lists)
             )
             found += [name] if lists and is_words else []
     return found

@@ -17,13 +17,15 @@ def webanno_layout(source: Source) -> Layout:
     header = ["", "", "", *(f"{layer.rpartition('.')[2]}.{feature}" for layer, feature in features)]
     table = Table(separator="\t", header=header, width=len(header))
     tag = named_column(source, table, "tag", ("namedentityvalue",))
-    found = [own for own, (layer, _) in enumerate(features, 3) if not _WEBANNO_GRAMMAR.search(layer)]
+    found = [number for number, (layer, _) in enumerate(features, 3) if not _WEBANNO_GRAMMAR.search(layer)]
     if tag and tag >= 3 and source.options.tag_column is None and not source.options.ignore_labels:
-        for other in (own for own in found if features[own - 3][0] != features[tag - 3][0]):
+        for other in (number for number in found if features[number - 3][0] != features[tag - 3][0]):
             source.report("other layers", 0, f"{header[tag]} is read. For the other: --tag-column {header[other]}.")
     if tag is None and not source.options.ignore_labels:
-        found = [own for own in found if names.find([features[own - 3][1]], ("value", "label", "type"))] or found
+        found = [
+            number for number in found if names.find([features[number - 3][1]], ("value", "label", "type"))
+        ] or found
         if len(found) > 1:
-            raise source.error(f"choose the labels with --tag-column: {', '.join(header[own] for own in found)}.")
+            raise source.error(f"choose the labels with --tag-column: {', '.join(header[number] for number in found)}.")
         tag = found[0] if found else None
     return Layout(format="webanno", table=table, columns=Columns(word=2, tag=tag))

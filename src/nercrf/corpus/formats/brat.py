@@ -16,7 +16,9 @@ _OTHER_ANNOTATION = re.compile(r"[REAMN#*]\S*\s")
 
 def files_of(given: Source) -> tuple[Source, Source]:
     """The annotations and the text."""
-    annotations, text = (Source(given.path.with_suffix(own), given.options, given.findings) for own in (".ann", ".txt"))
+    annotations, text = (
+        Source(given.path.with_suffix(suffix), given.options, given.findings) for suffix in (".ann", ".txt")
+    )
     if not text.path.is_file():
         raise annotations.error(f"brat keeps the text in {text.path.name}, which is not beside this file.")
     return annotations, text
@@ -56,5 +58,5 @@ def read(given: Source, layout: Layout) -> Iterator[Document]:
         source=annotations.name,
         line=1,
         text_source=text_file.name,
-        span_places={span.key: own for span, own in places.items()},
+        span_places={span.key: place for span, place in places.items()},
     )

@@ -157,7 +157,9 @@ def conll_rows(document: Document, scheme: str = "iob2", unknown_tag: str = "?",
     unknown = {index for gap in document.unlabelled for index in range(*fitted.document.words_between(*gap))}
     rows = []
     for first, stop, spans in fitted.by_sentence():
-        layers = [tag_names(own, stop - first, scheme) for own in [*by_depth(spans), *[[]] * depth][:depth]]
+        layers = [
+            tag_names(layer_spans, stop - first, scheme) for layer_spans in [*by_depth(spans), *[[]] * depth][:depth]
+        ]
         for index, tags in enumerate(zip(*layers, strict=True), first):
             cells = (unknown_tag if tag == "O" and index in unknown else tag for tag in tags)
             rows.append("\t".join([words[index], *cells]) + "\n")
@@ -167,6 +169,9 @@ def conll_rows(document: Document, scheme: str = "iob2", unknown_tag: str = "?",
 
 def write_conll(documents: Iterable[Document], scheme: str) -> Iterator[str]:
     documents = list(documents)
-    depth = max((len(by_depth(aligned(own, nested=True).spans)) for own in documents if own.entities[1:]), default=1)
-    mark = DOCUMENT_MARK + "\tO" * depth + "\n\n" if any(own.sentence_starts[1:] for own in documents) else ""
+    depth = max(
+        (len(by_depth(aligned(document, nested=True).spans)) for document in documents if document.entities[1:]),
+        default=1,
+    )
+    mark = DOCUMENT_MARK + "\tO" * depth + "\n\n" if any(document.sentence_starts[1:] for document in documents) else ""
     return (mark + conll_rows(document, scheme, depth=depth) for document in documents)

@@ -5,8 +5,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from nercrf.core.document import Document, Span
+from nercrf.core.document import Document
 from nercrf.core.errors import first_line, require_extra
+from nercrf.core.span import Span
 from nercrf.corpus.layout import Layout
 from nercrf.corpus.source import Source
 from nercrf.text.alignment import aligned, with_words_at
@@ -19,12 +20,12 @@ def _document(source: Source, doc: Any, number: int) -> Document:
     tokens = [token for token in doc if not token.text.isspace()]
     words = [(token.idx, token.idx + len(token)) for token in tokens]
     if doc.has_annotation("SENT_START"):
-        opening = {next((own.i for own in sentence if not own.text.isspace()), -1) for sentence in doc.sents}
+        opening = {next((token.i for token in sentence if not token.text.isspace()), -1) for sentence in doc.sents}
         starts = [index for index, token in enumerate(tokens) if token.i in opening]
     else:
         starts = sentence_starts(doc.text, words)
     has_group = _SPAN_GROUP in doc.spans
-    spans = {Span(own.start_char, own.end_char, own.label_) for own in (*doc.ents, *doc.spans.get(_SPAN_GROUP, ()))}
+    spans = {Span(span.start_char, span.end_char, span.label_) for span in (*doc.ents, *doc.spans.get(_SPAN_GROUP, ()))}
     unknown = [word for word, token in zip(words, tokens, strict=True) if not token.ent_iob]
     is_tagged = len(unknown) < len(words) or not words
     return Document(
@@ -44,7 +45,7 @@ def read(source: Source, _: Layout) -> Iterator[Document]:
     except (ValueError, KeyError, TypeError, OSError) as error:
         raise source.error(f"not a spaCy DocBin ({first_line(error)}).") from error
     documents = [_document(source, doc, number) for number, doc in enumerate(docs, 1)]
-    is_labelled = not source.options.ignore_labels and any(own.entities for own in documents)
+    is_labelled = not source.options.ignore_labels and any(document.entities for document in documents)
     for document in documents:
         if not (is_labelled and document.annotated_types is not None and source.leaves_out_unannotated(document.line)):
             yield document
@@ -74,7 +75,7 @@ def write(documents: Iterable[Document], path: Path) -> None:
         gaps = [doc.char_span(*gap, alignment_mode="expand") for gap in document.unlabelled]
         entities = [doc.char_span(*span.key, alignment_mode="expand") for span in fitted.document.entities]
         marked = {token.i for span in entities for token in span}
-        missing = [doc[index : index + 1] for index in {own.i for gap in gaps for own in gap or ()} - marked]
+        missing = [doc[index : index + 1] for index in {token.i for gap in gaps for token in gap or ()} - marked]
         doc.set_ents(entities, missing=missing, default="outside" if document.annotated_types is None else "missing")
         if fitted.dropped:
             doc.spans[_SPAN_GROUP] = [doc.char_span(*span.key, alignment_mode="expand") for span in document.entities]

@@ -23,9 +23,9 @@ def entity_rows(records: Iterable[Record], prefix: str = "") -> Iterator[dict[st
     for number, record in enumerate(records, 1):
         fields = {key: value for key, value in record.items() if key not in ("entities", *OWN_FIELDS)}
         for entity in record["entities"] or [{}]:
-            own = {prefix + column: entity.get(key) for column, key in _ENTITY_COLUMNS.items()}
-            own[prefix + _FROM_PATTERN] = _FROM_PATTERN in entity if entity else None
-            yield {prefix + _NUMBER: number, **fields, **own}
+            entity_cells = {prefix + column: entity.get(key) for column, key in _ENTITY_COLUMNS.items()}
+            entity_cells[prefix + _FROM_PATTERN] = _FROM_PATTERN in entity if entity else None
+            yield {prefix + _NUMBER: number, **fields, **entity_cells}
 
 
 def prefix_beside(fields: Iterable[str]) -> str:
@@ -46,9 +46,11 @@ def _columns(records: Replay) -> tuple[dict[str, set[type]], str]:
             fields.setdefault(key, set()).add(type(record[key]))
     fields = {key: kinds - {type(None)} for key, kinds in fields.items() if key not in ("entities", *OWN_FIELDS)}
     prefix = prefix_beside(fields)
-    own = {prefix + column: {kind} for column, kind in zip(_ENTITY_COLUMNS, (int, int, str, str, float), strict=True)}
-    own |= {prefix + _FROM_PATTERN: {bool}} if has_matches else {}
-    return {prefix + _NUMBER: {int}, **fields, "text": {str}, **own}, prefix
+    entity_columns = {
+        prefix + column: {kind} for column, kind in zip(_ENTITY_COLUMNS, (int, int, str, str, float), strict=True)
+    }
+    entity_columns |= {prefix + _FROM_PATTERN: {bool}} if has_matches else {}
+    return {prefix + _NUMBER: {int}, **fields, "text": {str}, **entity_columns}, prefix
 
 
 def _as_text(value: object) -> str:
@@ -75,23 +77,28 @@ def write_parquet(records: Replay, path: Path) -> None:
     columns, prefix = _columns(records)
     kinds = (({bool}, "bool"), ({int}, "int64"), ({int, float}, "double"))
     types = {
-        key: next((name for own, name in kinds if found and found <= own), "string") for key, found in columns.items()
+        key: next((name for expected, name in kinds if found and found <= expected), "string")
+        for key, found in columns.items()
     }
     schema, rows = pyarrow.schema(types.items()), entity_rows(records(), prefix)
     with pyarrow.parquet.ParquetWriter(path, schema) as writer:
         while batch := list(islice(rows, 10_000)):
             for row in batch:
                 row.update(
-                    {key: _as_text(own) for key, own in row.items() if types.get(key) == "string" and own is not None}
+                    {
+                        key: _as_text(cell)
+                        for key, cell in row.items()
+                        if types.get(key) == "string" and cell is not None
+                    }
                 )
             writer.write_table(pyarrow.Table.from_pylist(batch, schema))
 
 
 def prefix_in(names: Iterable[str]) -> str | None:
     """That of the entity columns, if a table has them."""
-    own = set(names)
+    present = set(names)
     prefixes = ("entity_entity_", "entity_", "")
-    return next((one for one in prefixes if {"text", f"{one}start", f"{one}end", f"{one}label"} <= own), None)
+    return next((one for one in prefixes if {"text", f"{one}start", f"{one}end", f"{one}label"} <= present), None)
 
 
 def _unescaped(value: object) -> object:
@@ -110,16 +117,16 @@ def folded(rows: Records, prefix: str, *, is_escaped: bool) -> Records:
         return (row.get(prefix + _NUMBER), row.get("text")) if isinstance(row, dict) else row
 
     for _, group in groupby(rows, record_of):
-        lines, own = zip(*group, strict=True)
-        if not isinstance(own[0], dict):
-            yield lines[0], own[0]
+        lines, record_rows = zip(*group, strict=True)
+        if not isinstance(record_rows[0], dict):
+            yield lines[0], record_rows[0]
             continue
         spans = [
             {key: plain(row.get(prefix + key)) for key in ("start", "end", "label")}
-            for row in own
+            for row in record_rows
             if row.get(f"{prefix}label")
         ]
         yield (
             lines[0],
-            {key: plain(value) for key, value in own[0].items() if key not in ours} | {"entities": spans},
+            {key: plain(value) for key, value in record_rows[0].items() if key not in ours} | {"entities": spans},
         )

@@ -23,7 +23,9 @@ _NEXT_VALUE = re.compile(r"\S|\Z")
 def _is_too_deep(value: object) -> bool:
     level = [value]
     for _ in range(MAX_NESTING + 1):
-        containers = [own.values() if isinstance(own, dict) else own for own in level if isinstance(own, dict | list)]
+        containers = [
+            value.values() if isinstance(value, dict) else value for value in level if isinstance(value, dict | list)
+        ]
         if not containers:
             return False
         level = [inner for outer in containers for inner in outer]

@@ -21,9 +21,9 @@ def span_items(source: Source, line: int, task: Record, keys: Iterable[str]) -> 
     """`None` if nobody has done the task."""
     key = next((key for key in keys if task.get(key) and isinstance(task[key], list)), "")
     done = [
-        own
-        for own in task.get(key, ())
-        if isinstance(own, dict) and not (own.get("was_cancelled") or own.get("skipped"))
+        span
+        for span in task.get(key, ())
+        if isinstance(span, dict) and not (span.get("was_cancelled") or span.get("skipped"))
     ]
     if not done:
         return None
@@ -33,12 +33,12 @@ def span_items(source: Source, line: int, task: Record, keys: Iterable[str]) -> 
         source.report(
             "tasks annotated twice", line, "of several annotations, the ground truth or else the last is read."
         )
-    results = next((own for own in done if own.get("ground_truth")), done[-1]).get("result") or ()
+    results = next((annotation for annotation in done if annotation.get("ground_truth")), done[-1]).get("result") or ()
     valued = [result for result in results if isinstance(result, dict) and isinstance(result.get("value"), dict)]
-    for other in (own for own in valued if "start" in own["value"] and "labels" not in own["value"]):
+    for other in (region for region in valued if "start" in region["value"] and "labels" not in region["value"]):
         message = f"a region of the kind {excerpt(other.get('type'))} has no `labels`, and is not read."
         source.report("other kinds of region", line, message)
-    return [{**own["value"], "score": own.get("score")} for own in valued if "labels" in own["value"]]
+    return [{**region["value"], "score": region.get("score")} for region in valued if "labels" in region["value"]]
 
 
 def write_tasks(documents: Iterable[Document]) -> Iterator[str]:

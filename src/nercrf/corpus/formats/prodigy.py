@@ -11,6 +11,6 @@ def task_line(document: Document) -> str:
     """Prodigy shows what is in `meta` beside the text."""
     fields = {key: value for key, value in document.fields.items() if key not in _OF_A_TASK}
     shown = {key: fields[key] for key in ("id", "doubt") if key in fields}
-    meta = shown | own if isinstance(own := fields.get("meta", {}), dict) else own
+    meta = shown | given if isinstance(given := fields.get("meta", {}), dict) else given
     spans = [{"start": span.start, "end": span.end, "label": span.label} for span in document.entities]
     return to_json(beside(fields | {"meta": meta}, {"text": document.text, "spans": spans})) + "\n"

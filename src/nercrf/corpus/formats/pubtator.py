@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from nercrf.core.document import Document, Span
+from nercrf.core.document import Document
 from nercrf.core.errors import excerpt
+from nercrf.core.span import Span
 from nercrf.corpus.formats.spans import WrittenSpan, placed
 from nercrf.corpus.layout import Layout
 from nercrf.corpus.source import Source

@@ -37,7 +37,7 @@ def span_items(value: object) -> list[object]:
     """spaCy keeps spans in named groups, and DyGIE in a list for each sentence."""
     parts = list(value.values()) if isinstance(value, dict) else value
     is_grouped = isinstance(parts, list) and all(
-        isinstance(part, list) and all(isinstance(own, list | tuple | dict) for own in part) for part in parts
+        isinstance(part, list) and all(isinstance(item, list | tuple | dict) for item in part) for part in parts
     )
     if is_grouped and isinstance(parts, list):
         return [item for part in parts for item in part]
@@ -88,8 +88,10 @@ class _Reader:
 
     def _over_words(self, words: list[Any], items: list[object], line: int) -> Document:
         """For offsets that count words, through all of the record's sentences."""
-        sentences = words if words and all(isinstance(own, list) for own in words) else [words]
-        document = Document.from_words(*([word_text(self.source, word, line) for word in own] for own in sentences))
+        sentences = words if words and all(isinstance(word, list) for word in words) else [words]
+        document = Document.from_words(
+            *([word_text(self.source, word, line) for word in sentence] for sentence in sentences)
+        )
         entities = []
         for span in self._written(items, line):
             stop = span.end + (self.layout.offsets == "words-inclusive")
@@ -118,8 +120,8 @@ class _Reader:
             document = self._over_words(record[words_key], items or [], line)
         else:
             text, unit = holder[text_key], self.layout.other_offsets.get(index, self.layout.offsets)
-            refused = [own for own in items or () if is_refusal or (source.options.rejections and _is_rejected(own))]
-            kept = self._written([own for own in items or () if own not in refused], line)
+            refused = [span for span in items or () if is_refusal or (source.options.rejections and _is_rejected(span))]
+            kept = self._written([span for span in items or () if span not in refused], line)
             rejected = placed(source, line, text, [span for own in refused for span in written_spans(own)], unit)
             document = Document(
                 text, placed(source, line, text, kept, unit), source=source.name, line=line, rejected=rejected
@@ -155,7 +157,7 @@ class _Reader:
         if text is None and not words_key:
             blank = object if self.layout.format == "xlsx" else type(None)  # Excel types each cell.
             if source.options.ignore_labels and (
-                key := key_in(record, [own for own in fields.text if own in record], blank)
+                key := key_in(record, [name for name in fields.text if name in record], blank)
             ):
                 return self._with_spans(
                     {**record, key: "" if record[key] is None else str(record[key])}, key, "", index, line
@@ -197,9 +199,10 @@ def read(source: Source, layout: Layout, records: Records) -> Iterator[Document]
     for name, group in groupby(_Reader(source, layout).items(records), document_id):
         if name is None:
             yield from (
-                own if isinstance(own, Document) else build_document([own], tag_reader, source.name) for own in group
+                item if isinstance(item, Document) else build_document([item], tag_reader, source.name)
+                for item in group
             )
         else:
-            joined = build_document([own for own in group if isinstance(own, Sentence)], tag_reader, source.name)
+            joined = build_document([item for item in group if isinstance(item, Sentence)], tag_reader, source.name)
             yield replace(joined, fields={"document_id": name}, record=f"id {name}")
     tag_reader.finish()

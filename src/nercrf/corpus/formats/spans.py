@@ -5,8 +5,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from nercrf.core.document import Span
 from nercrf.core.errors import excerpt
+from nercrf.core.span import Span
 from nercrf.corpus.source import Source
 
 UTF16, CRLF, BOM, INCLUSIVE = "utf-16", "CRLF as one", " after the byte-order mark", "inclusive"
@@ -51,7 +51,7 @@ def written_spans(item: object) -> list[WrittenSpan]:
     else:
         return []
     start, end, labels = _whole(start), _whole(end), labels if isinstance(labels, list) else [labels]
-    if start is None or end is None or not all(isinstance(own, str | int) and str(own).strip() for own in labels):
+    if start is None or end is None or not all(isinstance(label, str | int) and str(label).strip() for label in labels):
         return []
     score = score if isinstance(score, int | float) and 0 <= score <= 1 else 1.0
     return [WrittenSpan(start, end, label, quoted if isinstance(quoted, str) else None, score) for label in labels]
@@ -71,19 +71,21 @@ def in_code_points(text: str, spans: Iterable[WrittenSpan], unit: str) -> list[W
         convert = _shifted([match.start() for match in re.finditer("\r\n", text)], +1)
     mark, last = int(unit.endswith(BOM)), int(unit == INCLUSIVE)
     return [
-        own._replace(start=convert(max(own.start - mark, min(own.start, 0))), end=convert(own.end - mark) + last)
-        for own in spans
+        span._replace(start=convert(max(span.start - mark, min(span.start, 0))), end=convert(span.end - mark) + last)
+        for span in spans
     ]
 
 
 def in_utf16(text: str, spans: Iterable[Span]) -> list[tuple[int, int, Span]]:
     """Each span with the offsets that a browser gives it."""
     marks = [match.start() for match in _ASTRAL.finditer(text)]
-    return [(own.start + bisect_left(marks, own.start), own.end + bisect_left(marks, own.end), own) for own in spans]
+    return [
+        (span.start + bisect_left(marks, span.start), span.end + bisect_left(marks, span.end), span) for span in spans
+    ]
 
 
 def is_quoted(held: str, quoted: str) -> bool:
-    held, quoted = ("".join(own.replace("\\n", " ").split()).casefold() for own in (held, quoted))
+    held, quoted = ("".join(spelling.replace("\\n", " ").split()).casefold() for spelling in (held, quoted))
     return held == quoted
 
 

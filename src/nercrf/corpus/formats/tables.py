@@ -33,7 +33,8 @@ def literal(cell: str) -> object:
         comma = "" if any(token.string in (",", ":") for token in tokens) else ","
         values = (tokenize.STRING, tokenize.NUMBER, tokenize.NAME)
         parts = (
-            ("None" if own.string == "nan" else own.string) + (comma if own.type in values else "") for own in tokens
+            ("None" if token.string == "nan" else token.string) + (comma if token.type in values else "")
+            for token in tokens
         )
         return ast.literal_eval("".join(parts))
     return cell
@@ -41,7 +42,7 @@ def literal(cell: str) -> object:
 
 def rows_of(table: Table, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, list[str] | csv.Error]]:
     """The rows under the header that are not blank, each with its first line. Bad quoting ends them."""
-    body, line = (own for number, own in lines if number > table.header_line), table.header_line + 1
+    body, line = (line for number, line in lines if number > table.header_line), table.header_line + 1
     csv.field_size_limit(MAX_RECORD_CHARACTERS)
     reader = csv.reader(body, delimiter=table.separator[0], strict=True, skipinitialspace=table.padded)
     try:

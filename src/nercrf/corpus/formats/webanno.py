@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from nercrf.core.document import Document, Offsets, Span
+from nercrf.core.document import Document, Offsets
 from nercrf.core.errors import excerpt
+from nercrf.core.span import Span
 from nercrf.corpus.formats.spans import UTF16, WrittenSpan, in_code_points
 from nercrf.corpus.layout import Layout
 from nercrf.corpus.source import Source

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from nercrf.core.document import Document, Offsets, Span
+from nercrf.core.document import Document, Offsets
 from nercrf.core.errors import excerpt
+from nercrf.core.span import Span
 from nercrf.corpus.formats.tags import TagReader
 from nercrf.corpus.source import Source
 from nercrf.text.words import is_written_unspaced

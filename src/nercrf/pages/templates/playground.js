@@ -45,18 +45,18 @@ function say(message, className = "") {
 field("threshold").addEventListener("input", show);
 field("form").addEventListener("submit", async (event) => {
   event.preventDefault();
-  const own = ++latest;
+  const turn = ++latest;
   reply = null;
   show();
   say("Working…");
   try {
     const answer = await ask("POST", "predict", JSON.stringify({ text: field("text").value }));
     colours ??= (await ask("GET", "info")).colours;
-    if (own !== latest) return;
+    if (turn !== latest) return;
     reply = answer;
     show();
   } catch (error) {
-    if (own === latest) say(`Error: ${error.message}`, "error");
+    if (turn === latest) say(`Error: ${error.message}`, "error");
   }
 });
 addEventListener("pagehide", show);
