@@ -3,12 +3,14 @@
 import sys
 import time
 from itertools import islice
+from pathlib import Path
 
 import torch
 
 from nercrf.core.memory import keep_freed_memory
 from nercrf.core.tags import IGNORE
-from nercrf.training.data import load_splits
+from nercrf.training.labels.lessons import Lessons
+from nercrf.training.labels.splits import load_splits
 from nercrf.training.recipe_file import load_recipe
 from nercrf.training.setup import build_accelerator, build_loop
 
@@ -16,7 +18,7 @@ STEPS = 12
 
 keep_freed_memory()
 recipe = load_recipe("conll2003-distil", {"data.source": sys.argv[1]})
-loop = build_loop(recipe, load_splits(recipe, {}), *build_accelerator(recipe, "."))
+loop = build_loop(recipe, Lessons(load_splits(recipe, {}), Path(), "cpu"), *build_accelerator(recipe, "."))
 whole, own = [], []
 for step in islice(loop.plan.epoch(0), STEPS + 1):
     labels = torch.from_numpy(step.examples.batch(step.batches[0])[1].labels)

@@ -16,7 +16,7 @@ from nercrf.training.recipe_file import load_recipe
 
 def default_scores(folder, output):
     run = train("default", data=folder, output=output, resume=True)
-    return run.validation["f1"], run.test["f1"]
+    return run.validation.f1, run.test.f1
 
 
 def plain_scores(folder, output):

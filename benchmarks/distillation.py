@@ -19,4 +19,4 @@ splits = {
 }
 for name, overrides in {"labels": {"distil.weight": 0}, "distilled": {"distil.teacher": teacher}}.items():
     run = train("distil", **splits, output=Path(output, name), overrides=overrides, resume=True)
-    print(f"{name}: validation F1 {100 * run.validation['f1']:.2f}, test F1 {100 * run.test['f1']:.2f}", flush=True)
+    print(f"{name}: validation F1 {100 * run.validation.f1:.2f}, test F1 {100 * run.test.f1:.2f}", flush=True)

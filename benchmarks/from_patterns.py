@@ -28,4 +28,4 @@ print(f"the list alone: F1 {100 * listed.f1:.2f}", flush=True)
 for seed in map(int, seeds or "123"):
     options = {"output": Path(output, str(seed)), "overrides": {"seed": seed}, "resume": True}
     run = train("from-patterns", unlabelled=text, patterns=patterns, test=test, **options)
-    print(f"seed {seed}: F1 {100 * run.test['f1']:.2f}", flush=True)
+    print(f"seed {seed}: F1 {100 * run.test.f1:.2f}", flush=True)

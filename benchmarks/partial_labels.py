@@ -33,6 +33,6 @@ for name in chosen or runs:
         overwrite=True,
     )
     print(
-        f"{name}: validation F1 {100 * result.validation['f1']:.2f}, test F1 {100 * result.test['f1']:.2f}",
+        f"{name}: validation F1 {100 * result.validation.f1:.2f}, test F1 {100 * result.test.f1:.2f}",
         flush=True,
     )

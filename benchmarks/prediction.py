@@ -19,7 +19,7 @@ from transformers import pipeline
 
 from nercrf import Tagger, read_corpus
 from nercrf.core.memory import keep_freed_memory
-from nercrf.corpus.formats.json_files import json_line
+from nercrf.corpus.formats.jsonl import json_line
 from nercrf.text.segment import sentence_documents
 
 PEER_MODEL = "dslim/bert-base-NER"

@@ -32,7 +32,7 @@ def trained(name, documents, seed):
     """With one epoch there is nothing to choose, so a little validation data will do."""
     options = {"output": Path(output, f"{name}-{seed}"), "overrides": SETTINGS | {"seed": seed}, "overwrite": True}
     run = train("distil", train=documents, validation=validation[::20], test=test, **options)
-    print(f"seed {seed}, {name}: F1 {100 * run.test['f1']:.2f}", flush=True)
+    print(f"seed {seed}, {name}: F1 {100 * run.test.f1:.2f}", flush=True)
     return run
 
 

@@ -7,13 +7,15 @@ one, and else in float32. Trainer's batches hold 32 sentences, which is about as
 import random
 import sys
 import time
+from pathlib import Path
 
 import torch
 from hugging_face_peer import build_trainer
 
 from nercrf import read_corpus
 from nercrf.core.memory import keep_freed_memory
-from nercrf.training.data import load_splits
+from nercrf.training.labels.lessons import Lessons
+from nercrf.training.labels.splits import load_splits
 from nercrf.training.recipe_file import load_recipe
 from nercrf.training.setup import build_accelerator, build_loop
 
@@ -51,7 +53,7 @@ def own_seconds(documents, overrides):
         "conll2003-distil", {"data.source": None, "training.precision": "bf16" if ON_GPU else "fp32", **overrides}
     )
     splits = load_splits(recipe, {"train": documents, "validation": documents[:1]})
-    loop = build_loop(recipe, splits, *build_accelerator(recipe, "."))
+    loop = build_loop(recipe, Lessons(splits, Path(), "cpu"), *build_accelerator(recipe, "."))
     loop.take_step(next(loop.plan.epoch(0)), [])  # It compiles the CRF's kernels.
     loop.settle()
     began = time.perf_counter()

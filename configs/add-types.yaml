@@ -5,6 +5,7 @@ partial:
   types: new
 model:
   backbone: dslim/bert-base-NER
+  nested: auto
   freeze_embeddings: true
   attention_dropout: 0.0
 training:

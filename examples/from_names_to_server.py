@@ -19,13 +19,13 @@ counts = Counter(f"{span.text},{span.label}\n" for document in labelled for span
 overrides = {"model.backbone": sys.argv[2]} if len(sys.argv) > 2 else {}
 options = {"unlabelled": texts, "patterns": names, "test": "demo", "overrides": overrides, "overwrite": True}
 first = train("from-patterns", output=folder / "first", **options)
-print(f"From 40 names: F1 {100 * first.test['f1']:.1f}")
+print(f"From 40 names: F1 {100 * first.test.f1:.1f}")
 
 chosen = {own.text for own in select(Tagger.load(first), (own.text for own in labelled), 30)}
 second = train(
     "from-patterns", train=[own for own in labelled if own.text in chosen], output=folder / "second", **options
 )
-print(f"With 30 corrected texts: F1 {100 * second.test['f1']:.1f}")
+print(f"With 30 corrected texts: F1 {100 * second.test.f1:.1f}")
 
 exported = export(second.output, folder / "int8", int8=True)
 print(f"To serve it: nercrf serve {exported.output} --patterns {names}")

@@ -89,7 +89,9 @@ class LexiconEngine:
     That word's other pieces get scores that must be ignored.
     """
 
-    transitions, longest_row, batch_pieces = None, 512, 256
+    transitions, longest_row, batch_pieces, works_ahead, sees_padding = None, 512, 256, False, False
+
+    least_batches_ahead = 1
 
     def __init__(self, lexicon, kind="wordpiece", labels=LABELS):
         self.labels, self.tokenizer_json = labels, tokenizer_json(kind)

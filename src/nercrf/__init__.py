@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from nercrf.core.tags import constraints_for as constraints_for
     from nercrf.corpus.convert import convert as convert
     from nercrf.corpus.load import read_corpus as read_corpus
-    from nercrf.corpus.options import ReadOptions as ReadOptions
     from nercrf.corpus.summary import inspect_data as inspect_data
     from nercrf.crf.layer import CRF as CRF
     from nercrf.deploy.export import export as export
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
     from nercrf.evaluation.evaluate import evaluate as evaluate
     from nercrf.evaluation.leaks import redaction_threshold as redaction_threshold
     from nercrf.evaluation.score import score as score
+    from nercrf.files.options import ReadOptions as ReadOptions
     from nercrf.model.config import CrfConfig as CrfConfig
     from nercrf.model.network import CrfForTokenClassification as CrfForTokenClassification
     from nercrf.tagging.selection import select as select
@@ -42,8 +42,8 @@ _HOMES = {
     "CrfForTokenClassification": "model.network",
     "Document": "core.document",
     "NercrfError": "core.errors",
-    "ReadOptions": "corpus.options",
-    "Span": "core.document",
+    "ReadOptions": "files.options",
+    "Span": "core.span",
     "TagSet": "core.tags",
     "Tagger": "tagging.tagger",
     "audit": "evaluation.audit",

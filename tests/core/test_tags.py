@@ -6,14 +6,14 @@ from hypothesis import strategies as st
 from seqeval.metrics.sequence_labeling import get_entities
 
 from nercrf import TagSet, constraints_for
-from nercrf.core.tags import SCHEMES, Tag, WordSpan, spans_of, tag_names
+from nercrf.core.tags import Tag, WordSpan, spans_of, tag_names
 
 
 def read(text, **options):
     return spans_of([Tag.parse(name) for name in text.split()], **options)
 
 
-@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("scheme", ["io", "iob1", "iob2", "bioes", "bilou", "bmes"])
 def test_legal_paths_are_exactly_the_encodings_of_spans(scheme):
     tag_set = TagSet.for_types(["A", "B-side"], scheme)
     start, transitions, end = tag_set.constraints
@@ -33,7 +33,7 @@ def test_iob1_and_special_labels():
     assert constraints_for(["<pad>", "B", "M", "E", "S"]).end.tolist() == [True, False, False, True, True]
 
 
-def test_c2_adjacent_entities_stay_apart():
+def test_adjacent_entities_stay_apart():
     assert read("O B-PER B-PER I-PER") == [(1, 2, "PER"), (2, 4, "PER")]
     assert read("S-PER S-PER") == [(0, 1, "PER"), (1, 2, "PER")]
     assert tag_names([WordSpan(0, 1, "PER"), WordSpan(1, 3, "PER")], 3, "iob1") == ["I-PER", "B-PER", "I-PER"]

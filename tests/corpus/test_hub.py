@@ -44,7 +44,7 @@ def hub(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(("failing", "documents"), [(0, 2), (1, 3), (2, 3)])
-def test_d7_each_copy_of_conll2003_gives_the_same_entities(hub, notices, failing, documents):
+def test_each_copy_of_conll2003_gives_the_same_entities(hub, notices, failing, documents):
     hub += list(LAYOUTS)[failing:]
     corpus = read_corpus("conll2003", split="dev")
     assert mentions(corpus.documents) == [("Ada Lovelace", "PER"), ("Oslo", "LOC"), ("Acme", "ORG")]
@@ -66,7 +66,7 @@ def test_a_failed_download_says_how_to_pass_files(hub, cli, tmp_path):
         RuntimeError("Dataset scripts are no longer supported"),
     ],
 )
-def test_d16_configurations_are_listed(monkeypatch, failure):
+def test_configurations_are_listed(monkeypatch, failure):
     def fail(*_, **__):
         raise failure
 

@@ -31,7 +31,7 @@ def test_inspect_finds_problems_across_splits(write, cli):
     assert "I-LOC cannot follow B-PER" in cli("inspect", folder).out
 
 
-def test_d12_exports_by_member_are_merged(write):
+def test_exports_by_member_are_merged(write):
     texts = ["Ada left", "Bo flew", "Cy met Di"]
     for name, labels in (
         ("ann", [[[0, 3, "PER"]], [], [[0, 2, "PER"]]]),
@@ -46,7 +46,7 @@ def test_d12_exports_by_member_are_merged(write):
     assert len(read_corpus(folder, ReadOptions(duplicates="keep")).documents) == 6
 
 
-def test_d14_prodigy_records_of_one_input_are_merged(write):
+def test_prodigy_records_of_one_input_are_merged(write):
     spans = [
         [{"start": 0, "end": 3, "label": "ORG"}, {"start": 7, "end": 11, "label": "LOC"}],
         [{"start": 0, "end": 3, "label": "PER"}],
@@ -57,7 +57,7 @@ def test_d14_prodigy_records_of_one_input_are_merged(write):
     assert [keys(own) for own in read_corpus(path).documents] == [[(0, 3, "PER"), (7, 11, "LOC")]]
 
 
-def test_d20_the_nearest_name_decides_the_split(write):
+def test_the_nearest_name_decides_the_split(write):
     for name in ("train", "dev", "test"):
         folder = write(f"{name} B-X\n", f"c/training/{name}.conll").parents[1]
     assert {name: own.documents[0].text for name, own in read_splits(folder).items()} == {
@@ -65,3 +65,14 @@ def test_d20_the_nearest_name_decides_the_split(write):
         "validation": "dev",
         "test": "test",
     }
+
+
+def test_a_name_that_only_resembles_a_note_or_a_split_is_data(write):
+    for name in ("citation", "sources", "notice", "powertrain"):
+        folder = write(lines([{"text": name, "label": []}]), f"c/{name}.jsonl").parent
+    write("Ada B-PER\nleft O\n", "c/source.txt")
+    write("Labelled in 2020, by us.\n", "c/README.txt")
+    assert {name: len(corpus.documents) for name, corpus in read_splits(folder, unnamed="all").items()} == {"all": 5}
+    for name in ("foodtrain", "foodtest"):
+        folder = write("Ada B-PER\n", f"d/{name}.bio").parent
+    assert list(read_splits(folder)) == ["train", "test"]

@@ -20,7 +20,7 @@ from nercrf import ReadOptions, inspect_data, score
         ("resume-zh", 940, 28990, 3127),
         ("ncbi-disease-iobes", 7287, 184167, 6881),
         ("kaggle-gmb-csv", 8301, 181296, 19341),
-        ("crossner", 881, 27692, 3890),
+        ("crossner", 3019, 109523, 17255),
         ("tner-bc5cdr", 5330, 108958, 9591),
         ("wikigold", 1696, 39007, 3558),
     ],

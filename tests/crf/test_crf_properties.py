@@ -247,7 +247,7 @@ def test_underflow_never_shows(seed):
     assert_as_float64(crf, (3 + seed % 30) * torch.randn(8, 60, 3), torch.zeros(8, 60, dtype=torch.long))
 
 
-def test_c3_holes_empty_rows_and_left_padding(backend):
+def test_holes_empty_rows_and_left_padding(backend):
     crf, emissions = CRF(2, backend=backend), torch.randn(1, 5, 2).expand(2, 5, 2)
     labels = torch.tensor([[-100, 1, -100, 0, -100], [-100] * 5])
     compact = crf(emissions[:1, [1, 3]], torch.tensor([[1, 0]])).item()
@@ -258,7 +258,7 @@ def test_c3_holes_empty_rows_and_left_padding(backend):
     assert left == pytest.approx(right, abs=1e-6)
 
 
-def test_c4_one_transition_bridges_a_hole(backend):
+def test_one_transition_bridges_a_hole(backend):
     crf = layer(backend, 2, transitions=[[0.0, 0], [5, 0]], end_transitions=[0.0, 5])
     assert crf(torch.zeros(1, 3, 2), torch.tensor([[0, 1, 0]]), torch.tensor([[1, 0, 1]])).item() == pytest.approx(
         6.10, abs=0.005
@@ -266,7 +266,7 @@ def test_c4_one_transition_bridges_a_hole(backend):
 
 
 @pytest.mark.parametrize("how", ["emissions", "autocast", "to"])
-def test_c5_float32_inside(backend, how):
+def test_float32_inside(backend, how):
     crf, tags = layer(backend, 3), torch.arange(512)[None] % 3
     if how == "to":
         torch.nn.Sequential(crf).to(torch.bfloat16)
@@ -279,7 +279,7 @@ def test_c5_float32_inside(backend, how):
     )
 
 
-def test_c6_infinities(backend):
+def test_infinities(backend):
     never = -math.inf
     crf = layer(
         backend,
@@ -294,7 +294,7 @@ def test_c6_infinities(backend):
     assert not gradients[0][0, 1].any()
 
 
-def test_c7_forbidden_leader_and_huge_scores(backend):
+def test_forbidden_leader_and_huge_scores(backend):
     torch.manual_seed(0)
     crf, emissions, tags = (
         CRF(3, constraints=BIO, backend=backend),
@@ -306,7 +306,7 @@ def test_c7_forbidden_leader_and_huge_scores(backend):
     assert_as_float64(crf, emissions, tags)
 
 
-def test_c8_long_sequences_keep_their_gradients(backend):
+def test_long_sequences_keep_their_gradients(backend):
     torch.manual_seed(0)
     # The interpreter takes milliseconds for each position.
     length = 1000 if backend == "triton" and not torch.cuda.is_available() else 10_000
@@ -333,7 +333,7 @@ def test_c8_long_sequences_keep_their_gradients(backend):
         ([0, -100, 0], "sequence 1, position 1: tag -100 is out of range"),
     ],
 )
-def test_c9_bad_paths_are_located(backend, path, message):
+def test_bad_paths_are_located(backend, path, message):
     crf = CRF(3, constraints=BIO, backend=backend)
     for method in (crf, crf.path_score):
         with pytest.raises(ValueError, match=message):

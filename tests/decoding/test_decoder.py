@@ -39,26 +39,26 @@ def test_scores_candidates_and_readings_equal_enumeration(scheme, constrained):
         expected.update({key: expected.get(key, 0) + weight / total for key in spans})
     ranked = sorted(weights.values(), reverse=True)[:6]
 
-    tagged = decoder.decode(lattice, DecodeOptions(candidates=0.01, n_best=6))
-    assert keys(tagged) == ranked[0][1] == keys(replace(decoder, temperature=1).decode(lattice))
+    tagged = decoder.decode_all([lattice], DecodeOptions(candidates=0.01, n_best=6))[0]
+    assert keys(tagged) == ranked[0][1] == keys(replace(decoder, temperature=1).decode_all([lattice])[0])
     found = {span.key: span.score for span in [*tagged.entities, *tagged.candidates]}
     assert found == pytest.approx({key: value for key, value in expected.items() if value >= 0.01})
     assert [[span.key for span in reading.entities] for reading in tagged.readings] == [spans for _, spans in ranked]
     assert [reading.probability for reading in tagged.readings] == pytest.approx(
         [weight / total for weight, _ in ranked]
     )
-    assert keys(decoder.decode(lattice, DecodeOptions(min_score=0.4))) == [
+    assert keys(decoder.decode_all([lattice], DecodeOptions(min_score=0.4))[0]) == [
         key for key in ranked[0][1] if expected[key] >= 0.4
     ]
 
 
-def test_m3_a_best_span_under_the_threshold_is_a_candidate():
+def test_a_best_span_under_the_threshold_is_a_candidate():
     decoder = Decoder.build(TagSet.for_types("AB", "iob2"), None, constrained=True, temperature=1.0)
     chances = {"O": 0.1, "B-A": 0.6, "B-B": 0.3}
     emissions = np.log([[chances.get(name, 1e-9) for name in decoder.tag_set.names]], dtype=np.float32)
-    tagged = decoder.decode(
-        Lattice(Document.from_words(["a"]), emissions), DecodeOptions(min_score=0.9, candidates=0.2)
-    )
+    tagged = decoder.decode_all(
+        [Lattice(Document.from_words(["a"]), emissions)], DecodeOptions(min_score=0.9, candidates=0.2)
+    )[0]
     assert (tagged.entities, {own.label: round(own.score, 3) for own in tagged.candidates}) == (
         [],
         {"A": 0.6, "B": 0.3},

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from nercrf import Document, Span
-from nercrf.core.nesting import by_depth, nested_tag_set
+from nercrf.core.coverage import SOME_MENTIONS, Coverage
+from nercrf.core.nesting import by_depth, nested_tag_set, word_stacks
 from nercrf.core.tags import WordSpan
 from nercrf.decoding.allowed import allowed_tags
 from nercrf.decoding.chains import Chains
@@ -26,7 +27,7 @@ def nests(spans):
 FORESTS = [
     own for size in range(7) for own in itertools.combinations(SPANS, size) if nests(own) and len(by_depth(own)) <= 3
 ]
-TAGS = nested_tag_set("AB", FORESTS)
+TAGS = nested_tag_set("AB", (stack for spans in FORESTS for _, stack in word_stacks(spans)))
 
 
 def legal_paths():
@@ -64,7 +65,7 @@ def test_scores_candidates_and_readings_equal_enumeration():
         WORDS.span_of_words(*span).key: sum(own for path, own in weights.items() if span in TAGS.decode(path)) / total
         for span in SPANS
     }
-    tagged = decoder.decode(Lattice(WORDS, emissions), DecodeOptions(candidates=0.2, n_best=3))
+    tagged = decoder.decode_all([Lattice(WORDS, emissions)], DecodeOptions(candidates=0.2, n_best=3))[0]
     best = {WORDS.span_of_words(*span).key for span in TAGS.decode(ranked[0])}
     assert ({span.key for span in tagged.entities}, len(best) > 2) == (best, True)
     found = {span.key: span.score for span in [*tagged.entities, *tagged.candidates]}
@@ -84,9 +85,15 @@ def labelled(spans, **fields):
 def test_labels_allow_their_own_path_and_unknown_words_allow_more():
     assert all(permitted(labelled(spans)) == [set(spans)] for spans in FORESTS[::17])
     outer = WordSpan(0, 3, "A")
-    found = permitted(labelled([outer], annotated_types=frozenset("A")))
+    found = permitted(labelled([outer], coverage=Coverage(frozenset("A"))))
     assert ({outer, WordSpan(1, 2, "B")} in found, {outer, WordSpan(1, 2, "A")} in found) == (True, False)
-    assert all(outer in own for own in found + permitted(labelled([outer]), all_mentions_marked=False))
+    assert all(outer in own for own in found + permitted(labelled([outer], coverage=SOME_MENTIONS)))
+    inner = WordSpan(1, 2, "B")
+    around = permitted(labelled([inner], coverage=Coverage(frozenset("B"))))
+    assert (
+        {outer, inner} in around,
+        all({span for span in spans if span.label == "B"} == {inner} for spans in around),
+    ) == (True, True)
     assert {outer, WordSpan(1, 2, "A")} in permitted(labelled([outer], unlabelled=[(2, 3)]))
 
 

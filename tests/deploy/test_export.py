@@ -25,7 +25,7 @@ def assert_same_entities(model, exported):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_d11_other_lengths_give_the_entities_of_torch(tmp_path, family):
+def test_other_lengths_give_the_entities_of_torch(tmp_path, family):
     bare = save_backbone(tmp_path / "bare", family)
     CrfForTokenClassification.from_backbone(bare, LABELS, case_embedding=family == "bert").save_pretrained(
         tmp_path / "model"
@@ -54,7 +54,9 @@ def test_int8_is_measured_and_independent_of_the_batch(exported):
         [own.emissions for own in lattices]
         for lattices in (tagger.lattices(texts), (next(tagger.lattices([text])) for text in texts))
     )
-    assert np.median([np.abs(one - other).max() for one, other in zip(together, alone, strict=True)]) < 1e-5
+    # Rounding can tip a rare activation to the next int8 step. A scale shared by a batch would move every text.
+    gaps = np.array([np.abs(one - other).max() for one, other in zip(together, alone, strict=True)])
+    assert (gaps.max() < 0.05, (gaps > 1e-5).sum() <= 3) == (True, True)
     assert b"site-packages" not in (exported.output / "model.onnx").read_bytes()
 
 

@@ -22,7 +22,7 @@ def rows(*sentences):
     return "\n".join("".join(f"w{index} {tag}\n" for index, tag in enumerate(tags.split())) for tags in sentences)
 
 
-def test_d4_far_entities_count(write):
+def test_far_entities_count(write):
     result = evaluate(lexicon_tagger({"Ada": "B-PER"}), write("a O\nAda B-PER\n" + "a O\n" * 598 + "Bo B-PER\n"))
     assert (result.support, result.recall, result.precision) == (2, 0.5, 1.0)
 
@@ -41,7 +41,7 @@ def test_gold_tags_repeated_in_the_predictions_are_not_scored(write, cli, name, 
     assert json.loads(cli("score", gold, write(content, name), "--json", *flags).out)["recall"] == 0.5
 
 
-def test_d5_the_mode_decides_and_is_named(write, cli):
+def test_the_mode_decides_and_is_named(write, cli):
     gold, predicted = write(rows("B-PER I-PER"), "gold"), write(rows("I-PER I-PER"), "predicted")
     results = [json.loads(cli("score", gold, predicted, "--json", *flags).out) for flags in ([], ["--strict"])]
     assert [(own["mode"], own["f1"]) for own in results] == [("conlleval", 1.0), ("strict", 0.0)]
@@ -49,19 +49,19 @@ def test_d5_the_mode_decides_and_is_named(write, cli):
 
 
 @pytest.mark.parametrize("strict", [False, True])
-def test_d6_bilou_entities_are_not_merged(write, strict):
+def test_bilou_entities_are_not_merged(write, strict):
     result = score(write(rows("U-PER U-PER"), "gold"), write(rows("B-PER L-PER"), "predicted"), strict=strict)
     assert (result.f1, result.support) == (0.0, 2)
 
 
-def test_d7_types_match_by_name():
+def test_types_match_by_name():
     from nercrf import ReadOptions
 
     data, reading = [{"tokens": ["Ada", "Oslo"], "tags": [2, 1]}], ReadOptions(labels=["O", "B-LOC", "B-PER"])
     assert evaluate(lexicon_tagger({"Ada": "B-PER", "Oslo": "B-LOC"}), data, reading=reading).f1 == 1
 
 
-def test_d9_unknown_types_and_no_entities(write, notices):
+def test_unknown_types_and_no_entities(write, notices):
     tagger = lexicon_tagger({"Ada": "B-PER"})
     result = evaluate(tagger, write("Ada B-PER\nflu B-DISEASE\n"))
     assert (result.recall, result.per_type["DISEASE"].support, "DISEASE" in notices.text) == (0.5, 1, True)
@@ -242,12 +242,12 @@ def test_invisible_characters_do_not_misalign_files(write):
 
 
 @pytest.mark.parametrize("second", ["I-PER", "O"])
-def test_d22_an_entity_may_end_at_either_word(write, second):
+def test_an_entity_may_end_at_either_word(write, second):
     path, tagger = write("Ada B-PER\nLovelace ?\nleft O\n"), lexicon_tagger({"Ada": "B-PER", "Lovelace": second})
     assert (evaluate(tagger, path).f1, [own.changes for own in audit(tagger, path) if own.changes]) == (1, [])
 
 
-def test_d23_a_placeholder_for_each_link_lines_up(write, notices):
+def test_a_placeholder_for_each_link_lines_up(write, notices):
     gold = write("".join(f"t.co/{number} O\n" for number in range(7)) + "Ada B-PER\n", "gold")
     assert (score(gold, write("url O\n" * 7 + "Ada B-PER\n", "theirs")).f1, "spelt differently" in notices.text) == (
         1,
@@ -255,6 +255,6 @@ def test_d23_a_placeholder_for_each_link_lines_up(write, notices):
     )
 
 
-def test_m4_folds_take_the_running_options(trained, cli):
+def test_folds_take_the_running_options(trained, cli):
     assert "cannot use the device" in cli("audit", trained, "demo", "--folds", 2, "--device", "nowhere").err
     assert "windows.size" in cli("audit", trained, "demo", "--folds", 2, "--window", 4).err

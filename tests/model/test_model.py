@@ -73,7 +73,7 @@ def test_an_encoder_decoder_is_refused(tmp_path):
         CrfForTokenClassification.from_backbone(tmp_path, LABELS)
 
 
-def test_c5_bf16_leaves_the_crf_in_float32(backbone):
+def test_bf16_leaves_the_crf_in_float32(backbone):
     model = CrfForTokenClassification.from_backbone(backbone, LABELS).eval()
     expected, transitions = model(IDS, MASK, GOLD).loss, model.crf.transitions.clone()
     with torch.autocast("cpu", torch.bfloat16):
@@ -82,7 +82,7 @@ def test_c5_bf16_leaves_the_crf_in_float32(backbone):
     assert torch.equal(model.crf.transitions, transitions)
 
 
-def test_c10_a_moved_checkpoint_is_whole_in_a_new_process(backbone, tmp_path, python):
+def test_a_moved_checkpoint_is_whole_in_a_new_process(backbone, tmp_path, python):
     model = CrfForTokenClassification.from_backbone(backbone, LABELS)
     model.crf.transitions.data[1, 2] = 7
     model.save_pretrained(tmp_path / "here")
@@ -140,7 +140,7 @@ def edit_layers(folder, count):
         (lambda folder: edit_config(folder, tagging={"colour": 1}), "cannot load"),
     ],
 )
-def test_c10_damage_is_one_clear_error(trained, tmp_path, cli, damage, message):
+def test_damage_is_one_clear_error(trained, tmp_path, cli, damage, message):
     damage(folder := shutil.copytree(trained, tmp_path / "model"))
     result = cli("predict", folder, "Ada")
     assert (result.code, result.out, result.err.count("\n")) == (2, "", 1)
@@ -148,7 +148,7 @@ def test_c10_damage_is_one_clear_error(trained, tmp_path, cli, damage, message):
     assert str(folder) in result.err
 
 
-def test_c11_a_bare_encoder_gets_seeded_transitions_that_move(backbone):
+def test_a_bare_encoder_gets_seeded_transitions_that_move(backbone):
     def load():
         torch.manual_seed(3)
         return CrfForTokenClassification.from_pretrained(backbone, id2label=dict(enumerate(LABELS)))
@@ -202,7 +202,7 @@ def test_what_is_no_tagger_or_is_pickled_is_refused(backbone, trained, tmp_path,
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta", "convbert"])
-def test_t14_company_in_a_batch_changes_nothing(tmp_path, family):
+def test_company_in_a_batch_changes_nothing(tmp_path, family):
     save_backbone(tmp_path, family, AutoModelForTokenClassification, id2label=dict(enumerate(LABELS)))
     tagger, texts = (
         Tagger.load(tmp_path),
@@ -225,7 +225,7 @@ def test_onednn_gives_torchs_products(bias):
     assert_close(actual, layer(inputs))
 
 
-def test_m8_a_backbone_with_only_a_sentencepiece_file_trains(tmp_path, tiny_recipe):
+def test_a_backbone_with_only_a_sentencepiece_file_trains(tmp_path, tiny_recipe):
     folder, texts = tmp_path / "deberta", (own.text for own in nercrf.read_corpus("demo").documents)
     sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
     AutoModel.from_config(AutoConfig.for_model("deberta-v2", vocab_size=305, **sizes)).save_pretrained(folder)
@@ -242,7 +242,7 @@ def test_m8_a_backbone_with_only_a_sentencepiece_file_trains(tmp_path, tiny_reci
     assert len(set(tagger.encoder.encode(["the", "old", "train"]).ids) - {3}) >= 3
 
 
-def test_m8_a_gated_model_says_what_to_do(monkeypatch):
+def test_a_gated_model_says_what_to_do(monkeypatch):
     def refuse(*_, **__):
         raise OSError("You are trying to access a gated repo.\nMake sure to have access to it")
 

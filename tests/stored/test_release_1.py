@@ -5,9 +5,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+import torch
 import yaml
+from safetensors.torch import load_file
 
-from nercrf import train
+from nercrf import NercrfError, train
+from nercrf.training.loop.stepping import Loop
 from nercrf.training.recipe_file import flattened, load_recipe
 
 STORED = Path(__file__).with_name("release-1")
@@ -48,23 +51,35 @@ def test_the_program_prints_what_it_did(stored, python):
     assert_holds(now, then)
 
 
-def test_the_stopped_run_ends_as_the_unbroken_one_did(stored):
-    later = {"training.gpu_batch_pieces": 2048}  # As shipped recipes have gained.
-    train(
-        "stopped/recipe.yaml",
-        train=TRAINING_FILES,
-        validation="dev.conll",
-        output="stopped",
-        overrides=later,
-        resume=True,
-    )
-    assert losses("stopped") == pytest.approx(losses("checkpoint"), rel=1e-3)
+def test_a_stopped_run_whose_data_now_reads_differently_keeps_its_state(stored, notices, monkeypatch):
+    saved, first = load_file("stopped/resume.state"), {}
+    take_step = Loop.take_step
+
+    def recording(loop, *arguments):
+        moments = loop.optimizer.state_dict()["state"][0]["exp_avg"]
+        first.setdefault("state", (loop.model.classifier.weight.detach().clone(), moments.clone()))
+        take_step(loop, *arguments)
+
+    monkeypatch.setattr(Loop, "take_step", recording)
+    options = {"output": "stopped", "overrides": {"training.gpu_batch_pieces": 2048}, "resume": True}
+    with pytest.raises(NercrfError, match="this changed: the train data"):
+        train("stopped/recipe.yaml", train=TRAINING_FILES[:1], validation="dev.conll", **options)
+    train("stopped/recipe.yaml", **options)
+    torch.testing.assert_close(first["state"], (saved["weight/classifier.weight"], saved["optimizer/0/exp_avg"]))
+    assert "reads the run's data differently" in notices.text
+    assert (len(losses("stopped")), losses("stopped")[0]) == (3, pytest.approx(losses("checkpoint")[0]))
+
+
+def test_a_stored_recipe_keeps_its_values(stored):
+    then = dict(flattened(yaml.safe_load(Path("recipe.yaml").read_text())))
+    now = dict(flattened(load_recipe("recipe.yaml").model_dump(mode="json")))
+    assert [key for key in then if now.get(key) != then[key]] == ["data.read.ignore_labels", "data.read.error_rows"]
 
 
 def test_the_finished_run_is_still_finished(stored):
     before = Path("checkpoint/results.json").read_text()
     result = train("checkpoint/recipe.yaml", output="checkpoint", resume=True)
-    assert (result.validation, Path("checkpoint/results.json").read_text()) == (
+    assert (result.validation.to_dict(), Path("checkpoint/results.json").read_text()) == (
         json.loads(before)["validation"],
         before,
     )
@@ -74,10 +89,3 @@ def test_the_partial_output_is_continued(stored, cli):
     result = cli("predict", "checkpoint", "--input", "texts.jsonl", "--output", "bulk/out.jsonl", "--resume")
     assert (result.code, "Resuming after 3 records" in result.err) == (0, True)
     assert_holds(records("bulk/out.jsonl"), records("bulk/whole.jsonl"))
-
-
-def test_a_stored_recipe_keeps_its_values_and_trains_as_it_did(stored):
-    then = dict(flattened(yaml.safe_load(Path("recipe.yaml").read_text())))
-    assert dict(flattened(load_recipe("recipe.yaml").model_dump(mode="json"))).items() >= then.items()
-    train("checkpoint/recipe.yaml", output="again", overrides={"data.read.edition": 1})
-    assert losses("again")[0] == pytest.approx(losses("checkpoint")[0], rel=1e-3)

@@ -129,7 +129,7 @@ def test_other_entities_have_their_probability_given_the_match(scheme, label):
             score = start[path[0]] + moves[path[:-1], path[1:]].sum() + end[path[-1]] + emissions[range(4), path].sum()
             total += math.exp(score)
             expected |= {key: expected.get(key, 0) + math.exp(score) for key in spans}
-    tagged = decoder.decode(Lattice(document, emissions, [match]), DecodeOptions(candidates=1e-6, n_best=2))
+    tagged = decoder.decode_all([Lattice(document, emissions, [match])], DecodeOptions(candidates=1e-6, n_best=2))[0]
     scores = {span.key: span.score for span in [*tagged.entities, *tagged.candidates]}
     wanted = {key: weight / total for key, weight in expected.items() if weight} | {match.key: 1}
     assert scores == pytest.approx(wanted, abs=1e-5)
@@ -180,3 +180,10 @@ def test_every_way_to_tag_takes_patterns(exported, listed, cli, write, tmp_path)
     client = TestClient(create_app(model, patterns=[path]))
     assert entity in client.post("/predict", json={"text": text}).json()["entities"]
     assert "BRAND" in client.get("/info").json()["types"]
+
+
+def test_a_listed_surname_stays_part_of_its_name(write):
+    engine = LexiconEngine({"Marie": {"B-PER": 20}, "Curie": {"B-PER": 15, "I-PER": 20}})
+    tagger = Tagger(engine, patterns=read_patterns(write("name,label\nCurie,PER\n")))
+    found = tagger.predict("Marie Curie left and so Curie left").entities
+    assert [(span.text, span.from_pattern) for span in found] == [("Marie Curie", False), ("Curie", True)]

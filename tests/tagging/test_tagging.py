@@ -1,6 +1,7 @@
 """Text in, entities out, on each kind of tokenizer."""
 
 import itertools
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ import pytest
 from tiny import TOKENIZER_KINDS, keys, lexicon_tagger, tokenizer_json
 
 from nercrf import Document, NercrfError
+from nercrf.decoding.lattices import LatticeBatch
+from nercrf.tagging.tagger import Tagger
 from nercrf.text.pieces import PieceEncoder
 
 each_kind = pytest.mark.parametrize("kind", TOKENIZER_KINDS)
@@ -54,7 +57,7 @@ def test_offsets(kind, text, expected):
 
 
 @each_kind
-def test_t2_raw_text_and_given_words_give_the_same_pieces(kind):
+def test_raw_text_and_given_words_give_the_same_pieces(kind):
     tagger = lexicon_tagger({}, kind)
     tagger.predict(["I met Ada, then Bo.", Document.from_words(["I", "met", "Ada", ",", "then", "Bo", "."])])
     raw, given_words = tagger.engine.batches[0].input_ids.tolist()
@@ -71,13 +74,13 @@ def test_words_get_the_pieces_that_they_have_in_running_text(kind):
 
 
 @each_kind
-def test_t4_a_word_with_no_pieces_shifts_nothing(kind):
+def test_a_word_with_no_pieces_shifts_nothing(kind):
     document = lexicon_tagger(LEXICON, kind).predict(Document.from_words(["Ada", "\u00ad", "Oslo"]))
     assert (len(document.words), keys(document)) == (3, [(0, 3, "PER"), (6, 10, "LOC")])
 
 
 @each_kind
-def test_t11_typed_special_tokens_are_text(kind):
+def test_typed_special_tokens_are_text(kind):
     pieces = PieceEncoder(tokenizer_json(kind), 32).encode(["[SEP]", "[PAD]", "</s>", "<s>", "\ud800", "\0"])
     assert not {0, 1, 2, 4} & set(pieces.ids.tolist())
     assert np.diff(pieces.starts).min() > 0
@@ -85,18 +88,18 @@ def test_t11_typed_special_tokens_are_text(kind):
 
 @each_kind
 @pytest.mark.parametrize("overlap", [0, 8])
-def test_t12_a_name_slides_over_every_window_edge(kind, overlap):
+def test_a_name_slides_over_every_window_edge(kind, overlap):
     documents = lexicon_tagger(LEXICON, kind, overlap=overlap).predict(
         "a " * count + "Ada Lovelace" + " a" * 30 for count in range(70)
     )
     assert list(map(keys, documents)) == [[(2 * count, 2 * count + 12, "PER")] for count in range(70)]
 
 
-def test_c1_decoding_keeps_to_the_scheme():
+def test_decoding_keeps_to_the_scheme():
     lexicon = {"see": {"O": 5}, "Ada": {"I-PER": 5, "B-PER": 4}}
     tagger = lexicon_tagger(lexicon, labels=["O", "B-PER", "I-PER"])
     (lattice,) = tagger.lattices(["see Ada"])
-    assert tagger.decoder.chain.best_path(lattice.emissions) == [0, 1]
+    assert LatticeBatch(tagger.decoder, [lattice]).best_paths().tolist() == [0, 1]
 
 
 def test_a_model_that_answers_in_iob1_is_recognised(notices):
@@ -124,8 +127,18 @@ def test_unnamed_labels_get_a_notice_and_make_no_segmenter(notices):
     assert "id2label" in notices.text
 
 
-def test_p16_a_frame_is_refused_and_a_missing_value_is_empty():
+def test_a_frame_is_refused_and_a_missing_value_is_empty():
     tagger, frame = lexicon_tagger(LEXICON), pd.DataFrame({"text": ["see Oslo", None]})
     with pytest.raises(NercrfError, match="Pass its column"):
         tagger.predict(frame)
     assert list(map(keys, tagger.predict(frame["text"]))) == [[(4, 8, "LOC")], []]
+
+
+def test_decomposed_accents_give_the_entities_of_the_composed_text(trained):
+    tagger, text = Tagger.load(trained), "Björn Å. Åkesson met René in Malmö, and Zoë left London."
+    composed, decomposed = tagger.lattices([text, unicodedata.normalize("NFD", text)])
+    assert [
+        unicodedata.normalize("NFC", word) for word in decomposed.document.word_texts
+    ] == composed.document.word_texts
+    assert np.allclose(composed.emissions, decomposed.emissions, atol=1e-5)
+    assert keys(lexicon_tagger({"Zoë": "B-PER"}, "bpe").predict("so Zoe\u0308 left")) == [(3, 7, "PER")]

@@ -63,7 +63,3 @@ def test_words_and_sentences_are_split_as_in_corpora(text, expected):
 
 def test_each_flag_in_a_long_run_is_a_word():
     assert len(split_words("🇫🇷" * 200_000)) == 200_000
-
-
-def test_the_first_edition_keeps_a_short_list_together():
-    assert segmented(Document("Maria Lopez\nJohn Carter", edition=1)).sentence_starts == [0]

@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 from safetensors.torch import save_file
 
-from nercrf.training.loop import Loop
+from nercrf.training.loop.stepping import Loop
 
 
 @contextmanager

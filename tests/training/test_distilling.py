@@ -17,10 +17,10 @@ from nercrf.decoding.chains import ChainModel
 from nercrf.decoding.translation import Translation
 from nercrf.text.alignment import aligned
 from nercrf.text.segment import segmented
-from nercrf.training.loop import Loop
-from nercrf.training.objective import cross_entropy
-from nercrf.training.signals import TrainingInterrupted
-from nercrf.training.swapping import swapped
+from nercrf.training.labels.swapping import swapped
+from nercrf.training.loop.objective import cross_entropy
+from nercrf.training.loop.signals import TrainingInterrupted
+from nercrf.training.loop.stepping import Loop
 
 
 @pytest.mark.parametrize("ours", ["bio", "bioes"])
@@ -42,10 +42,13 @@ def test_the_loss_equals_enumeration(theirs, constrained, ours):
         [(start[a] + moves[a, b] + moves[b, c] + end[c] + scores[range(3), [a, b, c]].sum()) / 1.5 for a, b, c in paths]
     )
     tags = torch.tensor([target.encode(source.decode(path), 3) for path in paths])
+    allowed = np.ones((3, len(target)), bool)
+    allowed[1] = target.type_ids != 0  # The labels rule out one type at one word.
+    chances *= allowed[1, tags[:, 1]]
     expected = (
         chances @ crf(emissions.expand(len(paths), -1, -1), tags, reduction="none").detach().numpy() / chances.sum()
     )
-    marginals, counts = map(torch.tensor, Translation(teacher, target).expectations(np.array([0, 3]), scores))
+    marginals, counts = map(torch.tensor, Translation(teacher, target).expectations(np.array([0, 3]), scores, allowed))
     loss = cross_entropy(crf, emissions, torch.ones(1, 3, dtype=torch.bool), marginals[None], counts)
     assert loss.item() == pytest.approx(expected, rel=1e-5)
 
@@ -73,7 +76,7 @@ def test_a_swapped_name_keeps_its_type_and_is_the_same_throughout():
 @pytest.fixture(scope="module")
 def text(tmp_path_factory):
     path = tmp_path_factory.mktemp("text") / "text.txt"
-    path.write_text("\n".join(own.text for own in read_corpus("demo", split="train").documents))
+    path.write_text("\n".join(f"So {document.text}" for document in read_corpus("demo", split="train").documents))
     return path
 
 
@@ -92,17 +95,17 @@ def test_text_alone_teaches_and_the_teacher_reads_it_once(trained, tiny_recipe, 
     )
     overrides = tiny_recipe | {"model.backbone": str(student), "training.epochs": 8, "training.batch_pieces": 256}
     result = train("distil", teacher=trained, unlabelled=text, output=tmp_path / "run", overrides=overrides)
-    assert (sorted(read), result.validation["f1"] > 0.3) == (sorted(text.read_text().splitlines()), True)
+    assert (sorted(read), result.validation.f1 > 0.3) == (sorted(text.read_text().splitlines()), True)
     standings = json.loads((tmp_path / "run/results.json").read_text())["distillation"]
-    assert (standings["teacher"]["f1"], standings["student"]["f1"]) == (1, result.validation["f1"])
+    assert (standings["teacher"]["f1"], standings["student"]["f1"]) == (1, result.validation.f1)
     for told in (notices.text, (tmp_path / "run/report.html").read_text(), (tmp_path / "run/README.md").read_text()):
         assert "only agreement with the teacher" in told
     assert not (tmp_path / "run/.teacher").exists()
 
 
 def test_a_run_in_several_parts_resumes_with_the_same_bits(exported, tiny_recipe, text, tmp_path, monkeypatch):
-    monkeypatch.setattr("nercrf.training.teacher._CHUNK_WORDS", 500)
-    monkeypatch.setattr("nercrf.training.distil._CHUNKS_IN_MEMORY", 4)
+    monkeypatch.setattr("nercrf.training.labels.teacher._CHUNK_WORDS", 500)
+    monkeypatch.setattr("nercrf.training.labels.lessons._CHUNKS_IN_MEMORY", 4)
     text = shutil.copy(text, tmp_path)
     options = {
         "data": "demo",
@@ -111,7 +114,7 @@ def test_a_run_in_several_parts_resumes_with_the_same_bits(exported, tiny_recipe
         "overrides": tiny_recipe | {"training.batch_pieces": 1024},
     }
     whole, take_step = train("distil", output=tmp_path / "whole", **options), Loop.take_step
-    stop = whole.validation["step"] // 2
+    stop = whole.validation.step // 2
     with monkeypatch.context() as patch, pytest.raises(TrainingInterrupted):
         patch.setattr(
             Loop,
@@ -150,7 +153,7 @@ def test_two_processes_distil_as_one(trained, tiny_recipe, text, tmp_path, two_p
         overrides=overrides | {"training.accumulation": 2},
     )
     assert json.loads((tmp_path / "two/results.json").read_text())["validation"]["loss"] == pytest.approx(
-        one.validation["loss"], rel=1e-3
+        one.validation.loss, rel=1e-3
     )
 
 
@@ -171,7 +174,7 @@ def test_mistakes_are_told_before_any_training(cli, trained, tiny_recipe, write,
         ),
         (["distil", "--teacher", trained, "--unlabelled", write('{"text": "a"}\n{', "bad.jsonl")], "bad.jsonl, line 2"),
         (["distil"], "Pass --teacher"),
-        (["default", "--teacher", trained], "a recipe that distils"),
+        (["default", "--unlabelled", trained / "README.md"], "nothing would label"),
     ]:
         result = cli("train", *arguments, "--data", "demo", "--output", tmp_path / "run", *flags(tiny_recipe))
         assert (result.code, message in result.err, (tmp_path / "run").exists()) == (2, True, False)

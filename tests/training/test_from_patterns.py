@@ -2,16 +2,19 @@
 
 import json
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from tiny import flags, keys, mentions
 
 from nercrf import Document, NercrfError, Span, Tagger, train
+from nercrf.core.coverage import SOME_MENTIONS
 from nercrf.model.engine import TorchEngine
 from nercrf.text.alignment import aligned
-from nercrf.training import setup, spreading
-from nercrf.training.data import load_splits
+from nercrf.training.labels.complete import complete
+from nercrf.training.labels.self_training import likely_names, likeness
+from nercrf.training.labels.splits import load_splits
 from nercrf.training.recipe_file import load_recipe
 
 CITIES = ["London", "Paris", "Oslo", "Berlin", "Rome", "Madrid"]
@@ -59,18 +62,18 @@ def test_a_left_out_name_scores_one_and_other_words_nought():
     generator = np.random.default_rng(0)
     states = generator.normal(size=(20_000, 64))
     states[:400, :16] += 2
-    scores = spreading.likeness(states.astype(np.float16), [[[word] for word in range(30)]])[:, 0]
+    scores = likeness(states.astype(np.float16), [[[word] for word in range(30)]])[:, 0]
     assert (scores[30:400].mean(), scores[400:].mean()) == pytest.approx((1, 0), abs=0.1)
 
 
 def test_matches_grow_and_doubtful_words_stay_unknown():
     document = Document.from_words(list("abcdefghij"))
     document.entities = [Span(2, 3, "X", from_pattern=True), Span(4, 5, "X", from_pattern=True), Span(12, 13, "X")]
-    document.rejected = [Span(18, 19, "X")]
+    document.coverage = replace(SOME_MENTIONS, rejected=(Span(18, 19, "X"),))
     scores = np.array([1, 0, 0, 0, 0.5, 0, 0, 1, 0, 1.0])[:, None]
-    completed = spreading._completed(aligned(document), scores, ["X"], 0.5)
+    completed = complete(document, likely_names(aligned(document), scores, ["X"], {"X"}, 0.5), nested=False)
     assert [span.text for span in completed.entities] == ["a b", "c", "g", "h"]
-    assert completed.unlabelled == [(8, 9)]
+    assert completed.coverage.doubtful == (Span(8, 9, "X"),)
 
 
 def test_corrected_texts_replace_their_weak_copies_and_rejections_count(inputs, write):
@@ -90,25 +93,13 @@ def test_corrected_texts_replace_their_weak_copies_and_rejections_count(inputs, 
         },
     ]
     splits = splits_of(inputs, train=write("".join(f"{json.dumps(own)}\n" for own in records), "answers.jsonl"))
-    complete, refused, accepted, *weak = splits.train
-    assert (keys(complete), complete.annotated_types) == ([], None)
-    assert (keys(refused), len(refused.rejected), refused.annotated_types) == ([], 1, frozenset())
+    corrected, refused, accepted, *weak = splits.train
+    assert (keys(corrected), corrected.coverage.is_whole) == ([], True)
+    assert (keys(refused), len(refused.coverage.rejected), refused.coverage.is_sampled) == ([], 1, True)
     assert [own.from_pattern for own in accepted.entities] == [False, True]
     assert len(weak) + len(splits.validation) == 87
-    assert all(own.annotated_types == frozenset() for own in weak)
+    assert all(document.coverage.is_sampled for document in weak)
     assert splits.agreement == "the patterns"
-
-
-def test_mentions_is_set_for_each_file(write, tiny_recipe, tmp_path, monkeypatch):
-    files = [write(f"{name} B-PER\nleft O\n\n" * 5, f"{name}.conll") for name in ("Ada", "Tom")]
-    loops, build = [], setup.Loop
-    monkeypatch.setattr(setup, "Loop", lambda *own: loops.append(build(*own)) or loops[0])
-    listed = [str(files[0]), {"path": str(files[1]), "mentions": "some"}]
-    overrides = tiny_recipe | {"data.train": listed, "data.validation": str(files[0])}
-    train("default", output=tmp_path / "run", overrides=overrides)
-    examples = loops[0].plan.parts[0]()
-    assert [int(np.unpackbits(own[1]).sum()) for own in examples._allowed_bits] == [1] * 5 + [2] * 5
-    assert loops[0].objective.partial.mentions == "some"
 
 
 def test_mistakes_are_named_before_any_training(inputs, write, tmp_path):
@@ -116,5 +107,3 @@ def test_mistakes_are_named_before_any_training(inputs, write, tmp_path):
         splits_of(inputs, patterns=write("name,label\nlondon,CITY\n"))
     with pytest.raises(NercrfError, match="Pass --patterns FILE and --unlabelled TEXT"):
         train("from-patterns", unlabelled=inputs["unlabelled"], output=tmp_path / "run")
-    with pytest.raises(NercrfError, match="needs the recipe `from-patterns`"):
-        train("default", **inputs, output=tmp_path / "run")

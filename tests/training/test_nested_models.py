@@ -21,6 +21,7 @@ from nercrf import (
     train,
 )
 from nercrf.deploy.server import create_app
+from nercrf.evaluation.mistakes import Recall
 
 ROWS = (
     "Ada B-PER O O\nleft O O O\nthe O O O\nBank B-ORG O O\nof I-ORG O O\nOslo I-ORG B-LOC O\n. O O O\n\n"
@@ -91,7 +92,7 @@ def test_it_finds_entities_inside_entities_of_any_type(model, data, cli, tmp_pat
     assert mentions([Tagger.load(model).predict(TEXT)]) == EXPECTED
     assert "[[Tom](PER" in cli("predict", model, TEXT).out
     assert "Oslo\tI-ORG\tB-LOC\n" in cli("predict", model, TEXT, "--format", "conll").out
-    assert evaluate(model, data).by_depth == {"1": {"recall": 1, "support": 12}, "2": {"recall": 1, "support": 6}}
+    assert evaluate(model, data).by_depth == {"1": Recall(1, 12), "2": Recall(1, 6)}
     assert compare(model, model, data).first.support == 18
     (suspect,) = audit(model, write(ROWS.replace("I-ORG B-LOC", "I-ORG B-PER")), top=1)
     assert suspect.changes == [
@@ -124,8 +125,8 @@ def test_on_flat_data_it_is_a_flat_model(tiny_recipe, tmp_path):
     one, other = (
         train("demo", output=tmp_path / str(own), overrides=overrides | {"model.nested": own}) for own in (True, False)
     )
-    assert (one.validation["loss"], json.loads((one.output / "config.json").read_text())["format_version"]) == (
-        other.validation["loss"],
+    assert (one.validation.loss, json.loads((one.output / "config.json").read_text())["format_version"]) == (
+        other.validation.loss,
         1,
     )
 
@@ -137,7 +138,19 @@ def test_a_systems_layers_are_scored_and_a_repeated_gold_column_is_not(data, wri
     assert score(gold, write("Ada B-PER B-PER\nin O O\nOslo B-LOC O\n", "both")).recall == 0.5
 
 
-def test_a_nested_model_gains_no_types(model, data, cli, tmp_path):
-    assert (
-        "cannot gain types" in cli("train", "add-types", "--backbone", model, "--data", data, "--output", tmp_path).err
-    )
+def test_an_export_finds_the_same_nested_entities(model, tmp_path):
+    assert mentions([Tagger.load(export(model, tmp_path / "onnx").output).predict(TEXT)]) == EXPECTED
+
+
+def test_a_nested_model_gains_a_type_and_keeps_its_layers(model, tiny_recipe, tmp_path):
+    rows = [
+        {"text": "Ada left the Bank of Oslo.", "label": [[4, 8, "ACT"]]},
+        {"text": "Tom's son saw Oslo.", "label": []},
+    ]
+    overrides = tiny_recipe | {"model.backbone": str(model), "training.min_steps": 60, "training.backbone_rate": 1e-3}
+    result = train("add-types", train=rows * 3, validation=rows, output=tmp_path, overrides=overrides)
+    assert mentions([Tagger.load(result).predict(TEXT)]) == [EXPECTED[0], ("left", "ACT"), *EXPECTED[1:]]
+
+
+def test_a_flat_model_counts_the_inner_spans_that_it_cannot_audit(trained, data, cli):
+    assert "Not judged: 6 entities that overlap others" in cli("audit", trained, data, "--tag-column", "all").out

@@ -2,6 +2,7 @@
 
 import signal
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 import torch
@@ -9,11 +10,12 @@ from tiny import keys, lexicon_tagger, weights
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from nercrf import NercrfError, Tagger, read_corpus, train
-from nercrf.training.data import load_splits
-from nercrf.training.loop import Loop
+from nercrf.training.labels.lessons import Lessons
+from nercrf.training.labels.splits import load_splits
+from nercrf.training.loop.signals import TrainingInterrupted
+from nercrf.training.loop.stepping import Loop
 from nercrf.training.recipe_file import load_recipe
 from nercrf.training.setup import build_accelerator, build_loop
-from nercrf.training.signals import TrainingInterrupted
 
 HAS_GPU = torch.cuda.is_available()
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
@@ -47,19 +49,27 @@ def without_reads(monkeypatch):
     "partial",
     [
         {},
-        {"partial.types": "per-file", "data.train": [{"path": "builtin:demo", "types": ["PER", "LOC", "ORG", "MISC"]}]},
+        {
+            "partial.types": "per-file",
+            "data.train": [{"path": "builtin:demo", "types": ["PER", "LOC", "ORG", "MISC"]}, "people"],
+        },
         {"partial.mentions": "some"},
     ],
 )
-def test_a_step_reads_no_value(tiny_recipe, monkeypatch, partial):
+def test_a_step_reads_no_value(tiny_recipe, monkeypatch, partial, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    Path("people").write_text("".join(f"Ada B-PER\nsaw O\n{number} O\n\n" for number in range(3000)))
     # In bf16 a CPU takes another attention than a GPU does.
     keys = {"training.accumulation": 2, "training.precision": "auto" if HAS_GPU else "fp32"}
     recipe = load_recipe("demo", tiny_recipe | partial | keys)
-    loop = build_loop(recipe, load_splits(recipe, {}), *build_accelerator(recipe, "."))
+    loop = build_loop(recipe, Lessons(load_splits(recipe, {}), tmp_path, "cpu"), *build_accelerator(recipe, "."))
     loop.model.crf.backend = "auto" if HAS_GPU else "reference"  # The CPU's kernels take arrays.
     steps = loop.plan.epoch(0)
-    loop.take_step(next(steps), [])
+    loop.take_step(first := next(steps), [])
+    assert any(first.examples.batch(batch)[1].allowed is not None for batch in first.batches) == bool(partial)
     with without_reads(monkeypatch):
+        with pytest.raises((AssertionError, RuntimeError)):  # The guard itself works.
+            loop.model.crf.transitions.sum().item()
         loop.take_step(next(steps), [])
         loop.take_step(next(steps), [signal.SIGTERM])
     losses, received = loop.settle()
@@ -72,7 +82,7 @@ def test_half_precision_learns(tiny_recipe, tmp_path, precision):
     result = train(
         "demo", output=tmp_path, overrides=tiny_recipe | {"training.precision": precision, "training.epochs": 10}
     )
-    assert (result.validation["f1"] > 0.1, {own.dtype for own in weights(result).values()}) == (True, {torch.float32})
+    assert (result.validation.f1 > 0.1, {own.dtype for own in weights(result).values()}) == (True, {torch.float32})
 
 
 def test_a_run_that_reads_its_results_late_resumes_exactly(tiny_recipe, tmp_path, monkeypatch):
@@ -89,7 +99,7 @@ def test_a_run_that_reads_its_results_late_resumes_exactly(tiny_recipe, tmp_path
     resumed = train("demo", output=tmp_path / "broken", overrides=overrides, resume=True)
     # Some of a GPU's backward kernels add in no fixed order.
     torch.testing.assert_close(weights(resumed), weights(whole), rtol=0, atol=1e-3 if HAS_GPU else 0)
-    assert resumed.validation["loss"] == pytest.approx(whole.validation["loss"], rel=1e-4)
+    assert resumed.validation.loss == pytest.approx(whole.validation.loss, rel=1e-4)
 
 
 @needs_gpu

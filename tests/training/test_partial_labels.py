@@ -8,24 +8,21 @@ import pytest
 from tiny import LABELS, corpus, tokenizer_json
 
 from nercrf import Document, Span, Tagger, TagSet, read_corpus, train
+from nercrf.core.coverage import SOME_MENTIONS, WHOLE, Coverage
 from nercrf.text.pieces import PieceEncoder
+from nercrf.text.segment import segmented
 from nercrf.text.windows import whole_window
-from nercrf.training.data import load_splits
-from nercrf.training.examples import TrainingSet
-from nercrf.training.plan import Plan
+from nercrf.training.labels.examples import TrainingSet
+from nercrf.training.labels.splits import load_splits
+from nercrf.training.loop.plan import Plan
 from nercrf.training.recipe_file import load_recipe
 
 ROOT = Path(__file__).parents[2]
 
 
-def training_set(documents, window=16, labels=LABELS, **options):
-    return TrainingSet(
-        documents,
-        TagSet.from_names(labels),
-        PieceEncoder(tokenizer_json("wordpiece"), window),
-        "standard",
-        **options,
-    )
+def training_set(documents, window=16, labels=LABELS):
+    encoder = PieceEncoder(tokenizer_json("wordpiece"), window)
+    return TrainingSet(map(segmented, documents), TagSet.from_names(labels), encoder)
 
 
 def test_every_word_is_trained_once_on_its_first_piece():
@@ -54,20 +51,17 @@ def test_every_word_is_trained_once_on_its_first_piece():
 
 
 @pytest.mark.parametrize(
-    ("changes", "all_marked", "expected"),
+    ("coverage", "expected"),
     [
-        ({}, True, ["B-PER", "O", "O"]),
-        ({"unlabelled": [(8, 12)]}, True, ["B-PER", "O", "O B-PER I-PER B-LOC I-LOC"]),
-        ({"annotated_types": frozenset(["PER"])}, True, ["B-PER", "O B-LOC I-LOC", "O B-LOC I-LOC"]),
-        ({}, False, ["B-PER", "O B-PER B-LOC I-LOC", "O B-PER I-PER B-LOC I-LOC"]),
+        (WHOLE, ["B-PER", "O", "O"]),
+        (Coverage(open_ranges=((8, 12),)), ["B-PER", "O", "O B-PER I-PER B-LOC I-LOC"]),
+        (Coverage(doubtful=(Span(8, 12, "LOC"),)), ["B-PER", "O", "O B-LOC I-LOC"]),
+        (Coverage(frozenset(["PER"])), ["B-PER", "O B-LOC I-LOC", "O B-LOC I-LOC"]),
+        (SOME_MENTIONS, ["B-PER", "O B-PER B-LOC I-LOC", "O B-PER I-PER B-LOC I-LOC"]),
     ],
 )
-def test_what_unfinished_annotation_allows(changes, all_marked, expected):
-    examples = training_set(
-        [Document("Ada saw Oslo", [Span(0, 3, "PER")], **changes)],
-        labels=LABELS[:5],
-        all_mentions_marked=all_marked,
-    )
+def test_what_unfinished_annotation_allows(coverage, expected):
+    examples = training_set([Document("Ada saw Oslo", [Span(0, 3, "PER")], coverage=coverage)], labels=LABELS[:5])
     assert [
         " ".join(name for name, on in zip(LABELS, row, strict=False) if on)
         for row in examples.chains([whole_window(0, examples.pieces[0], 0, 3)]).allowed
@@ -114,19 +108,19 @@ def test_only_some_mentions_marked(learn):
 def test_a_new_type_keeps_the_old_ones(learn):
     old = learn("old", corpus(PEOPLE) * 5, PEOPLE)
     new = learn("new", corpus(PLACES) * 5, PLACES, **{"model.backbone": str(old.output), "partial.types": "new"})
-    assert (found(new), new.validation["f1"]) == ([("Ada", "PER"), ("Oslo", "LOC")], 1)
+    assert (found(new), new.validation.f1) == ([("Ada", "PER"), ("Oslo", "LOC")], 1)
 
 
-def test_m1_a_new_type_is_tested_alone(learn, tiny_recipe, tmp_path):
+def test_a_new_type_is_tested_alone(learn, tiny_recipe, tmp_path):
     old, places = learn("old", corpus(PEOPLE) * 5, PEOPLE), corpus(PLACES)
     overrides = tiny_recipe | {"training.min_steps": 60, "model.backbone": str(old.output)}
     new = train(
         "add-types", train=places * 5, validation=places, test=places, output=tmp_path / "new", overrides=overrides
     )
-    assert (found(new), new.test["f1"]) == ([("Ada", "PER"), ("Oslo", "LOC")], 1)
+    assert (found(new), new.test.f1) == ([("Ada", "PER"), ("Oslo", "LOC")], 1)
 
 
-def test_d14_a_text_in_two_files_is_learnt_once(write, notices):
+def test_a_text_in_two_files_is_learnt_once(write, notices):
     files = [str(write(json.dumps(corpus(tags)[0]), f"{index}.jsonl")) for index, tags in enumerate([PEOPLE, PLACES])]
     keys = {"data.train": files, "data.validation": files[0]}
     (document,) = load_splits(load_recipe("default", keys), {}).train

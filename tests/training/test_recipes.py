@@ -1,10 +1,14 @@
 import re
+from itertools import zip_longest
 from pathlib import Path
 
 import pytest
+import yaml
 
+import nercrf
+from nercrf import Tagger, train
 from nercrf.training.recipe import Recipe
-from nercrf.training.recipe_file import flattened, load_recipe, shipped_recipes, written_keys
+from nercrf.training.recipe_file import flattened, load_recipe, shipped_recipes
 
 ROOT = Path(__file__).parents[2]
 
@@ -42,16 +46,41 @@ def test_recipe_errors(write, cli, tmp_path, content, assignment, message):
 
 
 @pytest.mark.parametrize("name", shipped_recipes())
-def test_a_shipped_recipe_loads_with_the_values_that_it_states(name):
-    stated, loaded = written_keys(shipped_recipes()[name]), dict(flattened(load_recipe(name).model_dump(mode="json")))
-    assert len(stated) > 1
-    assert {key: loaded[key] for key in stated} == stated
+def test_a_shipped_recipe_trains(name, tiny_recipe, trained, write, tmp_path):
+    recipe, options = load_recipe(name), {}
+    overrides = tiny_recipe | {"training.max_steps": 2, "training.precision": "fp32"}
+    if recipe.partial.types == "new":
+        overrides["model.backbone"] = str(trained)
+    if recipe.teacher_weight:
+        options = {"teacher": trained, "unlabelled": write("Tom flew to Paris.\n")}
+    if recipe.likeness:
+        options = {"patterns": write("name,label\nParis,LOC\n", "a.csv"), "unlabelled": write("Tom flew to Paris.\n")}
+    rows = [
+        {
+            "text": "Ada of Acme saw Dutch Oslo",
+            "label": [[0, 3, "PER"], [7, 11, "ORG"], [16, 21, "MISC"], [22, 26, "LOC"]],
+        }
+    ]
+    result = train(name, train=rows * 40, validation=rows, output=tmp_path / "run", overrides=overrides, **options)
+    tagger = Tagger.load(result)
+    assert (result.validation.loss > 0, tagger.settings.window) == (True, min(recipe.windows.size, 130))
+    assert tagger.types == (("SPAN",) if name == "segment-zh" else ("LOC", "MISC", "ORG", "PER"))
 
 
-def test_every_key_is_documented():
-    manual = (ROOT / "docs/training.md").read_text()
-    assert [
-        key
-        for key, _ in flattened(Recipe().model_dump())
-        if f"`{key}`" not in manual and not key.startswith("data.read.")
-    ] == []
+def test_the_manual_lists_exactly_the_recipes_keys_with_their_defaults():
+    table = (ROOT / "docs/training.md").read_text().partition("## Recipe keys")[2].partition("\n## ")[0]
+    stated = {}
+    for keys, defaults in re.findall(r"(?m)^\| (`.*?`) \| ?(.*?) ?\|", table):
+        stated |= dict(zip_longest(re.findall(r"`(.*?)`", keys), defaults.split(", "), fillvalue=""))
+    known = {key: value for key, value in flattened(Recipe().model_dump()) if not key.startswith("data.read.")}
+    assert stated.keys() == {*known, "data.read"}
+    for key, value in known.items():
+        if isinstance(value, int | float):
+            assert float(yaml.safe_load(stated[key])) == value, key
+        elif value:
+            assert value.endswith(stated[key]), key
+
+
+def test_the_reference_has_every_exported_name():
+    reference = (ROOT / "docs/python.md").read_text()
+    assert [name for name in nercrf.__all__ if not re.search(rf"`{name}[(`]", reference)] == []

@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 from tiny import corpus, flags, weights
 
 from nercrf import NercrfError, train
-from nercrf.training import resume
+from nercrf.training.loop import resume
 
 ROOT = Path(__file__).parents[2]
 
@@ -47,7 +47,7 @@ def test_a_resumed_run_ends_with_the_same_bits(tiny_recipe, tmp_path, signal_num
         train("demo", validation=corpus("B-PER O O O B-LOC O"), output=folder, overrides=overrides, resume=True)
 
 
-def test_d10_two_processes_train_and_score_as_one(tiny_recipe, tmp_path, write, two_processes):
+def test_two_processes_train_and_score_as_one(tiny_recipe, tmp_path, write, two_processes):
     validation = write(
         "".join(f"{name} B-LOC\nis O\nnear O\n\n" for name in ("London", "Paris", "Oslo", "Rome", "Bath"))
     )
@@ -71,25 +71,25 @@ def test_d10_two_processes_train_and_score_as_one(tiny_recipe, tmp_path, write, 
     two = json.loads((tmp_path / "two/results.json").read_text())["validation"]
     assert (two["support"], two["f1"], two["loss"]) == (
         5,
-        one.validation["f1"],
-        pytest.approx(one.validation["loss"], rel=1e-4),
+        one.validation.f1,
+        pytest.approx(one.validation.loss, rel=1e-4),
     )
     torch.testing.assert_close(
         weights(tmp_path / "two")["crf.transitions"], weights(one)["crf.transitions"], atol=1e-4, rtol=0
     )
 
 
-def test_m2_m6_a_finished_run_is_resumed_with_care(tiny_recipe, tmp_path, write):
+def test_a_finished_run_is_resumed_with_care(tiny_recipe, tmp_path, write):
     data, other = (
         write("Ada B-PER\nleft O\n\nBo B-PER\n", "a.conll"),
-        write("Ada B-PER\n\nBo B-PER\n\nCy B-PER\n", "b.conll"),
+        write("Ada B-PER\n\nDi B-PER\n\nCy B-PER\n\nBo B-PER\n", "b.conll"),
     )
 
     def run(types, test, **options):
         overrides = tiny_recipe | {"data.train": [{"path": str(data), "types": types}], "data.validation": str(data)}
         return train("default", test=test, output=tmp_path / "run", overrides=overrides, **options)
 
-    assert [run(["PER"], data).test["support"], run(["PER"], other, resume=True).test["support"]] == [2, 3]
+    assert [run(["PER"], data).test.support, run(["PER"], other, resume=True).test.support] == [2, 3]
     with pytest.raises(NercrfError, match=r"this changed: the types of data\.train"):
         run(["PER", "LOC"], data, resume=True)
     write('{"version": 99}', "run/results.json")

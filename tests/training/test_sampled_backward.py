@@ -6,7 +6,7 @@ from tiny import weights
 from torch.testing import assert_close
 
 from nercrf import train
-from nercrf.training.sampled_backward import keep_probabilities, use_sampled_backward
+from nercrf.training.loop.sampled_backward import keep_probabilities, use_sampled_backward
 
 
 def gradients(layer, inputs, upstream):
@@ -59,7 +59,7 @@ def test_the_recipe_key_changes_the_gradient_a_little(tiny_recipe, tmp_path, opt
         train("demo", output=tmp_path / str(own), overrides=overrides | {"training.backward_variance": own})
         for own in (0, 0.05)
     )
-    assert sampled.validation["loss"] != exact.validation["loss"] == pytest.approx(sampled.validation["loss"], rel=0.02)
+    assert sampled.validation.loss != exact.validation.loss == pytest.approx(sampled.validation.loss, rel=0.02)
 
 
 def test_checkpointing_draws_the_same_sample(tiny_recipe, tmp_path):

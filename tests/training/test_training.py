@@ -6,10 +6,10 @@ import torch
 from tiny import flags, weights
 
 from nercrf import Document, NercrfError, Span, Tagger, evaluate, read_corpus, train
-from nercrf.training import resume
-from nercrf.training.cpu_dropout import CpuDropout
-from nercrf.training.data import choose_word_rule
-from nercrf.training.objective import Objective
+from nercrf.training.labels.word_rule import choose_word_rule
+from nercrf.training.loop import resume
+from nercrf.training.loop.cpu_dropout import CpuDropout
+from nercrf.training.loop.objective import Objective
 from nercrf.training.recipe_file import load_recipe
 
 ROOT = Path(__file__).parents[2]

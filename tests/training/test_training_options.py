@@ -67,7 +67,7 @@ def test_options_for_speed_and_memory_leave_what_is_learnt_alone(tiny_recipe, tm
     )
     # Each run has three steps and two layers. Checkpointing runs a layer again in the backward pass.
     assert sum(passes) == 6 + 12 if passes else counters["stats"]["unique_graphs"] > graphs
-    assert changed.validation["loss"] == pytest.approx(plain.validation["loss"], rel=1e-4)
+    assert changed.validation.loss == pytest.approx(plain.validation.loss, rel=1e-4)
     assert_close(emissions(changed.output), emissions(plain.output), atol=1e-3, rtol=0)
 
 

@@ -63,13 +63,6 @@ class Chain(NamedTuple):
         over_rows(viterbi.best_paths, (emissions, mask, edges, *self, paths), len(edges) - 1, work, threads)
         return paths
 
-    def best_path(self, emissions: Floats) -> list[int]:
-        emissions = np.ascontiguousarray(emissions, self.start.dtype)
-        path: list[int] = self.best_paths(emissions[None], np.ones((1, len(emissions)), bool))[0].tolist()
-        if viterbi.NO_PATH in path[:1]:
-            raise NoPathError(0)
-        return path
-
     def posterior(self, emissions: Floats) -> "Posterior":
         """The distribution over the paths of a sequence that is not empty."""
         chain = Chain(*(np.asarray(part, np.float64) for part in self))

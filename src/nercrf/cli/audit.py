@@ -8,7 +8,7 @@ from nercrf.cli.terminal import printable
 from nercrf.core.outputs import refuse_replacing
 from nercrf.core.settings import Running
 from nercrf.core.span import Span
-from nercrf.corpus.options import ReadOptions
+from nercrf.files.options import ReadOptions
 
 
 def _described(span: Span | None) -> str:
@@ -33,7 +33,7 @@ def command(
     running: Running,
 ) -> None:
     """Find the sentences whose labels are most likely wrong."""
-    from nercrf.evaluation.audit import SCORE_MEANING, audit
+    from nercrf.evaluation.audit import audit
     from nercrf.pages.reports import write_audit_report
     from nercrf.tagging.engine import stored_tags
 
@@ -60,11 +60,11 @@ def command(
     if report:
         write_audit_report(suspects, report, f"Audit of {data}", stored_tags(model).types if folds is None else ())
     if as_json:
-        print_json({"suspects": [suspect.to_dict() for suspect in suspects]})
+        listed = [suspect.to_dict() for suspect in suspects]
+        print_json({"suspects": listed, "disputed": suspects.disputed, "unjudged": suspects.unjudged})
         return
-    disputed = [suspect for suspect in suspects if suspect.mistakes]
-    print(f"{SCORE_MEANING}\n" if disputed else "The model agrees with every label.")
-    for suspect in disputed:
+    print(printable("\n".join(suspects.summary)), end="\n\n")
+    for suspect in suspects:
         print(printable(f"{suspect.file}:{suspect.line}  score {suspect.score:.2f}  {' '.join(suspect.words)}"))
         for mistake in suspect.mistakes:
             where = mistake.pair.gold.place_of(mistake.span)

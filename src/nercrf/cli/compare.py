@@ -6,7 +6,7 @@ from nercrf.cli import options
 from nercrf.cli.display import print_json
 from nercrf.cli.terminal import percent, print_table, printable
 from nercrf.core.settings import Running
-from nercrf.corpus.options import ReadOptions
+from nercrf.files.options import ReadOptions
 
 System = Annotated[str, typer.Argument(help="A model, or a file of predictions.")]
 
@@ -62,9 +62,7 @@ def command(
     )
     print(f"They differ on {len(result.examples)} sentences.")
     for example in result.examples[:top]:
-        print(printable(f"\n{example['file']}:{example['line']}  {example['text']}"))
-        for side in ("first", "second"):
-            spans = [
-                f"{span['text']} {span['label']} ({'right' if span['correct'] else 'wrong'})" for span in example[side]
-            ]
+        print(printable(f"\n{example.file}:{example.line}  {example.text}"))
+        for side, verdicts in (("first", example.first), ("second", example.second)):
+            spans = [f"{span.text} {span.label} ({'right' if span.correct else 'wrong'})" for span in verdicts]
             print(printable(f"  only {side}: {', '.join(spans) or 'nothing'}"))

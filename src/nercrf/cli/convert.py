@@ -5,7 +5,7 @@ import typer
 
 from nercrf.cli import options
 from nercrf.core.errors import notices
-from nercrf.corpus.options import ReadOptions
+from nercrf.files.options import ReadOptions
 
 
 @options.with_reading_options

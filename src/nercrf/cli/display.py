@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def print_json(value: Any) -> None:
-    from nercrf.corpus.formats.json_files import to_json
+    from nercrf.files.json_values import to_json
 
     print(to_json(value))
 
@@ -56,9 +56,9 @@ def _print_evaluation(evaluation: "Evaluation") -> None:
     print(f"\nMode: {evaluation.mode}")
     print("Errors:", ", ".join(f"{count} {kind.replace('_', ' ')}" for kind, count in evaluation.errors.items()))
     for group, figures in (evaluation.novelty or {}).items():
-        print(f"Recall on entities {group} in training: {percent(figures['recall'])} of {figures['support']}")
+        print(f"Recall on entities {group} in training: {percent(figures.recall)} of {figures.support}")
     for depth, figures in (evaluation.by_depth or {}).items():
-        print(f"Recall at depth {depth}: {percent(figures['recall'])} of {figures['support']}")
+        print(f"Recall at depth {depth}: {percent(figures.recall)} of {figures.support}")
     if evaluation.calibration:
         _print_calibration(evaluation.calibration)
     for line in advice(evaluation):

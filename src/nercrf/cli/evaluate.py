@@ -6,7 +6,7 @@ from nercrf.cli import options
 from nercrf.cli.display import show_evaluation
 from nercrf.core.outputs import refuse_replacing
 from nercrf.core.settings import Running
-from nercrf.corpus.options import ReadOptions
+from nercrf.files.options import ReadOptions
 
 
 @options.with_running_options

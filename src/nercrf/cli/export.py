@@ -6,7 +6,7 @@ import typer
 from nercrf.cli import options
 from nercrf.cli.terminal import percent, printable
 from nercrf.core.settings import Running
-from nercrf.corpus.options import ReadOptions
+from nercrf.files.options import ReadOptions
 
 
 @options.with_running_options

@@ -10,7 +10,7 @@ import typer
 
 from nercrf.core.errors import NercrfError
 from nercrf.core.settings import Running
-from nercrf.corpus.options import ReadOptions
+from nercrf.files.options import ReadOptions
 
 Model = Annotated[str, typer.Argument(help="A trained or exported folder, or a Hugging Face NER model.")]
 Data = Annotated[str, typer.Argument(help="A file, a folder, a Hub dataset, `conll2003` or `demo`.")]

@@ -1,7 +1,6 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -15,7 +14,7 @@ from nercrf.core.document import Document
 from nercrf.core.errors import notices, without_notices
 from nercrf.core.markup import Palette
 from nercrf.core.settings import Running
-from nercrf.corpus.options import ReadOptions
+from nercrf.files.options import ReadOptions
 
 _FORMATS = ("pretty", "jsonl", "conll", "html", "csv", "parquet")
 
@@ -25,7 +24,7 @@ def _rendered(
 ) -> Iterator[str]:
     """Tables start as JSON Lines, which can be resumed, and shows all their columns before the first row is due."""
     from nercrf.corpus.formats.columns import conll_rows
-    from nercrf.corpus.formats.json_files import json_line
+    from nercrf.corpus.formats.jsonl import json_line
 
     if format == "html":
         from nercrf.pages.reports import entities_page
@@ -47,24 +46,24 @@ def _rendered(
             yield pretty(document, palette).plain + "\n"
 
 
-def _finish_table(format: str, lines: Path, output: Path | None) -> None:
+def _finish_table(format: str, input: str | None, lines: Path, output: Path | None) -> None:
     from nercrf.corpus.formats.entity_tables import write_csv
-    from nercrf.corpus.output import records_in, write_table
+    from nercrf.corpus.output import stored_records, write_table
 
     if output:
-        write_table(lambda: records_in(lines), output, format)
+        write_table(lambda: stored_records(lines), output, format, input)
     else:
         write_csv(
-            lambda: records_in(lines), lambda row: sys.stdout.write(printable(row) if sys.stdout.isatty() else row)
+            lambda: stored_records(lines), lambda row: sys.stdout.write(printable(row) if sys.stdout.isatty() else row)
         )
 
 
 def documents_to_tag(
-    texts: list[str], input: str | None, reading: ReadOptions
+    texts: list[str], input: str | None, reading: ReadOptions, *, error_rows: bool = False
 ) -> tuple[Iterable[Document], int | None]:
     """Also their number, if it can be known. Counting finds any mistake in a file before the model is loaded."""
     from nercrf.core.processes import is_first_process
-    from nercrf.corpus.load import stream_documents
+    from nercrf.texts.reading import read_texts
 
     if (texts and input) or not (texts or input or not sys.stdin.isatty()):
         raise typer.BadParameter("give either texts, or --input FILE.")
@@ -75,8 +74,8 @@ def documents_to_tag(
     total = None
     if input and (Path(input).is_dir() or (Path(input).is_file() and Path("/dev") not in Path(input).parents)):
         with without_notices():
-            total = sum(1 for _ in stream_documents(input, reading))
-    return stream_documents(input or "-", reading), total
+            total = sum(1 for _ in read_texts(input, reading, error_rows=error_rows))
+    return read_texts(input or "-", reading, error_rows=error_rows), total
 
 
 @options.with_running_options
@@ -119,9 +118,7 @@ def command(
         raise typer.BadParameter("only the jsonl and pretty formats can hold --candidates and --n-best.")
     refuse_inputs_as_output(output, input or (None if texts else "-"), model, reading.labels, *patterns or ())
     decoding = DecodeOptions(min_score=min_score, candidates=candidates, n_best=n_best)
-    documents, total = documents_to_tag(
-        texts or [], input, replace(reading, ignore_labels=True, error_rows=on_error == "row")
-    )
+    documents, total = documents_to_tag(texts or [], input, reading, error_rows=on_error == "row")
     tag_set = stored_tags(model)
     run_bulk(
         model,
@@ -137,6 +134,6 @@ def command(
         resume=resume,
         options=decoding,
         total=total,
-        finish=partial(_finish_table, chosen) if chosen in TABLES else None,
+        finish=partial(_finish_table, chosen, input) if chosen in TABLES else None,
         **running | Running(patterns=patterns),
     )

@@ -2,7 +2,6 @@ import codecs
 import gzip
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -15,7 +14,7 @@ from nercrf.cli.terminal import printable
 from nercrf.core.document import Document, beside
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.settings import Running
-from nercrf.corpus.options import ReadOptions
+from nercrf.files.options import ReadOptions
 
 if TYPE_CHECKING:
     from nercrf.tagging.redaction import Redacted
@@ -49,7 +48,7 @@ def _cells(results: _Results, text_columns: Sequence[str]) -> Iterator[tuple[Doc
 
 def _records(results: _Results) -> Iterator[str]:
     """A list or object that repeats a removed name, as a text's tokens or entities do, is left out."""
-    from nercrf.corpus.formats.json_files import to_json
+    from nercrf.files.json_values import to_json
     from nercrf.text.names import folded_words
 
     def words(value: object) -> set[str]:
@@ -132,20 +131,20 @@ def command(
     running: Running,
 ) -> None:
     """Remove entities from text. No model makes text anonymous: check the result."""
-    from nercrf.corpus.rewriting import Rewriter
     from nercrf.deploy.bulk import refuse_inputs_as_output
     from nercrf.evaluation.leaks import redaction_threshold
     from nercrf.tagging.redaction import DEFAULT_MIN_SCORE
     from nercrf.tagging.tagger import Tagger
+    from nercrf.texts.rewriting import Rewriter
 
     if (recall is None) != (data is None) or (recall is not None and min_score is not None):
         raise typer.BadParameter("give either --recall with --data, or --min-score.")
     refuse_inputs_as_output(output, input or (None if texts else "-"), model, data, reading.labels, *patterns or ())
-    reading, wanted = replace(reading, ignore_labels=True), (types and ",".join(types)) or None
+    wanted = (types and ",".join(types)) or None
     documents, total = documents_to_tag(texts or [], input, reading)
     is_file = not texts and (input in (None, "-") or (Path(input).exists() and not Path(input).is_dir()))
     file = Rewriter(input or "-", reading) if is_file else None
-    layout = file.layout.format if file else "text" if texts else None
+    layout = file.format if file else "text" if texts else None
     chosen = _chosen_format(format, output, layout)
     tagger = Tagger.load(model, **running | Running(patterns=patterns))
     removed = tagger.redactor(types=wanted).types
@@ -170,8 +169,8 @@ def command(
         is_by_line=layout == "text" and reading.text_unit == "line",
     )
     if file and output and chosen == "parquet":
-        file.write_parquet(_cells(results, file.layout.fields.text), output)
+        file.write_parquet(_cells(results, file.text_columns), output)
     elif file and keeps_lines:
-        _write(file.lines(_cells(results, file.layout.fields.text)), output, file.encoding)
+        _write(file.lines(_cells(results, file.text_columns)), output, file.encoding)
     else:
         _write(_records(results) if chosen == "jsonl" else (f"{redacted.text}\n" for _, redacted in results), output)

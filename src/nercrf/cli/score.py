@@ -9,7 +9,7 @@ import typer
 from nercrf.cli import options
 from nercrf.cli.display import show_evaluation
 from nercrf.core.outputs import refuse_replacing
-from nercrf.corpus.options import ReadOptions
+from nercrf.files.options import ReadOptions
 
 
 def _readable_twice(name: str, scratch: str) -> str:

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,7 +7,7 @@ from nercrf.cli import options
 from nercrf.cli.predict import documents_to_tag
 from nercrf.core.errors import notices
 from nercrf.core.settings import Running
-from nercrf.corpus.options import ReadOptions
+from nercrf.files.options import ReadOptions
 
 _FORMATS = ("jsonl", "label-studio", "doccano", "prodigy")
 
@@ -17,7 +16,7 @@ def _reading_of(data: str, pool: str, reading: ReadOptions) -> ReadOptions:
     """The flags describe the pool, and so another table like it, but not a labelling tool's export."""
     suffix = Path(data).suffix.lower()
     is_alike = suffix == Path(pool).suffix.lower() and suffix in (".csv", ".tsv", ".xlsx", ".parquet")
-    return replace(reading if is_alike else ReadOptions(), ignore_labels=True)
+    return reading if is_alike else ReadOptions()
 
 
 @options.with_running_options
@@ -40,17 +39,17 @@ def command(
     running: Running,
 ) -> None:
     """Choose the texts that are most worth labelling, with the model's entities marked."""
-    from nercrf.corpus.load import stream_documents
     from nercrf.corpus.output import as_task, output_format, write_documents
     from nercrf.deploy.bulk import counted, refuse_inputs_as_output
     from nercrf.tagging.selection import select
     from nercrf.tagging.tagger import Tagger
+    from nercrf.texts.reading import read_texts
 
     chosen = output_format(output, format, _FORMATS, "jsonl")
     refuse_inputs_as_output(output, pool, model, *exclude or (), *patterns or ())
-    documents, total = documents_to_tag([], pool, replace(reading, ignore_labels=True))
+    documents, total = documents_to_tag([], pool, reading)
     labelled = [
-        document.text for data in exclude or () for document in stream_documents(data, _reading_of(data, pool, reading))
+        document.text for data in exclude or () for document in read_texts(data, _reading_of(data, pool, reading))
     ]
     tagger = Tagger.load(model, **running | Running(patterns=patterns))
     selected = select(tagger, counted(documents, total), top, exclude=labelled)

@@ -8,7 +8,7 @@ from nercrf.cli.terminal import percent, printable
 from nercrf.core.errors import NercrfError
 
 if TYPE_CHECKING:
-    from nercrf.training.run import TrainingResult
+    from nercrf.training.folder import TrainingResult
     from nercrf.training.seeds import SeedResults
 
 
@@ -20,9 +20,9 @@ def _seed_list(seeds: str) -> list[int]:
 
 
 def _describe(result: "TrainingResult") -> str:
-    test_score = f", test F1 {percent(result.test['f1'])}" if result.test else ""
-    caveat = f" (only agreement with {result.agreement})" if result.agreement else ""
-    return f"{printable(str(result.output))}: validation F1 {percent(result.validation['f1'])}{caveat}{test_score}"
+    test_score = f", test F1 {percent(result.test.f1)}" if result.test else ""
+    caveat = f" ({result.caveat})" if result.caveat else ""
+    return f"{printable(str(result.output))}: validation F1 {percent(result.validation.f1)}{caveat}{test_score}"
 
 
 def _describe_seeds(results: "SeedResults") -> str:
@@ -44,7 +44,7 @@ def command(
     train: Annotated[list[str] | None, typer.Option(help="A training file or folder; may be repeated.")] = None,
     validation: Annotated[str | None, typer.Option(help="The validation data.  [default: held out]")] = None,
     test: Annotated[str | None, typer.Option(help="Data on which to score the finished model.")] = None,
-    teacher: Annotated[str | None, typer.Option(help="The model to learn from, for the recipe distil.")] = None,
+    teacher: Annotated[str | None, typer.Option(help="A model that labels what the data leaves open.")] = None,
     unlabelled: Annotated[
         list[str] | None,
         typer.Option(help="A file or folder of text for the teacher or the patterns; may be repeated."),
@@ -64,9 +64,9 @@ def command(
 ) -> None:
     """Fine-tune a backbone with a CRF head."""
     from nercrf.training import run
+    from nercrf.training.loop.signals import TrainingInterrupted
     from nercrf.training.recipe_file import parse_overrides
     from nercrf.training.seeds import train_seeds
-    from nercrf.training.signals import TrainingInterrupted
 
     overrides = parse_overrides(assignments or []) | {f"data.read.{key}": value for key, value in reading.items()}
     for key, value in {"training.epochs": epochs, "training.backbone_rate": lr, "model.backbone": backbone}.items():

@@ -1,19 +1,18 @@
 """A text with its words, sentences and entities. Offsets count code points, end exclusive."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+from nercrf.core.coverage import WHOLE, Coverage
 from nercrf.core.errors import NercrfError, place
 from nercrf.core.markup import Palette, highlighted
-from nercrf.core.span import Span as Span
+from nercrf.core.span import Offsets, Span
 
-Offsets = tuple[int, int]
-EDITION = 2
-"""The rules by which data is read and split. A run that began under edition 1 goes on under it."""
+SpanPlaces = dict[tuple[int, int, str], tuple[int, str]]
 
 
 def beside(fields: Mapping[str, Any], ours: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,7 +46,7 @@ class Reading:
     probability: float
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, init=False)
 class Document:
     """What every reader and the tagger return.
 
@@ -57,8 +56,7 @@ class Document:
         words: The offsets of each word.
         sentence_starts: The index of each sentence's first word.
         tokenized: The words came with the data and are kept. Otherwise a model splits the text its own way.
-        unlabelled: Character ranges whose labels are unknown.
-        annotated_types: The types of which every mention is marked; `None` for all of them.
+        coverage: What the entities speak for. `unlabelled` is short for its open ranges.
         source, line: Where the document starts.
         word_lines: The line of each word, in formats with one word on a line.
         fields: The other fields of the record that the document came from.
@@ -67,33 +65,60 @@ class Document:
         record: Which record of the file this is, such as `task 17`, where its line does not tell.
         span_places: The line and the id of each span, in formats that give spans lines of their own.
         text_source: The file that holds the text line for line, where that is not `source`.
-        edition: See `EDITION`.
-        rejected: Spans that a person said are no entities, when asked for.
     """
 
     text: str
-    entities: list[Span] = field(default_factory=list)
-    words: list[Offsets] = field(default_factory=list, repr=False)
-    sentence_starts: list[int] = field(default_factory=list, repr=False)
-    tokenized: bool = field(default=False, repr=False)
-    unlabelled: list[Offsets] = field(default_factory=list, repr=False)
-    annotated_types: frozenset[str] | None = field(default=None, repr=False)
-    source: str = field(default="", repr=False, compare=False)
-    line: int = field(default=0, repr=False, compare=False)
-    word_lines: Sequence[int] = field(default=(), repr=False, compare=False)
-    fields: dict[str, Any] = field(default_factory=dict, repr=False)
-    candidates: list[Span] | None = field(default=None, repr=False)
-    readings: list[Reading] | None = field(default=None, repr=False)
-    record: str = field(default="", repr=False, compare=False)
-    span_places: dict[tuple[int, int, str], tuple[int, str]] = field(default_factory=dict, repr=False, compare=False)
-    text_source: str = field(default="", repr=False, compare=False)
-    edition: int = field(default=EDITION, repr=False, compare=False)
-    rejected: Sequence[Span] = field(default=(), repr=False, compare=False)
+    entities: list[Span]
+    words: list[Offsets] = field(repr=False)
+    sentence_starts: list[int] = field(repr=False)
+    tokenized: bool = field(repr=False)
+    coverage: Coverage = field(repr=False)
+    source: str = field(repr=False, compare=False)
+    line: int = field(repr=False, compare=False)
+    word_lines: Sequence[int] = field(repr=False, compare=False)
+    fields: dict[str, Any] = field(repr=False)
+    candidates: list[Span] | None = field(repr=False)
+    readings: list[Reading] | None = field(repr=False)
+    record: str = field(repr=False, compare=False)
+    span_places: SpanPlaces = field(repr=False, compare=False)
+    text_source: str = field(repr=False, compare=False)
 
-    def __post_init__(self) -> None:
-        if self.words and not self.sentence_starts:
-            self.sentence_starts = [0]
-        self.entities = sorted(map(self._with_text, self.entities), key=lambda span: (span.start, -span.end))
+    def __init__(
+        self,
+        text: str,
+        entities: Iterable[Span] = (),
+        words: list[Offsets] | None = None,
+        sentence_starts: list[int] | None = None,
+        tokenized: bool = False,
+        unlabelled: Iterable[Offsets] = (),
+        *,
+        coverage: Coverage = WHOLE,
+        source: str = "",
+        line: int = 0,
+        word_lines: Sequence[int] = (),
+        fields: dict[str, Any] | None = None,
+        candidates: list[Span] | None = None,
+        readings: list[Reading] | None = None,
+        record: str = "",
+        span_places: SpanPlaces | None = None,
+        text_source: str = "",
+    ) -> None:
+        self.text, self.tokenized, self.coverage, self.fields = text, tokenized, coverage, fields or {}
+        self.words, self.sentence_starts = words or [], sentence_starts or ([0] if words else [])
+        self.source, self.line, self.word_lines, self.record = source, line, word_lines, record
+        self.span_places, self.text_source = span_places or {}, text_source
+        self.candidates, self.readings = candidates, readings
+        self.entities = sorted(map(self._with_text, entities), key=lambda span: (span.start, -span.end))
+        if unlabelled:
+            self.unlabelled = unlabelled
+
+    @property
+    def unlabelled(self) -> tuple[Offsets, ...]:
+        return self.coverage.open_ranges
+
+    @unlabelled.setter
+    def unlabelled(self, ranges: Iterable[Offsets]) -> None:
+        self.coverage = replace(self.coverage, open_ranges=tuple((start, end) for start, end in ranges))
 
     def _with_text(self, span: Span) -> Span:
         if not 0 <= span.start < span.end <= len(self.text):
@@ -142,12 +167,14 @@ class Document:
         return Span(start, end, label, score, self.text[start:end])
 
     def can_judge(self, span: Span) -> bool:
-        """Whether the labels say if a predicted span is right: it is gold, or lies where annotation is complete."""
-        if self.annotated_types is None and not self.unlabelled:
+        """Whether the labels say if a predicted span is right: they name it, or are complete where it lies."""
+        coverage = self.coverage
+        is_open = any(span.overlaps(*gap) for gap in coverage.open_ranges) or any(
+            span.overlaps(doubt.start, doubt.end) for doubt in coverage.doubtful if doubt.label == span.label
+        )
+        if coverage.has_all(span.label) and not is_open:
             return True
-        unknown = self.annotated_types is not None and span.label not in self.annotated_types
-        unknown = unknown or any(start < span.end and span.start < end for start, end in self.unlabelled)
-        return not unknown or any(span.key == gold.key for gold in self.entities)
+        return any(span.key == named.key for named in (*self.entities, *coverage.rejected))
 
     def line_at(self, offset: int) -> int:
         """The line of the source file on which a character of the text stands."""

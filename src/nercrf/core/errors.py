@@ -17,6 +17,10 @@ class NercrfError(ValueError):
         self.line = line
 
 
+class MissingColumn(NercrfError):
+    """An option names a column that the file lacks."""
+
+
 @contextmanager
 def without_notices() -> Iterator[None]:
     """For a look at data that will be read again."""

@@ -1,18 +1,37 @@
-"""Atomic writes: a reader sees the old file or the new one, never a part."""
+"""Bytes to and from files, gzipped or not. Writes are atomic: a reader sees the old file or the new, never a part."""
 
 import gzip
+import io
 import os
 import shutil
+import sys
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Literal, TextIO
+from typing import BinaryIO, Literal, TextIO, cast
 
 from nercrf.core.outputs import made_if_used
 
+STDIN = "-"
 STAGING_PREFIX = ".partial-"
 _ERRORS = "backslashreplace"  # Lone surrogates become \udXXX, which JSON reads back as the same character.
+
+
+def is_packed_name(path: str | Path) -> bool:
+    return Path(path).suffix.lower() == ".gz"
+
+
+def suffix_of(path: str | Path) -> str:
+    """In small letters, and before any .gz."""
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+
+
+@contextmanager
+def unpacked(path: Path) -> Iterator[io.BufferedReader]:
+    is_stdin = str(path) == STDIN
+    with open(sys.stdin.fileno() if is_stdin else path, "rb", closefd=not is_stdin) as file:
+        yield io.BufferedReader(gzip.GzipFile(fileobj=file)) if file.peek(2)[:2] == b"\x1f\x8b" else file
 
 
 def _staging_path(folder: Path) -> Path:
@@ -65,11 +84,20 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
 
 
 @contextmanager
-def atomic_text(path: str | Path) -> Iterator[TextIO]:
+def atomic_bytes(path: str | Path) -> Iterator[BinaryIO]:
     """Compressed, if the name ends in .gz."""
-    opener = gzip.open if Path(path).suffix.lower() == ".gz" else open
-    with atomic_path(path) as staged, opener(staged, "wt", encoding="utf-8", errors=_ERRORS, newline="") as file:
-        yield file
+    with (
+        atomic_path(path) as staged,
+        staged.open("wb") as plain,
+        gzip.GzipFile("", "wb", 6, plain) if is_packed_name(path) else nullcontext(plain) as file,
+    ):
+        yield cast(BinaryIO, file)
+
+
+@contextmanager
+def atomic_text(path: str | Path) -> Iterator[TextIO]:
+    with atomic_bytes(path) as file, io.TextIOWrapper(file, "utf-8", _ERRORS, newline="") as text:
+        yield text
 
 
 def write_text(path: str | Path, text: str) -> None:

@@ -8,11 +8,12 @@ one path.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError
 from nercrf.core.tags import OUTSIDE, Constraints, Layer, Tag, TagSet, WordSpan
 
@@ -47,18 +48,23 @@ def by_depth(spans: Iterable[WordSpan]) -> list[list[WordSpan]]:
     ]
 
 
-def _stacks(spans: Iterable[WordSpan]) -> Iterable[Stack]:
-    """Those of the words in some span."""
+def has_nesting(document: Document) -> bool:
+    return any(outer.nests_with(inner) for outer, inner in pairwise(document.entities))
+
+
+def word_stacks(spans: Iterable[WordSpan]) -> Iterator[tuple[int, Stack]]:
+    """Each word that lies in some span, with its stack."""
     over: dict[int, list[WordSpan]] = {}
     for span in outermost_first(spans):
         for word in range(span.first, span.stop):
             over.setdefault(word, []).append(span)
     for word, covering in over.items():
         firsts = [None, *(span.first for span in covering)]
-        yield tuple(
+        parts = (
             Tag("B" if span.first == word else "J" if span.first == outer else "I", span.label)
             for outer, span in zip(firsts, covering, strict=False)
         )
+        yield word, tuple(parts)
 
 
 def _every_stack(types: Sequence[str]) -> Iterator[Stack]:
@@ -130,6 +136,14 @@ class NestedTagSet(TagSet):
             span for layer in self.flat_ids for span in self.flat.decode(layer[tag_id] for tag_id in path)
         )
 
+    def inexpressible(self, spans: Sequence[WordSpan]) -> list[WordSpan]:
+        """The spans inside each outermost one that nests in a way that the tags lack."""
+        known = set(self.stacks)
+        words = {word for word, stack in word_stacks(spans) if stack not in known}
+        outer, *inner = by_depth(spans) if words else [[]]
+        held = {word for span in outer if words.intersection(range(*span[:2])) for word in range(*span[:2])}
+        return [span for layer in inner for span in layer if span.first in held]
+
     @cached_property
     def features(self) -> NDArray[np.float32]:
         """A tag's score is the sum of a few of the head's outputs, so rare stacks learn from common ones.
@@ -142,12 +156,9 @@ class NestedTagSet(TagSet):
         return np.hstack([*parts, parts.sum(0)[:, 1:], innermost])
 
 
-def nested_tag_set(types: Iterable[str], documents: Iterable[Iterable[WordSpan]]) -> TagSet:
-    """The stacks that the documents show, and each other way to place the same types two deep. Flat data gives BIO."""
-    flat, seen = (
-        TagSet.for_types(types, "iob2"),
-        {stack for spans in documents for stack in _stacks(spans) if len(stack) > 1},
-    )
+def nested_tag_set(types: Iterable[str], stacks: Iterable[Stack]) -> TagSet:
+    """The stacks, and each other way to place the same types two deep. With none that nests, the tags are BIO."""
+    flat, seen = TagSet.for_types(types, "iob2"), {stack for stack in stacks if len(stack) > 1}
     if not seen:
         return flat
     seen |= {stack for pair in {(stack[0].label, stack[1].label) for stack in seen} for stack in _every_stack(pair)}

@@ -1,7 +1,11 @@
 """An entity. Offsets count code points, end exclusive."""
 
-from dataclasses import dataclass, field
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+Offsets = tuple[int, int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +29,13 @@ class Span:
         """As it is shown beside the label."""
         return "pattern" if self.from_pattern else f"{self.score:.2f}"
 
+    def overlaps(self, start: int, end: int) -> bool:
+        return start < self.end and self.start < end
+
+    def nests_with(self, other: "Span") -> bool:
+        """Whether one of the two lies inside the other, and is shorter."""
+        return (self.start - other.start) * (self.end - other.end) <= 0 and self.key[:2] != other.key[:2]
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "start": self.start,
@@ -34,3 +45,31 @@ class Span:
             "score": round(self.score, 6),
             **({"from_pattern": True} if self.from_pattern else {}),
         }
+
+
+def shift_span(span: Span, distance: int) -> Span:
+    return replace(span, start=span.start + distance, end=span.end + distance)
+
+
+def spans_within(spans: Iterable[Span], start: int, end: int) -> list[Span]:
+    """Those in a stretch of the text, with offsets that count from its start."""
+    return [shift_span(span, -start) for span in spans if start <= span.start and span.end <= end]
+
+
+class SpanIndex:
+    """Finds the spans that overlap a range, without looking at all of them."""
+
+    def __init__(self, spans: Iterable[Span]) -> None:
+        self._spans = sorted(spans, key=lambda span: (span.start, -span.end))
+        self._longest = max((span.end - span.start for span in self._spans), default=0)
+
+    def overlapping(self, start: int, end: int) -> list[Span]:
+        first, stop = (
+            bisect_left(self._spans, edge, key=lambda span: span.start) for edge in (start - self._longest, end)
+        )
+        return [span for span in self._spans[first:stop] if span.end > start]
+
+    def clash_with(self, span: Span, *, nested: bool) -> Span | None:
+        """One that cannot be an entity beside `span`."""
+        rivals = self.overlapping(span.start, span.end)
+        return next((rival for rival in rivals if not (nested and rival.nests_with(span))), None)

@@ -21,7 +21,6 @@ _LETTERS = {"io": "IIII", "iob1": "IIII", "iob2": "BIIB", "bioes": "BIES", "bilo
 _ALIASES = {"bio": "iob2", "iobes": "bioes", "biluo": "bilou", "bioul": "bilou", "bmeso": "bmes"}
 _ROLES = {"B": "B", "I": "I", "M": "I", "E": "E", "L": "E", "S": "S", "U": "S"}
 _PREFIXED = re.compile(r"([BIESLUM])(?:[-_](.+))?", re.DOTALL)
-SCHEMES = tuple(_LETTERS)
 
 
 class WordSpan(NamedTuple):
@@ -170,6 +169,11 @@ class TagSet:
         return tuple(map(Tag.parse, self.names))
 
     @cached_property
+    def stacks(self) -> list[tuple[Tag, ...]]:
+        """For each tag, its part in each entity over the word, from the outermost."""
+        return [() if tag == OUTSIDE else (tag,) for tag in self.tags]
+
+    @cached_property
     def types(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(tag.label for tag in self.tags if tag != OUTSIDE))
 
@@ -229,6 +233,13 @@ class TagSet:
         return np.asarray(
             np.any([layer.type_ids[:, None] == np.arange(len(self.types)) for layer in self.layers], axis=0)
         )
+
+    @cached_property
+    def openings(self) -> NDArray[np.int64]:
+        """How many entities of each type a word of each tag starts. Shape: (tags, types)."""
+        types = np.arange(len(self.types))
+        opens = [(ids[:, None] == types) & ~np.asarray(joins.any(0))[:, None] for ids, joins in self.layers]
+        return np.asarray(np.sum(opens, axis=0))
 
 
 def constraints_for(labels: Iterable[str], scheme: str | None = None) -> Constraints:

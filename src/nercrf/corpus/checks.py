@@ -1,17 +1,20 @@
 """Problems that only a whole corpus, or several splits together, can show."""
 
 import re
-from collections.abc import Iterator, Mapping
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations
 
 from nercrf.core.document import Document
 from nercrf.core.errors import excerpt
-from nercrf.core.span import Span
-from nercrf.corpus.findings import Corpus, Problem
+from nercrf.core.span import Offsets, Span
+from nercrf.corpus.corpus import Corpus
+from nercrf.files.findings import Problem
 from nercrf.text.alignment import aligned
 
 # Short lines, such as datelines, recur by chance.
-_SHORTEST_SHARED_SENTENCE = 5
+SHORTEST_SHARED_SENTENCE = 5
+SHARED = "sentences shared with train"
 
 
 def _problem(kind: str, document: Document, at: Span | int, message: str) -> Problem:
@@ -87,27 +90,36 @@ def _type_problems(corpora: Mapping[str, Corpus]) -> Iterator[Problem]:
             )
 
 
-def _sentences(corpus: Corpus) -> Iterator[tuple[str, Document, int]]:
-    for document in corpus.documents:
-        texts = document.word_texts
-        for first, stop in document.sentences():
-            if stop - first >= _SHORTEST_SHARED_SENTENCE or (stop - first == len(texts) and not document.tokenized):
-                yield " ".join(texts[first:stop]), document, document.words[first][0]
+def spelling_of(text: str) -> str:
+    """The same however the text is split into words."""
+    return unicodedata.normalize("NFC", "".join(text.split()))
+
+
+def telling_stretches(document: Document) -> Iterator[Offsets]:
+    """The sentences that do not recur by chance."""
+    for first, stop in document.sentences():
+        if stop - first >= SHORTEST_SHARED_SENTENCE or stop - first == len(document.words):
+            yield document.words[first][0], document.words[stop - 1][1]
+
+
+def spellings_in(documents: Iterable[Document]) -> frozenset[str]:
+    """Those of each whole text, and of its telling sentences."""
+    return frozenset(
+        spelling_of(document.text[start:end])
+        for document in documents
+        for start, end in ((0, len(document.text)), *telling_stretches(document))
+    )
 
 
 def _shared_sentences(corpora: Mapping[str, Corpus]) -> Iterator[Problem]:
-    if "train" not in corpora or len(corpora) == 1:
-        return
-    trained = {text for text, _, _ in _sentences(corpora["train"])}
-    for name, corpus in corpora.items():
-        for text, document, offset in _sentences(corpus) if name != "train" else ():
-            if text in trained:
-                yield _problem(
-                    "sentences shared with train",
-                    document,
-                    offset,
-                    f"the {name} sentence {excerpt(text)} is also in train.",
-                )
+    others = {name: corpus for name, corpus in corpora.items() if name != "train"}
+    trained = spellings_in(corpora["train"].documents if others and "train" in corpora else ())
+    for name, corpus in others.items() if trained else ():
+        for document in corpus.documents:
+            for start, end in telling_stretches(document):
+                if spelling_of(text := document.text[start:end]) in trained:
+                    message = f"the {name} sentence {excerpt(text)} is also in train."
+                    yield _problem(SHARED, document, start, message)
 
 
 def _missing_labels(corpus: Corpus) -> Iterator[Problem]:

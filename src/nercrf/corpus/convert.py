@@ -1,34 +1,39 @@
 """Writing a corpus in another format."""
 
+from itertools import pairwise
 from pathlib import Path
 
-from nercrf.core.errors import notices
+from nercrf.core.document import Document
+from nercrf.core.errors import NercrfError, notices
 from nercrf.core.outputs import refuse_replacing
 from nercrf.core.tags import scheme_named
 from nercrf.corpus.checks import check_splits
-from nercrf.corpus.findings import Corpus, announce
+from nercrf.corpus.corpus import Corpus
 from nercrf.corpus.load import Data, read_corpus
-from nercrf.corpus.options import ReadOptions
-from nercrf.corpus.output import FORMATS, output_format, write_documents
+from nercrf.corpus.output import FORMATS, TABLES, output_format, write_documents
+from nercrf.files.findings import announce
+from nercrf.files.options import ReadOptions
 
 
-def _warn_of_losses(corpus: Corpus, format: str, scheme: str) -> None:
-    documents = corpus.documents
-    if format != "jsonl" and any(
-        d.annotated_types is not None or (d.unlabelled and format not in ("conll", "spacy")) for d in documents
-    ):
-        notices.warning(
-            "Some labels are unknown, which %s cannot say; those words will look like O. jsonl keeps that.",
-            format,
+def _refuse_unfinished(documents: list[Document]) -> None:
+    """A table would show them as finished. A labelling tool is where they get finished."""
+    if unfinished := [
+        document for document in documents if not (document.coverage.is_whole or document.coverage.is_blank)
+    ]:
+        message = (
+            f"the labels of {len(unfinished)} texts are unfinished, which a table cannot say. Write jsonl or conll."
         )
-    if format == "conll" and scheme == "io":
-        merged = sum(
-            left.label == right.label and not document.text[left.end : right.start].strip(" ")
-            for document in documents
-            for left, right in zip(document.entities, document.entities[1:], strict=False)
-        )
-        if merged:
-            notices.warning("IO tags cannot keep %d entities apart from the one before them; they are merged.", merged)
+        raise NercrfError(message, unfinished[0].source, unfinished[0].line)
+
+
+def _warn_of_merging(documents: list[Document]) -> None:
+    merged = sum(
+        left.label == right.label and not document.text[left.end : right.start].strip(" ")
+        for document in documents
+        for left, right in pairwise(document.entities)
+    )
+    if merged:
+        notices.warning("IO tags cannot keep %d entities apart from the one before them; they are merged.", merged)
 
 
 def convert(
@@ -45,6 +50,9 @@ def convert(
     refuse_replacing(output, data, reading and reading.labels)
     scheme, corpus = scheme_named(scheme), read_corpus(data, reading, split)
     announce(check_splits({"all": corpus}, nested=True) if format == "conll" else corpus.findings.problems)
-    _warn_of_losses(corpus, format, scheme)
+    if format in TABLES:
+        _refuse_unfinished(corpus.documents)
+    if (format, scheme) == ("conll", "io"):
+        _warn_of_merging(corpus.documents)
     write_documents(corpus.documents, Path(output), format, scheme)
     return corpus

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from nercrf.core.errors import NercrfError, first_line, notices
-from nercrf.corpus.options import ReadOptions
+from nercrf.files.options import ReadOptions
 
 CONLL2003 = "conll2003"
 # Only the first has document boundaries, which are worth about one point of F1.

@@ -7,20 +7,20 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from nercrf.core.document import Document, beside
+from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
+from nercrf.core.files import STDIN
 from nercrf.corpus import hub
-from nercrf.corpus.detect import detect
-from nercrf.corpus.detect.fields import record_layout
-from nercrf.corpus.findings import Corpus, Findings, LiveFindings
-from nercrf.corpus.folders import data_files, files_by_split, files_to_tag, split_named
-from nercrf.corpus.formats import brat, columns, docbin, plain, pubtator, records, webanno
-from nercrf.corpus.formats.json_files import Records
-from nercrf.corpus.formats.tables import class_names
-from nercrf.corpus.layout import Layout
+from nercrf.corpus.corpus import Corpus
+from nercrf.corpus.folders import data_files, files_by_split, split_named
+from nercrf.corpus.formats import records
 from nercrf.corpus.merge import without_copies
-from nercrf.corpus.options import ReadOptions
-from nercrf.corpus.source import STDIN, Source
+from nercrf.corpus.reading import read_file
+from nercrf.files.findings import Findings
+from nercrf.files.json_values import Records
+from nercrf.files.options import ReadOptions
+from nercrf.files.source import Source
+from nercrf.files.typed_tables import class_names
 from nercrf.text.segment import segmented
 
 Data = str | os.PathLike[str] | Iterable[Any]
@@ -29,57 +29,53 @@ _Reader = Callable[[Findings], Iterator[Document]]
 # Recipes write `builtin:demo`, so that a folder which happens to be called demo cannot take its place.
 _BUILTIN = "builtin:"
 _DEMO = Path(__file__).parent / "demo"
-_READERS = {"brat": brat, "pubtator": pubtator, "spacy": docbin, "text": plain, "webanno": webanno}
-
-
-def read_source(source: Source, layout: Layout, rows: Records | None) -> Iterator[Document]:
-    source.findings.detect("format", layout.format)
-    if described := layout.describe():
-        source.findings.detect("columns", described)
-    for subject, reason in layout.evidence.items():
-        source.findings.detect("evidence", f"{subject}: {reason}")
-    reader = _READERS.get(layout.format, columns)
-    for document in reader.read(source, layout) if rows is None else records.read(source, layout, rows):
-        document.edition = source.options.edition
-        yield document
 
 
 def _joined(files: Iterable[Iterator[Document]], options: ReadOptions, findings: Findings) -> Iterator[Document]:
     if options.merges_copies:
-        return iter(without_copies(list(map(list, files)), findings))
+        return iter(without_copies(list(map(list, files)), findings, nested=options.layers))
     return chain.from_iterable(files)
 
 
 def _read_files(paths: Sequence[Path | str], options: ReadOptions, findings: Findings) -> Iterator[Document]:
     sources = (Source(path, options, findings) for path in paths)
-    return _joined((read_source(source, *detect(source)) for source in sources), options, findings)
+    return _joined((read_file(source) for source in sources), options, findings)
 
 
 def _read_folder(folder: Path, options: ReadOptions, findings: Findings) -> Iterator[Document]:
     """All of its files, whatever their splits. A text that is in two splits stays in both."""
-    if options.ignore_labels:
-        for path in files_to_tag(folder, options):
-            for document in _read_files([path], options, findings):
-                document.fields = beside(document.fields, {"source_file": path.relative_to(folder).as_posix()})
-                yield document
-        return
-    groups = files_by_split(folder, options.edition).values()
+    groups = files_by_split(folder).values()
     documents = [document for paths in groups for document in _read_files(paths, options, findings)]
     order = {str(path): index for index, path in enumerate(data_files(folder))}
     yield from sorted(documents, key=lambda document: order[document.source])
 
 
+def dataset_rows(dataset: Any) -> Records:
+    """Of a `datasets.Dataset`, or any iterable of records. Its rows count as lines, from 1."""
+    return enumerate(dataset.with_format(None) if getattr(dataset, "features", None) else dataset, 1)
+
+
 def _read_dataset(dataset: Any, name: str, options: ReadOptions, findings: Findings) -> Iterator[Document]:
-    """A `datasets.Dataset`, or any iterable of records. Its rows count as lines, from 1."""
-    features, source = getattr(dataset, "features", None), Source(name, options, findings)
-    rows = enumerate(dataset.with_format(None) if features else dataset, 1)
-    layout, rows_again = record_layout(source, "dataset", rows, class_names(features.to_dict() if features else {}))
-    return _joined([read_source(source, layout, rows_again)], options, findings)
+    classes = class_names(dataset.features.to_dict() if getattr(dataset, "features", None) else {})
+    findings.detect("format", "dataset")
+    documents = records.read(Source(name, options, findings), "dataset", dataset_rows(dataset), classes)
+    return _joined([documents], options, findings)
+
+
+def locate(name: str, options: ReadOptions) -> Path | hub.HubDataset:
+    """A file, a folder or standard input; or else the demo corpus, or a dataset from the Hub."""
+    if name == STDIN or Path(name).exists():
+        return Path(name)
+    if (name := name.removeprefix(_BUILTIN)) == "demo":
+        return _DEMO
+    if not hub.is_hub_id(name):
+        raise NercrfError("there is no such file or folder. Check the path.", name)
+    return hub.load_hub_dataset(name, options)
 
 
 def _read_python(data: Any, name: str, options: ReadOptions, findings: Findings) -> Iterator[Document]:
     if isinstance(data, str | os.PathLike):
-        return stream_documents(data, options, findings=findings)
+        return _stream(data, options, None, findings)
     data = data if hasattr(data, "features") else list(data)
     if isinstance(data, list) and all(isinstance(item, Document) for item in data):
         findings.detect("format", "documents")
@@ -100,23 +96,16 @@ def _readers(data: Data, options: ReadOptions, *, by_split: bool) -> dict[str | 
         }
     if not isinstance(data, str | os.PathLike):
         return {None: partial(_read_python, data, name, options)}
-    path = Path(name)
-    if name != STDIN and not path.exists():
-        if (name := name.removeprefix(_BUILTIN)) == "demo":
-            path = _DEMO
-        elif hub.is_hub_id(name):
-            dataset = hub.load_hub_dataset(name, options)
-            return {
-                split_named(key): partial(_read_dataset, part, f"{dataset.name} ({key})", dataset.options)
-                for key, part in dataset.splits.items()
-            }
-        else:
-            raise NercrfError("there is no such file or folder. Check the path.", name)
+    if not isinstance(path := locate(name, options), Path):
+        return {
+            split_named(key): partial(_read_dataset, part, f"{path.name} ({key})", path.options)
+            for key, part in path.splits.items()
+        }
     if not path.is_dir():
         return {None: partial(_read_files, [name], options)}
     if not by_split:
         return {None: partial(_read_folder, path, options)}
-    groups = files_by_split(path, options.edition)
+    groups = files_by_split(path)
     if None in groups and len(groups) > 1:
         notices.warning(
             "These files' names tell no split, so they are not read: %s",
@@ -125,15 +114,9 @@ def _readers(data: Data, options: ReadOptions, *, by_split: bool) -> dict[str | 
     return {split: partial(_read_files, paths, options) for split, paths in groups.items()}
 
 
-def stream_documents(
-    data: Data,
-    options: ReadOptions | None = None,
-    split: str | None = None,
-    *,
-    findings: Findings | None = None,
-) -> Iterator[Document]:
-    """The documents of one split, or with no `split` of all the data, lazily and without splitting raw text."""
-    readers = _readers(data, options or ReadOptions(), by_split=split is not None)
+def _stream(data: Data, options: ReadOptions, split: str | None, findings: Findings) -> Iterator[Document]:
+    """The documents of one split, or with no `split` of all the data."""
+    readers = _readers(data, options, by_split=split is not None)
     if split is not None and None not in readers:
         if (split := split_named(split)) not in readers:
             raise NercrfError(
@@ -141,7 +124,6 @@ def stream_documents(
                 name_of(data),
             )
         readers = {split: readers[split]}
-    findings = findings or LiveFindings()
     return chain.from_iterable(reader(findings) for reader in readers.values())
 
 
@@ -154,7 +136,7 @@ def _collect(name: str, reader: _Reader) -> Corpus:
 
 def read_corpus(data: Data, options: ReadOptions | None = None, split: str | None = None) -> Corpus:
     """Read data in any supported format. `split` chooses within a folder or dataset that has splits."""
-    return _collect(name_of(data), lambda findings: stream_documents(data, options, split, findings=findings))
+    return _collect(name_of(data), partial(_stream, data, options or ReadOptions(), split))
 
 
 def read_splits(data: Data, options: ReadOptions | None = None, *, unnamed: str = "train") -> dict[str, Corpus]:

@@ -7,10 +7,13 @@ from pathlib import Path
 
 from nercrf.core.document import Document, beside
 from nercrf.core.errors import NercrfError, suggestion
-from nercrf.core.files import atomic_path, atomic_text
-from nercrf.corpus import names
-from nercrf.corpus.formats import columns, docbin, entity_tables, label_studio, prodigy
-from nercrf.corpus.formats.json_files import Record, json_line
+from nercrf.core.files import atomic_path, atomic_text, is_packed_name, suffix_of
+from nercrf.corpus.formats import columns, docbin, doccano, entity_tables, label_studio, prodigy
+from nercrf.corpus.formats.jsonl import json_line
+from nercrf.files import names
+from nercrf.files.json_values import Record
+from nercrf.files.source import BINARY, Source
+from nercrf.files.typed_tables import arrow_batches
 
 FORMATS = ("conll", "jsonl", "doccano", "label-studio", "prodigy", "csv", "parquet", "spacy")
 TABLES = ("csv", "parquet")
@@ -24,10 +27,10 @@ _BY_SUFFIX = {
 
 def output_format(output: str | Path | None, given: str | None, known: Sequence[str], default: str) -> str:
     name = Path(output or "").name.lower()
-    chosen = _SPELLINGS.get(given, given) if given else _BY_SUFFIX.get(Path(name.removesuffix(".gz")).suffix, default)
+    chosen = _SPELLINGS.get(given, given) if given else _BY_SUFFIX.get(suffix_of(name), default)
     if given and chosen not in known:
         raise NercrfError(f"there is no output format {given!r}. {suggestion(given, known)}")
-    if chosen not in known or (chosen in ("parquet", "spacy") and name.endswith(".gz")):
+    if chosen not in known or (chosen in ("parquet", "spacy") and is_packed_name(name)):
         raise NercrfError(f"such files are not written. Name it after one of: {', '.join(known)}.", str(output))
     return chosen
 
@@ -39,17 +42,22 @@ def as_task(document: Document) -> Document:
     return replace(document, fields={key: value for key, value in fields.items() if key not in stale})
 
 
-def write_table(records: entity_tables.Replay, output: Path, format: str) -> None:
+def write_table(records: entity_tables.Replay, output: Path, format: str, input: str | None = None) -> None:
+    """If `input` is a Parquet file, its columns keep their types."""
     if format == "parquet":
+        stated = {}
+        if input and BINARY.get(suffix_of(input)) == "parquet" and Path(input).is_file():
+            with arrow_batches(Source(input)) as (schema, _):
+                stated = {column.name: column.type for column in schema}
         with atomic_path(output) as staged:
-            entity_tables.write_parquet(records, staged)
+            entity_tables.write_parquet(records, staged, stated)
         return
     with atomic_text(output) as file:
         file.write("\ufeff")  # Without it, Excel takes the file for Windows-1252.
         entity_tables.write_csv(records, file.write)
 
 
-def records_in(lines: Path) -> Iterator[Record]:
+def stored_records(lines: Path) -> Iterator[Record]:
     with lines.open("rb") as file:
         yield from map(json.loads, file)
 
@@ -58,12 +66,13 @@ def write_documents(documents: Sequence[Document], output: Path, format: str, sc
     writers: dict[str, Callable[[], Iterable[str]]] = {
         "conll": lambda: columns.write_conll(documents, scheme),
         "jsonl": lambda: map(json_line, documents),
-        "doccano": lambda: map(label_studio.doccano_line, documents),
+        "doccano": lambda: map(doccano.record_line, documents),
         "prodigy": lambda: map(prodigy.task_line, documents),
         "label-studio": lambda: label_studio.write_tasks(documents),
     }
     if format in TABLES:
-        write_table(lambda: (json.loads(json_line(document)) for document in documents), output, format)
+        input = documents[0].source if documents and documents[0].source == documents[-1].source else None
+        write_table(lambda: (json.loads(json_line(document)) for document in documents), output, format, input)
     elif format == "spacy":
         with atomic_path(output) as staged:
             docbin.write(documents, staged)

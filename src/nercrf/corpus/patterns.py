@@ -1,20 +1,21 @@
 """Reading files of patterns: spaCy's and Prodigy's JSON, or a table of names and labels."""
 
 import os
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
 from nercrf.core.document import Place
 from nercrf.core.errors import NercrfError, excerpt
 from nercrf.core.settings import PatternFiles
-from nercrf.corpus import names
-from nercrf.corpus.detect.table import TITLE_LINES, headed, report_titles, separators
-from nercrf.corpus.findings import LiveFindings
-from nercrf.corpus.formats import json_files, tables
-from nercrf.corpus.formats.json_files import Records
-from nercrf.corpus.layout import Table
-from nercrf.corpus.options import ReadOptions
-from nercrf.corpus.source import Source
+from nercrf.files import names
+from nercrf.files.findings import LiveFindings
+from nercrf.files.headers import named_table, report_titles, separators
+from nercrf.files.json_values import Records, file_values, line_values
+from nercrf.files.options import ReadOptions
+from nercrf.files.source import Source
+from nercrf.files.tables import Table, table_records
+from nercrf.files.typed_tables import sheet_records
 from nercrf.text.patterns import Patterns
 
 PERSONAL = "builtin:personal"
@@ -28,22 +29,26 @@ def as_paths(files: PatternFiles | None) -> list[str]:
     return [os.fspath(file) for file in ([files] if isinstance(files, str | os.PathLike) else files or ())]
 
 
+def _has_columns(header: Sequence[str]) -> bool:
+    return bool(names.find(header, (*_NAME, "regex")) and names.find(header, _LABEL))
+
+
 def _records(source: Source) -> Records:
     if source.suffix == ".xlsx":
-        return tables.sheet_records(source)
+        return sheet_records(source)
     lines = [entry for entry in source.head if entry[1].strip()]
     opening = lines[0][1].strip() if lines else "{"
     if opening.startswith("["):
-        values = json_files.file_values(source)
+        values = file_values(source)
         return ((line, item) for line, value in values for item in (value if isinstance(value, list) else [value]))
     if opening.startswith("{"):
-        return json_files.line_values(source)
-    for number, line in lines[:TITLE_LINES]:
-        for separator in (candidate for candidate in separators(source) if candidate != " "):
-            table = headed(Table(separator=separator, quoted=True, row_per_line=separator == "\t"), number, line)
-            if names.find(table.header, (*_NAME, "regex")) and names.find(table.header, _LABEL):
-                report_titles(source, table)
-                return tables.table_records(source, table)
+        return line_values(source)
+    tables = [
+        Table(separator=mark, quoted=True, row_per_line=mark == "\t") for mark in separators(source) if mark != " "
+    ]
+    if table := named_table(lines, tables, lambda table: _has_columns(table.header)):
+        report_titles(source, table)
+        return table_records(source, table)
     raise source.error(f"nothing says which are the names and which their labels. {_SHAPES}", lines[0][0])
 
 

@@ -2,50 +2,81 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
+from nercrf.core.result import Result
 from nercrf.corpus.checks import check_splits
-from nercrf.corpus.findings import Corpus, Findings
+from nercrf.corpus.corpus import Corpus
 from nercrf.corpus.load import Data, read_splits
-from nercrf.corpus.options import ReadOptions
+from nercrf.files.findings import Findings, Problem
+from nercrf.files.options import ReadOptions
 
 
-def _spread(lengths: Sequence[int]) -> dict[str, int]:
-    points = np.percentile(lengths or [0], [50, 95, 100], method="nearest").tolist()
-    return dict(zip(("median", "p95", "max"), map(int, points), strict=True))
+@dataclass(frozen=True)
+class Lengths(Result):
+    """In words."""
+
+    median: int
+    p95: int
+    max: int
+
+    @classmethod
+    def of(cls, lengths: Sequence[int]) -> "Lengths":
+        return cls(*map(int, np.percentile(lengths or [0], [50, 95, 100], method="nearest")))
 
 
-def _describe(corpora: Sequence[Corpus]) -> dict[str, Any]:
+@dataclass(frozen=True, kw_only=True)
+class Contents(Result):
+    """What was detected and why, and the counts. `lengths` are those of a `document`, `sentence` and `entity`."""
+
+    format: str | None
+    scheme: str | None
+    encoding: str | None
+    columns: str | None
+    evidence: list[str]
+    documents: int
+    sentences: int
+    words: int
+    entities: int
+    types: dict[str, int]
+    lengths: dict[str, Lengths]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inspection(Contents):
+    splits: dict[str, Contents]
+    problems: list[Problem]
+
+
+def _contents(corpora: Sequence[Corpus]) -> Contents:
     documents, findings = [document for corpus in corpora for document in corpus.documents], Findings()
-    for key, value in ((k, v) for corpus in corpora for k, values in corpus.findings.detected.items() for v in values):
-        findings.detect(key, value)
+    for key, values in (entry for corpus in corpora for entry in corpus.findings.detected.items()):
+        for value in values:
+            findings.detect(key, value)
     types = Counter(span.label for document in documents for span in document.entities)
-    sentences = [stop - first for document in documents for first, stop in document.sentences()]
-    entities = [len(range(*d.words_between(span.start, span.end))) for d in documents for span in d.entities]
-    return {
-        **{key: findings.get(key) for key in ("format", "scheme", "encoding", "columns")},
-        "evidence": findings.detected.get("evidence", []),
-        "documents": len(documents),
-        "sentences": len(sentences),
-        "words": sum(sentences),
-        "entities": types.total(),
-        "types": dict(sorted(types.items())),
-        "lengths": {
-            "document": _spread([len(d.words) for d in documents]),
-            "sentence": _spread(sentences),
-            "entity": _spread(entities),
-        },
+    sizes = {
+        "document": [len(document.words) for document in documents],
+        "sentence": [stop - first for document in documents for first, stop in document.sentences()],
+        "entity": [
+            len(range(*document.words_between(*span.key[:2]))) for document in documents for span in document.entities
+        ],
     }
+    return Contents(
+        **{key: findings.get(key) for key in ("format", "scheme", "encoding", "columns")},
+        evidence=findings.detected.get("evidence", []),
+        documents=len(documents),
+        sentences=len(sizes["sentence"]),
+        words=sum(sizes["sentence"]),
+        entities=types.total(),
+        types=dict(sorted(types.items())),
+        lengths={name: Lengths.of(lengths) for name, lengths in sizes.items()},
+    )
 
 
-def inspect_data(data: Data, *, reading: ReadOptions | None = None) -> dict[str, Any]:
+def inspect_data(data: Data, *, reading: ReadOptions | None = None) -> Inspection:
     """What was detected, counts (also for each split), lengths in words, and the problems by file and line."""
     corpora = read_splits(data, reading, unnamed="all")
-    return {
-        **_describe(list(corpora.values())),
-        "splits": {name: _describe([corpus]) for name, corpus in corpora.items() if name != "all"},
-        "problems": [asdict(problem) for problem in check_splits(corpora)],
-    }
+    splits = {name: _contents([corpus]) for name, corpus in corpora.items() if name != "all"}
+    return Inspection(**vars(_contents(list(corpora.values()))), splits=splits, problems=check_splits(corpora))

@@ -4,13 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypedDict
 
-import numpy as np
-from numpy.typing import NDArray
-
-from nercrf.chain.linear_chain import Posterior
+from nercrf.core.coverage import WHOLE
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError
-from nercrf.core.tags import WordSpan
 from nercrf.decoding.chains import ChainModel
 from nercrf.decoding.lattices import Lattice, LatticeBatch, with_matches
 from nercrf.decoding.readings import best_readings
@@ -52,13 +48,16 @@ class DecodeOptions:
 @dataclass(frozen=True)
 class Decoder(ChainModel):
     def decode_all(self, lattices: Sequence[Lattice], options: DecodeOptions | None = None) -> list[Document]:
-        options, batch = options or DecodeOptions(), LatticeBatch(self, lattices)
+        return self.decode_batch(LatticeBatch(self, lattices), options)
+
+    def decode_batch(self, batch: LatticeBatch, options: DecodeOptions | None = None) -> list[Document]:
+        options = options or DecodeOptions()
         spans = batch.chains.spans(batch.best_paths())
         scores = batch.chains.probabilities(spans)
         is_kept = scores >= options.min_score
         found = map(with_matches, batch.by_document(spans[is_kept], scores[is_kept]), batch.matches)
         tagged = [
-            replace(document, entities=entities, unlabelled=[], annotated_types=None, candidates=None, readings=None)
+            replace(document, entities=entities, coverage=WHOLE, candidates=None, readings=None)
             for document, entities in zip(batch.documents, found, strict=True)
         ]
         if options.candidates is not None:
@@ -70,22 +69,3 @@ class Decoder(ChainModel):
             for document, readings in zip(tagged, best_readings(batch, options.n_best), strict=True):
                 document.readings = readings
         return tagged
-
-    def decode(self, lattice: Lattice, options: DecodeOptions | None = None) -> Document:
-        return self.decode_all([lattice], options)[0]
-
-    # The same questions of one sentence's emissions, for callers that decode in their own way.
-
-    def _sentence(self, emissions: NDArray[np.float32]) -> LatticeBatch:
-        return LatticeBatch(self, [Lattice(Document.from_words(["_"] * len(emissions)), emissions)])
-
-    def best_spans(self, emissions: NDArray[np.float32]) -> list[WordSpan]:
-        return self.tag_set.decode(self._sentence(emissions).best_paths())
-
-    def probabilities(self, emissions: NDArray[np.float32], spans: list[WordSpan]) -> list[float]:
-        wanted = np.array([(first, stop, self.tag_set.types.index(label)) for first, stop, label in spans], np.int64)
-        scores: list[float] = self._sentence(emissions).chains.probabilities(wanted.reshape(-1, 3)).tolist()
-        return scores
-
-    def posterior(self, emissions: NDArray[np.float32]) -> Posterior:
-        return self.tempered.posterior(np.divide(emissions, self.temperature, dtype=np.float64))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from nercrf.chain.rows import Floats, Integers
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError
-from nercrf.core.span import Span
+from nercrf.core.span import Span, SpanIndex
 from nercrf.decoding.allowed import around_matches
 from nercrf.decoding.chains import ChainModel, Chains, Spans
 
@@ -67,9 +67,15 @@ class LatticeBatch:
 
 
 def with_matches(entities: list[Span], matches: Sequence[Span]) -> list[Span]:
-    """The matches, and the entities beside or inside them. IO tags join two matches that touch, so that span goes."""
+    """The entities, with each match in place of its equal. A match that is part of a longer name is not repeated."""
     if not matches:
         return entities
-    keys, starts = {span.key for span in matches}, {span.start: span.end for span in matches}
-    others = [span for span in entities if span.key not in keys and span.end <= starts.get(span.start, span.end)]
-    return sorted([*matches, *others], key=lambda span: (span.start, -span.end))
+    keys = {span.key for span in matches}
+    others = [span for span in entities if span.key not in keys]
+    index = SpanIndex(others)
+
+    def is_part(match: Span) -> bool:
+        holders = (span for span in index.overlapping(match.start, match.end) if span.label == match.label)
+        return any(span.start < match.start or match.end < span.end for span in holders)
+
+    return sorted([*filterfalse(is_part, matches), *others], key=lambda span: (span.start, -span.end))

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nercrf.chain.linear_chain import Chain
-from nercrf.chain.rows import Floats, Integers
+from nercrf.chain.rows import Floats, Integers, Mask
 from nercrf.core.tags import TagSet
 from nercrf.decoding.chains import ChainModel, Chains
 
@@ -33,10 +33,15 @@ class Translation:
         names = tuple(target.names[index] for index in theirs[used])
         chain = Chain(start[used], moves[np.ix_(used, used)], end[used])
         self._model = ChainModel(TagSet(names, target.scheme), chain, source.temperature)
-        self._sources, self._targets = ours[used], np.eye(len(target))[theirs[used]]
+        self._sources, self._target_ids = ours[used], theirs[used]
+        self._targets = np.eye(len(target))[self._target_ids]
+        reached = self._targets.T @ np.isfinite(chain.transitions) @ self._targets > 0
+        self.is_whole = bool((reached == target.constraints.transitions).all())
+        """Whether the source has a path for every labelling of the target's."""
 
-    def expectations(self, edges: Integers, emissions: NDArray[np.float32]) -> tuple[Floats, Floats]:
-        """`Chains.expectations` of the source's emissions, for the target's tags."""
-        marginals, counts = Chains(self._model, edges, emissions[:, self._sources]).expectations()
+    def expectations(self, edges: Integers, emissions: NDArray[np.float32], allowed: Mask) -> tuple[Floats, Floats]:
+        """`Chains.expectations` of the source's emissions, for the target's tags and given that those are `allowed`."""
+        chains = Chains(self._model, edges, emissions[:, self._sources], allowed[:, self._target_ids])
+        marginals, counts = chains.expectations()
         counts = counts @ self._targets
         return marginals @ self._targets, np.vstack([self._targets.T @ counts[:-2], counts[-2:]])

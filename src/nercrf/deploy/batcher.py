@@ -6,18 +6,15 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
-from nercrf.core.document import Document
-from nercrf.decoding.decoder import DecodeOptions
 from nercrf.decoding.lattices import Lattice
 from nercrf.tagging.tagger import Tagger
 
 # Enough to fill batches of similar lengths, and little enough that the first request of a round is not kept long.
 _ROUND_CHARACTERS = 16_000
-Result = TypeVar("Result")
+Answer = TypeVar("Answer")
 
 
 class Overloaded(Exception):
@@ -44,10 +41,7 @@ class Batcher:
     def waiting(self) -> int:
         return len(self._jobs)
 
-    async def tag(self, texts: list[str], options: DecodeOptions) -> list[Document]:
-        return await self.run(texts, partial(self._tagger.decoder.decode_all, options=options))
-
-    async def run(self, texts: list[str], read: Callable[[list[Lattice]], list[Result]]) -> list[Result]:
+    async def run(self, texts: list[str], read: Callable[[list[Lattice]], list[Answer]]) -> list[Answer]:
         """What `read` makes of the texts' lattices."""
         if self.waiting >= self._max_queue:
             raise Overloaded

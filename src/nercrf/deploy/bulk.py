@@ -1,6 +1,5 @@
 """Tagging a stream of any length into a file or a pipe."""
 
-import gzip
 import json
 import shutil
 import sys
@@ -13,7 +12,15 @@ from typing import Unpack
 
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
-from nercrf.core.files import atomic_path, is_special_file, naming, open_text, publish, write_text
+from nercrf.core.files import (
+    atomic_bytes,
+    is_packed_name,
+    is_special_file,
+    naming,
+    open_text,
+    publish,
+    write_text,
+)
 from nercrf.core.outputs import refuse_replacing, sole_writer
 from nercrf.core.processes import is_first_process, process_count
 from nercrf.core.progress import progress_bar
@@ -85,7 +92,7 @@ def counted(
 
 def _compress(lines: Path, output: Path | None) -> None:
     assert output is not None
-    with atomic_path(output) as staged, lines.open("rb") as plain, gzip.open(staged, "wb", 6) as packed:
+    with atomic_bytes(output) as packed, lines.open("rb") as plain:
         shutil.copyfileobj(plain, packed)
 
 
@@ -147,7 +154,7 @@ def run_bulk(
         if not (output and is_file):
             _write_through(render(counted(tagged, total, visible=not sys.stdout.isatty())), output, finish)
             return
-        finish = finish or (_compress if output.suffix.lower() == ".gz" else None)
+        finish = finish or (_compress if is_packed_name(output) else None)
         partial, note = _partial_of(output), output.with_name(f".{output.name}.settings")
         settings = {"model": tagger.fingerprint, **chosen, **vars(tagger.settings)}
         _note_settings(note, settings, resume=resume and partial.exists())

@@ -9,9 +9,9 @@ from nercrf.core.errors import NercrfError, notices, require_extra
 from nercrf.core.files import atomic_files
 from nercrf.core.settings import Running
 from nercrf.corpus.load import Data
-from nercrf.corpus.options import ReadOptions
 from nercrf.evaluation.evaluate import decoded_pairs, gold_for, lattices_with_progress, read_gold
 from nercrf.evaluation.scores import span_scores
+from nercrf.files.options import ReadOptions
 from nercrf.tagging.onnx_engine import GRAPH_FILE
 from nercrf.tagging.tagger import Tagger
 

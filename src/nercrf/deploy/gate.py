@@ -12,7 +12,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from nercrf.corpus.formats.json_files import to_json
+from nercrf.files.json_values import to_json
 
 # These show nothing of the model or of anyone's text.
 _OPEN_PAGES = ("/", "/health", "/docs", "/openapi.json")

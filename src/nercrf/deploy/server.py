@@ -29,10 +29,9 @@ from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, first_line, notices
 from nercrf.core.markup import Palette
 from nercrf.core.settings import Running
-from nercrf.corpus.formats.json_files import to_json
 from nercrf.decoding.decoder import DecodeOptions
 from nercrf.decoding.lattices import Lattice
-from nercrf.deploy.batcher import Batcher, Overloaded, Result
+from nercrf.deploy.batcher import Answer, Batcher, Overloaded
 from nercrf.deploy.gate import Gate, failure
 from nercrf.deploy.schemas import (
     HubParameters,
@@ -44,6 +43,7 @@ from nercrf.deploy.schemas import (
     hub_reply,
 )
 from nercrf.evaluation.evaluate import as_tagger
+from nercrf.files.json_values import to_json
 from nercrf.pages.reports import pages
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.patterns import RunawayExpression
@@ -95,9 +95,9 @@ def create_app(
     guarded = [Depends(HTTPBearer(auto_error=False))] if token else []
 
     async def answer(
-        client: Request, given: str | list[str], read: Callable[[list[Lattice]], list[Result]]
-    ) -> list[Result]:
-        def counting(lattices: list[Lattice]) -> list[Result]:
+        client: Request, given: str | list[str], read: Callable[[list[Lattice]], list[Answer]]
+    ) -> list[Answer]:
+        def counting(lattices: list[Lattice]) -> list[Answer]:
             words.inc(sum(len(lattice.document.words) for lattice in lattices))
             return read(lattices)
 

@@ -18,8 +18,10 @@ _WITH_A_MODEL = {
 
 def advice(evaluation: Evaluation) -> list[str]:
     total = sum(evaluation.errors.values())
+    silent = f"The labels are silent on {evaluation.unjudged} predictions, which precision and F1 leave out."
+    caveats = [silent] if evaluation.unjudged else []
     if not total:
-        return []
+        return caveats
     kind = max(evaluation.errors, key=lambda kind: evaluation.errors[kind])
     count, gold, predicted = max(
         (
@@ -35,7 +37,7 @@ def advice(evaluation: Evaluation) -> list[str]:
         or f"wrong types, most often {gold} taken for {predicted} ({count}). Add examples that tell them apart."
     )
     flags = _WITH_A_MODEL.get(kind, "") if evaluation.calibration else ""
-    lines = [f"{evaluation.errors[kind]} of {total} errors are {remedy}{flags}"]
+    lines = [*caveats, f"{evaluation.errors[kind]} of {total} errors are {remedy}{flags}"]
     labelled = {label: figures for label, figures in evaluation.per_type.items() if figures.support}
     if len(labelled) > 1:
         label = min(labelled, key=lambda label: labelled[label].f1)

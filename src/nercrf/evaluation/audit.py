@@ -1,7 +1,8 @@
 """Finding wrong labels: the sentences whose labels a model finds least likely."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -9,19 +10,20 @@ import numpy as np
 
 from nercrf.chain.rows import Integers
 from nercrf.core.document import Document
-from nercrf.core.nesting import by_depth
+from nercrf.core.nesting import NestedTagSet, by_depth
+from nercrf.core.result import Result
 from nercrf.core.settings import Running
 from nercrf.core.tags import WordSpan, tag_names
 from nercrf.corpus.load import Data
-from nercrf.corpus.options import ReadOptions
 from nercrf.decoding.allowed import allowed_tags
 from nercrf.decoding.chains import Chains
 from nercrf.decoding.lattices import LatticeBatch
-from nercrf.evaluation.evaluate import as_tagger, gold_for, lattices_with_progress, read_gold
+from nercrf.evaluation.evaluate import as_tagger, labelled_for, lattices_with_progress, read_gold
 from nercrf.evaluation.mistakes import Mistake, mistakes_in
 from nercrf.evaluation.scores import paired
+from nercrf.files.options import ReadOptions
 from nercrf.tagging.tagger import Tagger
-from nercrf.text.alignment import aligned
+from nercrf.text.alignment import Aligned, aligned
 from nercrf.text.segment import segmented
 
 SCORE_MEANING = (
@@ -32,7 +34,7 @@ _LOSS_OF_IMPOSSIBLE_LABELS = 1e9  # JSON has no infinity.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Suspect:
+class Suspect(Result):
     """
     Attributes:
         sentence: Counted from 0 through the data.
@@ -55,8 +57,44 @@ class Suspect:
     changes: list[dict[str, Any]]
     mistakes: list[Mistake] = field(repr=False)
 
-    def to_dict(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(replace(self, mistakes=[])).items() if key != "mistakes"}
+
+class Audit(list[Suspect]):
+    """The most suspect sentences first.
+
+    Attributes:
+        disputed: In how many sentences the model disagrees with the labels; the list may hold fewer.
+        unjudged: The labelled entities on which the model has no say, counted by the reason.
+    """
+
+    def __init__(self, suspects: Iterable[Suspect], top: int, unjudged: Mapping[str, int]) -> None:
+        disputed = [suspect for suspect in suspects if suspect.mistakes]
+        super().__init__(sorted(disputed, key=lambda suspect: (-suspect.score, -suspect.loss, suspect.sentence))[:top])
+        self.disputed, self.unjudged = len(disputed), dict(unjudged)
+
+    @property
+    def summary(self) -> list[str]:
+        agreement = f"The model agrees with every label{' that it can judge' if self.unjudged else ''}."
+        return [
+            f"These are {len(self)} of {self.disputed} disputed sentences. {SCORE_MEANING}" if self else agreement,
+            *(f"Not judged: {count} entities {reason}." for reason, count in self.unjudged.items()),
+        ]
+
+
+def judged_part(tagger: Tagger, document: Document, unjudged: Counter[str]) -> Aligned:
+    """The document with the labels that the model could give. The others are counted, and their words are unknown."""
+    tag_set, document = tagger.decoder.tag_set, segmented(document, tagger.settings.word_rule)
+    fitted = aligned(document, nested=tagger.is_nested)
+    pairs = list(zip(fitted.spans, fitted.document.entities, strict=True))
+    foreign = [span for _, span in pairs if span.label not in tag_set.types]
+    known = [words for words, span in pairs if span.label in tag_set.types]
+    lost = set(tag_set.inexpressible(known) if isinstance(tag_set, NestedTagSet) else ())
+    inner = [span for words, span in pairs if words in lost]
+    unjudged.update(f"of the type {span.label}, which the model lacks" for span in foreign)
+    unjudged.update("that overlap others in a way that the model cannot" for _ in (*fitted.dropped, *inner))
+    kept, gaps = set(fitted.document.entities) - {*foreign, *inner}, [span.key[:2] for span in (*foreign, *inner)]
+    document = replace(fitted.document, entities=[span for _, span in pairs if span in kept], tokenized=True)
+    document.unlabelled = [*document.unlabelled, *gaps]
+    return aligned(document, nested=tagger.is_nested)
 
 
 def _doubts(free: Chains, labelled: Chains, best: Integers) -> Iterator[tuple[float, float]]:
@@ -86,13 +124,12 @@ def _change(mistake: Mistake) -> dict[str, Any]:
     }
 
 
-def suspects_in(tagger: Tagger, documents: Sequence[Document], first_sentences: Iterable[int]) -> Iterator[Suspect]:
+def suspects_in(
+    tagger: Tagger, documents: Sequence[Document], first_sentences: Iterable[int], unjudged: Counter[str]
+) -> Iterator[Suspect]:
     """Every sentence in order. `first_sentences` holds the number of each document's first one."""
-    decoder = tagger.decoder
-    fitted = [
-        aligned(segmented(document, tagger.settings.word_rule), nested=tagger.is_nested) for document in documents
-    ]
-    lattices = lattices_with_progress(tagger, [replace(alignment.document, tokenized=True) for alignment in fitted])
+    decoder, fitted = tagger.decoder, [judged_part(tagger, document, unjudged) for document in documents]
+    lattices = lattices_with_progress(tagger, [alignment.document for alignment in fitted])
     batch = LatticeBatch(decoder, lattices)
     free, best = batch.chains, batch.best_paths()
     allowed = np.concatenate([allowed_tags(alignment, decoder.tag_set) for alignment in fitted])
@@ -126,10 +163,6 @@ def first_sentences(documents: Sequence[Document]) -> list[int]:
     return starts[:-1]
 
 
-def most_suspect(suspects: Iterable[Suspect], top: int) -> list[Suspect]:
-    return sorted(suspects, key=lambda suspect: (-suspect.score, -suspect.loss, suspect.sentence))[:top]
-
-
 def audit(
     model: str | Path | Tagger,
     data: Data,
@@ -138,11 +171,11 @@ def audit(
     split: str = "test",
     reading: ReadOptions | None = None,
     **running: Unpack[Running],
-) -> list[Suspect]:
-    """The `top` sentences whose labels are least likely.
+) -> Audit:
+    """Of the sentences whose labels the model disputes, the `top` least likely.
 
     A model believes what it was trained on: see `audit_by_folds`.
     """
     corpus, tagger = read_gold(data, reading, split, model), as_tagger(model, **running)
-    documents = gold_for(tagger, corpus)
-    return most_suspect(suspects_in(tagger, documents, first_sentences(documents)), top)
+    documents, unjudged = labelled_for(tagger, corpus), Counter[str]()
+    return Audit(suspects_in(tagger, documents, first_sentences(documents), unjudged), top, unjudged)

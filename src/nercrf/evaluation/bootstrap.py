@@ -21,9 +21,9 @@ AnyFigures = TypeVar("AnyFigures", bound=Figures)
 def unit_counts(pairs: Sequence[Pair], types: Sequence[str]) -> Counts:
     """Counts for each document, or each sentence, and type. Shape: (units, types, 3)."""
     by_sentence, columns = len(pairs) < _FEWEST_DOCUMENTS, {label: index for index, label in enumerate(types)}
-    sizes = [max(1, len(gold.sentence_starts)) if by_sentence else 1 for gold, _ in pairs]
+    sizes = [max(1, len(gold.sentence_starts)) if by_sentence else 1 for gold, *_ in pairs]
     counts, origin = np.zeros((sum(sizes), len(types), 3)), 0
-    for (gold, predicted), size in zip(pairs, sizes, strict=True):
+    for (gold, predicted, _), size in zip(pairs, sizes, strict=True):
         wanted = {span.key for span in gold.entities}
         for kind, spans in enumerate(([span for span in predicted if span.key in wanted], predicted, gold.entities)):
             for span in spans:

@@ -44,8 +44,10 @@ def fit_temperature(decoder: Decoder, lattices: Sequence[Lattice], training: Seq
     spans = batch.chains.spans(batch.best_paths())
     known, verdicts = mentions_in(training), []
     for document, entities in zip(batch.documents, batch.by_document(spans, np.ones(len(spans))), strict=True):
-        gold, predicted = paired(document, entities)
+        gold, predicted, _ = paired(document, entities)
         right, judged = {span.key for span in gold.entities}, set(predicted)
+        # Where only some mentions are marked, the right answers can be told and the wrong ones cannot.
+        judged = {span for span in judged if gold.coverage.has_all(span.label)}
         verdicts += [(span in judged, mention(span) not in known, span.key in right) for span in entities]
     is_judged, is_new, is_right = np.array(verdicts, bool).reshape(-1, 3).T
     for chosen in (is_judged & is_new, is_judged):

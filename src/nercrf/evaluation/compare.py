@@ -1,15 +1,15 @@
 """Whether one system is better than another on the same data."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
+from nercrf.core.result import Result
 from nercrf.core.settings import Running
-from nercrf.corpus.findings import Corpus
+from nercrf.corpus.corpus import Corpus
 from nercrf.corpus.load import Data
-from nercrf.corpus.options import ReadOptions
 from nercrf.evaluation.bootstrap import interval, rates, resampled, unit_counts
 from nercrf.evaluation.evaluate import (
     as_tagger,
@@ -21,13 +21,32 @@ from nercrf.evaluation.evaluate import (
 )
 from nercrf.evaluation.score import as_prediction, pairs_from
 from nercrf.evaluation.scores import Pair, Scores, span_scores
+from nercrf.files.options import ReadOptions
 from nercrf.tagging.tagger import Tagger
 
 System = str | Path | Tagger
 
 
+@dataclass(frozen=True)
+class Verdict(Result):
+    text: str
+    label: str
+    correct: bool
+
+
+@dataclass(frozen=True)
+class Difference(Result):
+    """A sentence, with the spans that only the `first` system has, and those that only the `second` has."""
+
+    file: str
+    line: int
+    text: str
+    first: list[Verdict]
+    second: list[Verdict]
+
+
 @dataclass(frozen=True, kw_only=True)
-class Comparison:
+class Comparison(Result):
     """
     Attributes:
         difference: The second system's F1 less the first's.
@@ -41,10 +60,7 @@ class Comparison:
     difference: float
     interval: tuple[float, float]
     significant: bool
-    examples: list[dict[str, Any]]
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+    examples: list[Difference]
 
 
 def _pairs(
@@ -58,7 +74,7 @@ def _pairs(
     return decoded_pairs(tagger.decoder, lattices_with_progress(tagger, gold_for(tagger, gold, type_map)), type_map)
 
 
-def _differences(first: Pair, second: Pair) -> Iterator[dict[str, Any]]:
+def _differences(first: Pair, second: Pair) -> Iterator[Difference]:
     gold, sides = first.gold, {"first": first.predicted, "second": second.predicted}
     right, shared = (
         {span.key for span in gold.entities},
@@ -71,19 +87,11 @@ def _differences(first: Pair, second: Pair) -> Iterator[dict[str, Any]]:
     sentences = list(gold.sentences())
     for index, group in groupby(only, key=lambda difference: gold.sentence_at(difference[0].start)):
         spans, sentence = list(group), gold.span_of_words(*sentences[index], "")
-        yield {
-            "file": gold.source,
-            "line": gold.line_at(sentence.start),
-            "text": sentence.text,
-            **{
-                name: [
-                    {"text": span.text, "label": span.label, "correct": span.key in right}
-                    for span, side in spans
-                    if side == name
-                ]
-                for name in sides
-            },
-        }
+        verdicts = (
+            [Verdict(span.text, span.label, span.key in right) for span, side in spans if side == name]
+            for name in sides
+        )
+        yield Difference(gold.source, gold.line_at(sentence.start), sentence.text, *verdicts)
 
 
 def compare(

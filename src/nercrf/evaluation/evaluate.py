@@ -12,14 +12,15 @@ from nercrf.core.nesting import NESTED
 from nercrf.core.progress import progress_bar
 from nercrf.core.settings import Running
 from nercrf.core.tags import UNTYPED
-from nercrf.corpus.findings import Corpus, announce
+from nercrf.corpus.corpus import Corpus
 from nercrf.corpus.load import Data, read_corpus
-from nercrf.corpus.options import ReadOptions
 from nercrf.decoding.decoder import DecodeOptions, Decoder
 from nercrf.decoding.lattices import Lattice, LatticeBatch
 from nercrf.evaluation.probabilities import CANDIDATE_FLOOR, calibration_of, token_softmax_spans
 from nercrf.evaluation.result import Evaluation, analyse
 from nercrf.evaluation.scores import Pair, paired
+from nercrf.files.findings import announce
+from nercrf.files.options import ReadOptions
 from nercrf.tagging.engine import stored_tags
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.segment import as_segmentation
@@ -50,21 +51,26 @@ def read_gold(
     return corpus
 
 
-def gold_for(tagger: Tagger, corpus: Corpus, type_map: Mapping[str, str] | None = None) -> list[Document]:
-    """The documents that the model is to be judged on, with a notice about the types that it cannot find."""
+def labelled_for(tagger: Tagger, corpus: Corpus) -> list[Document]:
+    """The documents that the model is to be judged on."""
     if tagger.is_segmenter:
         corpus = replace(corpus, documents=list(map(as_segmentation, corpus.documents)))
     corpus.require_labels()
-    renamed = type_map or {}
+    return corpus.documents
+
+
+def gold_for(tagger: Tagger, corpus: Corpus, type_map: Mapping[str, str] | None = None) -> list[Document]:
+    """The same, with a notice about the types that it cannot find."""
+    documents, renamed = labelled_for(tagger, corpus), type_map or {}
     known = {"O", *(renamed.get(label, label) for label in tagger.types)}
-    labels = (renamed.get(span.label, span.label) for document in corpus.documents for span in document.entities)
+    labels = (renamed.get(span.label, span.label) for document in documents for span in document.entities)
     if unknown := Counter(label for label in labels if label not in known):
         notices.warning(
             "The model does not know the types %s; those %d entities count as missed. It knows %s; --map "
             "renames types.",
             ", ".join(sorted(unknown)), unknown.total(), ", ".join(tagger.types),
         )  # fmt: skip
-    return corpus.documents
+    return documents
 
 
 def lattices_with_progress(tagger: Tagger, documents: Sequence[Document]) -> list[Lattice]:
@@ -97,8 +103,11 @@ def evaluate_lattices(
 ) -> Evaluation:
     """The lattices hold their gold entities."""
     best, with_candidates, by_softmax = [], [], []
-    decoded = decoder.decode_all(lattices, DecodeOptions(candidates=CANDIDATE_FLOOR))
-    softmax = token_softmax_spans(LatticeBatch(decoder, lattices))
+    batch = LatticeBatch(decoder, lattices)
+    decoded, softmax = (
+        decoder.decode_batch(batch, DecodeOptions(candidates=CANDIDATE_FLOOR)),
+        token_softmax_spans(batch),
+    )
     for lattice, tagged, rescored in zip(lattices, decoded, softmax, strict=True):
         best.append(paired(lattice.document, tagged.entities, type_map))
         # Of spans that renaming makes the same, the last is kept, and that should be the likeliest.

@@ -15,9 +15,9 @@ from nercrf.core.errors import NercrfError, notices
 from nercrf.core.settings import Running
 from nercrf.core.span import Span
 from nercrf.corpus.load import Data
-from nercrf.corpus.options import ReadOptions
 from nercrf.decoding.decoder import MIN_CANDIDATE_PROBABILITY
 from nercrf.evaluation.evaluate import as_tagger, lattices_with_progress, read_gold
+from nercrf.files.options import ReadOptions
 from nercrf.tagging.tagger import Tagger
 
 _DEVIATIONS = 1.645  # One side of the normal distribution, at 95%.

@@ -8,10 +8,10 @@ from itertools import accumulate, pairwise
 
 import regex
 
-from nercrf.core.document import Document, Offsets
+from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, excerpt, notices, place
-from nercrf.core.span import Span
-from nercrf.corpus.findings import Corpus
+from nercrf.core.span import Offsets, Span
+from nercrf.corpus.corpus import Corpus
 
 _CHARACTER = regex.compile(r"[^\s\p{Cc}\p{Cf}]")  # Splitting into words drops invisible characters too.
 # Fewer differing words in a row than this are other spellings; this many mean that the files have slipped.

@@ -1,17 +1,24 @@
 """Sorting the spans that do not match into kinds of error."""
 
-from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from nercrf.core.document import Document
 from nercrf.core.nesting import depths
-from nercrf.core.span import Span
+from nercrf.core.result import Result
+from nercrf.core.span import Span, SpanIndex
+from nercrf.corpus.checks import spelling_of
 from nercrf.evaluation.scores import Pair
 
 KINDS = ("wrong_type", "wrong_boundary", "wrong_both", "missed", "spurious")
 NOTHING = "O"
+
+
+@dataclass(frozen=True)
+class Recall(Result):
+    recall: float
+    support: int
 
 
 @dataclass(frozen=True)
@@ -36,12 +43,6 @@ class Mistake:
         return "wrong_boundary" if gold.label == predicted.label else "wrong_both"
 
 
-def overlapping(spans: Sequence[Span], start: int, end: int, longest: int) -> list[Span]:
-    """Of spans sorted by start, none longer than `longest`, those that overlap a range."""
-    first, stop = (bisect_left(spans, edge, key=lambda span: span.start) for edge in (start - longest, end))
-    return [span for span in spans[first:stop] if span.end > start]
-
-
 def mistakes_in(pair: Pair) -> list[Mistake]:
     """Each unmatched span is in exactly one mistake. Overlapping ones are coupled, the closest first."""
     right = {span.key for span in pair.gold.entities} & {span.key for span in pair.predicted}
@@ -49,8 +50,8 @@ def mistakes_in(pair: Pair) -> list[Mistake]:
         sorted((s for s in side if s.key not in right), key=lambda s: s.key)
         for side in (pair.gold.entities, pair.predicted)
     )
-    longest = max((span.end - span.start for span in predicted), default=0)
-    couples = [(one, other) for one in gold for other in overlapping(predicted, one.start, one.end, longest)]
+    index = SpanIndex(predicted)
+    couples = [(one, other) for one in gold for other in index.overlapping(one.start, one.end)]
 
     def distance(couple: tuple[Span, Span]) -> tuple[bool, bool, int]:
         one, other = couple
@@ -71,7 +72,7 @@ def confusion(pairs: Iterable[Pair], mistakes: Iterable[Mistake], types: Sequenc
     """Gold type to predicted type to count. O is no span; the diagonal includes wrong boundaries."""
     counts = Counter(
         (label, label)
-        for gold, predicted in pairs
+        for gold, predicted, _ in pairs
         for _, _, label in {s.key for s in gold.entities} & {s.key for s in predicted}
     )
     counts.update(
@@ -82,33 +83,34 @@ def confusion(pairs: Iterable[Pair], mistakes: Iterable[Mistake], types: Sequenc
 
 
 def mention(span: Span) -> str:
-    return "".join(span.text.split())  # The corpora may be tokenised differently.
+    return spelling_of(span.text)
 
 
 def mentions_in(documents: Iterable[Document]) -> set[str]:
     return {mention(span) for document in documents for span in document.entities}
 
 
-def recall_by_depth(pairs: Iterable[Pair]) -> dict[str, dict[str, float]] | None:
+def _recall_by_group(pairs: Iterable[Pair], groups_of: Callable[[Document], Iterable[str]]) -> dict[str, Recall]:
+    outcomes: dict[str, list[bool]] = {}
+    for gold, predicted, _ in pairs:
+        found = {span.key for span in predicted}
+        for span, group in zip(gold.entities, groups_of(gold), strict=True):
+            outcomes.setdefault(group, []).append(span.key in found)
+    return {group: Recall(sum(hits) / len(hits), len(hits)) for group, hits in sorted(outcomes.items())}
+
+
+def recall_by_depth(pairs: Iterable[Pair]) -> dict[str, Recall] | None:
     """At depth 1 an entity lies inside no other. `None` for flat labels."""
-    counts: Counter[tuple[int, bool]] = Counter()
-    for gold, predicted in pairs:
-        found, levels = {span.key for span in predicted}, depths([(span.start, span.end) for span in gold.entities])
-        counts.update((level + 1, span.key in found) for span, level in zip(gold.entities, levels, strict=True))
-    support = {depth: counts[depth, True] + counts[depth, False] for depth, _ in sorted(counts)}
-    recalls = {str(depth): {"recall": counts[depth, True] / size, "support": size} for depth, size in support.items()}
+    recalls = _recall_by_group(
+        pairs, lambda gold: (str(depth + 1) for depth in depths([span.key[:2] for span in gold.entities]))
+    )
     return recalls if len(recalls) > 1 else None
 
 
-def recall_by_novelty(pairs: Iterable[Pair], training: Iterable[Document]) -> dict[str, dict[str, float]]:
+def recall_by_novelty(pairs: Iterable[Pair], training: Iterable[Document]) -> dict[str, Recall]:
     """Recall on the entities whose text is an entity in the training data, and on the others."""
     known = mentions_in(training)
-
-    def outcomes() -> Iterator[tuple[str, bool]]:
-        for gold, predicted in pairs:
-            found = {span.key for span in predicted}
-            yield from (("seen" if mention(span) in known else "unseen", span.key in found) for span in gold.entities)
-
-    counts = Counter(outcomes())
-    support = {group: counts[group, True] + counts[group, False] for group in ("seen", "unseen")}
-    return {group: {"recall": counts[group, True] / max(size, 1), "support": size} for group, size in support.items()}
+    recalls = _recall_by_group(
+        pairs, lambda gold: ("seen" if mention(span) in known else "unseen" for span in gold.entities)
+    )
+    return dict.fromkeys(("seen", "unseen"), Recall(0.0, 0)) | recalls

@@ -53,7 +53,7 @@ class Calibration:
 
 def _outcomes(pairs: Iterable[Pair]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     scores, right = [], []
-    for gold, predicted in pairs:
+    for gold, predicted, _ in pairs:
         wanted = {span.key for span in gold.entities}
         scores += [span.score for span in predicted]
         right += [span.key in wanted for span in predicted]
@@ -86,7 +86,7 @@ def token_softmax_spans(batch: LatticeBatch) -> list[list[Span]]:
 def operating_points(pairs: Sequence[Pair]) -> list[OperatingPoint]:
     """One point for each distinct score, from the highest down."""
     scores, right = _outcomes(pairs)
-    order, support = np.argsort(-scores), max(1, sum(len(gold.entities) for gold, _ in pairs))
+    order, support = np.argsort(-scores), max(1, sum(len(gold.entities) for gold, *_ in pairs))
     scores, found = scores[order], right[order].cumsum()
     last_of_score = np.flatnonzero(np.diff(scores, append=-1))
     return [

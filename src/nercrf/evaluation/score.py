@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from nercrf.core.errors import NercrfError
-from nercrf.corpus.detect.columns import NESTED_LAYER, tag_columns
-from nercrf.corpus.detect.table import sample_rows
-from nercrf.corpus.findings import Corpus, Findings
+from nercrf.corpus.corpus import Corpus
+from nercrf.corpus.formats.column_jobs import NESTED_LAYER, tag_columns
+from nercrf.corpus.formats.column_sample import sample_rows
 from nercrf.corpus.load import Data, name_of, read_corpus
-from nercrf.corpus.options import ReadOptions
-from nercrf.corpus.source import Source
 from nercrf.evaluation.evaluate import read_gold
 from nercrf.evaluation.lineup import lined_up
 from nercrf.evaluation.result import Evaluation, analyse
 from nercrf.evaluation.scores import Pair, paired
+from nercrf.files.options import ReadOptions
+from nercrf.files.source import Source
 
 
 def pairs_from(gold: Corpus, predicted: Corpus, type_map: Mapping[str, str] | None) -> list[Pair]:
@@ -31,7 +31,7 @@ def as_prediction(reading: ReadOptions, gold: Corpus) -> ReadOptions:
 
 
 def _require_two_tag_columns(data: Data, reading: ReadOptions) -> None:
-    source = Source(name_of(data), reading, Findings())
+    source = Source(name_of(data), reading)
     if source.path.is_file():
         sample = sample_rows(source)
         width = sample.table.width
@@ -81,7 +81,7 @@ def score(
             replace(common, tag_column=-1),
         )
     ours = read_gold(gold, gold_reading, split)
-    their_reading = as_prediction(their_reading, ours)
+    their_reading = as_prediction(replace(their_reading, layers=their_reading.layers or ours.has_layers), ours)
     theirs = read_gold(predicted, their_reading, split)
     if strict:
         ours, theirs = (

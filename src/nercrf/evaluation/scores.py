@@ -1,11 +1,12 @@
 """Precision, recall and F1. A span is right when its offsets and its type are those of a gold one."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nercrf.core.document import Document
+from nercrf.core.result import Result
 from nercrf.core.span import Span
 
 
@@ -14,10 +15,12 @@ class Pair(NamedTuple):
 
     gold: Document
     predicted: list[Span]
+    unjudged: Sequence[Span] = ()
+    """The other predictions, on which the labels are silent."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Figures:
+class Figures(Result):
     precision: float = 0.0
     recall: float = 0.0
     f1: float = 0.0
@@ -32,6 +35,12 @@ class Scores(Figures):
 
     per_type: dict[str, Figures] = field(default_factory=dict)
     macro: Figures = field(default_factory=Figures)
+
+    @staticmethod
+    def from_dict(stored: Mapping[str, Any]) -> "Scores":
+        per_type = {label: Figures(**figures) for label, figures in stored["per_type"].items()}
+        overall = {name: stored[name] for name in vars(Figures())}
+        return Scores(**overall, per_type=per_type, macro=Figures(**stored["macro"]))
 
 
 def _renamed(spans: Iterable[Span], type_map: Mapping[str, str]) -> list[Span]:
@@ -64,12 +73,13 @@ def _run_on(gold: Document, predicted: list[Span]) -> list[Span]:
 def paired(gold: Document, predicted: Iterable[Span], type_map: Mapping[str, str] | None = None) -> Pair:
     """Rename types on both sides (to O, to drop one), and keep the predictions that the labels can judge."""
     type_map = type_map or {}
-    annotated = gold.annotated_types and frozenset(type_map.get(label, label) for label in gold.annotated_types)
-    gold = replace(gold, entities=_renamed(gold.entities, type_map), annotated_types=annotated)
+    gold = replace(gold, entities=_renamed(gold.entities, type_map), coverage=gold.coverage.renamed(type_map))
     found = sorted(_renamed(predicted, type_map), key=lambda span: span.key)
     if gold.unlabelled:
         gold = replace(gold, entities=_run_on(gold, found))
-    return Pair(gold, list(filter(gold.can_judge, found)))
+    verdicts = list(map(gold.can_judge, found))
+    unjudged = [span for span, is_judged in zip(found, verdicts, strict=True) if not is_judged]
+    return Pair(gold, [span for span, is_judged in zip(found, verdicts, strict=True) if is_judged], unjudged)
 
 
 def span_scores(pairs: Iterable[Pair]) -> Scores:
@@ -80,7 +90,7 @@ def span_scores(pairs: Iterable[Pair]) -> Scores:
     """
     from seqeval.metrics import classification_report  # It imports scikit-learn, which is slow.
 
-    keys = [({span.key for span in gold.entities}, {span.key for span in predicted}) for gold, predicted in pairs]
+    keys = [({span.key for span in gold.entities}, {span.key for span in predicted}) for gold, predicted, _ in pairs]
     types = sorted({key[2] for sides in keys for side in sides for key in side})
     if not types:
         return Scores()
@@ -102,3 +112,21 @@ def span_scores(pairs: Iterable[Pair]) -> Scores:
 
     per_type = {label: figures(str(index)) for index, label in enumerate(types)}
     return Scores(**vars(figures("micro avg")), per_type=per_type, macro=figures("macro avg"))
+
+
+def estimated_figures(pairs: Sequence[Pair], marking_rate: float) -> Figures:
+    """For labels that mark only `marking_rate` of the mentions of some types, so that precision cannot be counted.
+
+    A model finds an unmarked mention as often as a marked one, which tells how many unjudged predictions are right.
+    """
+    counted, found_marked, unjudged = span_scores(pairs), 0, 0
+    for pair in pairs:
+        is_sampled, keys = pair.gold.coverage.has_some, {span.key for span in pair.gold.entities}
+        found_marked += sum(is_sampled(span.label) and span.key in keys for span in pair.predicted)
+        unjudged += sum(is_sampled(span.label) for span in pair.unjudged)
+    if not unjudged or not counted.recall:
+        return counted
+    right = counted.recall * counted.support + min(unjudged, found_marked * (1 / marking_rate - 1))
+    precision, recall = right / (sum(len(pair.predicted) for pair in pairs) + unjudged), counted.recall
+    f1 = 2 * precision * recall / (precision + recall)
+    return Figures(precision=precision, recall=recall, f1=f1, support=counted.support)

@@ -46,7 +46,7 @@ class TorchEngine:
         self.labels = label_names(model.config)
         # On a CPU, small batches stay in the cache; a GPU needs large ones to be busy.
         self.batch_pieces = 1024 if model.device.type == "cpu" else 32768
-        self.works_ahead = model.device.type == "cuda"
+        self.works_ahead, self.least_batches_ahead = model.device.type == "cuda", 1
         settings = model.config.settings if isinstance(model.config, CrfConfig) else TaggingSettings()
         self.longest_row = huggingface.longest_row(model)
         self.settings = replace(settings, window=min(settings.window, self.longest_row))

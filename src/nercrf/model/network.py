@@ -14,7 +14,7 @@ from transformers.modeling_outputs import TokenClassifierOutput
 from nercrf.core.errors import NercrfError
 from nercrf.core.nesting import NestedTagSet
 from nercrf.core.stored import require_version
-from nercrf.core.tags import IGNORE, Tag, has_prefix
+from nercrf.core.tags import IGNORE, Tag, TagSet, has_prefix
 from nercrf.crf import CRF
 from nercrf.model import huggingface
 from nercrf.model.config import FORMAT_VERSION, CrfConfig, label_names
@@ -128,22 +128,31 @@ class CrfForTokenClassification(PreTrainedModel):
     def _inherit_head(self, source: PreTrainedModel) -> None:
         if isinstance(source, CrfForTokenClassification) and source.case_embedding is not None:
             self.case_embedding = source.case_embedding
-        if self._features is not None or getattr(source, "_features", None) is not None:
-            if label_names(source.config) == label_names(self.config):  # A nested head's outputs are not tags.
-                self.classifier, self.crf = source.get_submodule("classifier"), source.get_submodule("crf")  # type: ignore[assignment]
-            return
-        known = {Tag.parse(name): index for index, name in enumerate(label_names(source.config))}
+        is_ours = isinstance(source, CrfForTokenClassification)
+        theirs = source.config.tag_set if is_ours else TagSet.from_names(label_names(source.config))
+        known, projection = (
+            {stack: index for index, stack in enumerate(theirs.stacks)},
+            huggingface.projection_of(source),
+        )
+        bias = projection.weight.new_zeros(len(projection.weight)) if projection.bias is None else projection.bias
+        rows = torch.cat([projection.weight, bias[:, None]], 1)
+        if isinstance(theirs, NestedTagSet):
+            rows = torch.from_numpy(theirs.features) @ rows
         # Going from BIO to BIOES, a single word starts as a beginning does, and an end as an inside.
         nearest = {"S": "B", "E": "I", "B": "I"}
         pairs = [
-            (index, known.get(tag, known.get(Tag(nearest.get(tag.role, ""), tag.label))))
-            for index, tag in enumerate(self.config.tag_set.tags)
+            (index, known.get(stack, known.get(tuple(Tag(nearest.get(role, ""), label) for role, label in stack))))
+            for index, stack in enumerate(self.config.tag_set.stacks)
         ]
         new, old = torch.tensor([pair for pair in pairs if pair[1] is not None], dtype=torch.long).view(-1, 2).T
-        projection = huggingface.projection_of(source)
-        self.classifier.weight[new] = projection.weight[old]
-        if projection.bias is not None:
-            self.classifier.bias[new] = projection.bias[old]
+        head = torch.cat([self.classifier.weight, self.classifier.bias[:, None]], 1)
+        if self._features is None:
+            head[new] = rows[old]
+        else:  # A nested head's outputs are summed into tags, so this is the least change that gives those rows.
+            features = torch.from_numpy(self._features)[new]
+            head += torch.linalg.pinv(features) @ (rows[old] - features @ head)
+        self.classifier.weight.copy_(head[:, :-1])
+        self.classifier.bias.copy_(head[:, -1])
         if isinstance(source, CrfForTokenClassification) and self.config.head == "crf":
             self.crf.start_transitions[new] = source.crf.start_transitions[old]
             self.crf.end_transitions[new] = source.crf.end_transitions[old]

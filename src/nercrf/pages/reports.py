@@ -14,12 +14,13 @@ from nercrf.core.document import Document
 from nercrf.core.files import atomic_text
 from nercrf.core.markup import Closing, Opening, Palette, highlighted, nested_parts
 from nercrf.core.nesting import NestedTagSet
-from nercrf.core.span import Span
+from nercrf.core.span import Span, SpanIndex
 from nercrf.decoding.decoder import Decoder
 from nercrf.evaluation.advice import advice
-from nercrf.evaluation.audit import SCORE_MEANING, Suspect
-from nercrf.evaluation.mistakes import KINDS, Mistake, overlapping
-from nercrf.evaluation.result import Evaluation, History, Standing
+from nercrf.evaluation.audit import Audit
+from nercrf.evaluation.history import History, Standing
+from nercrf.evaluation.mistakes import KINDS, Mistake
+from nercrf.evaluation.result import Evaluation
 
 _CONTEXT_CHARACTERS = 100
 
@@ -57,52 +58,48 @@ def marked_text(text: str, spans: Sequence[Span], palette: Palette, focus: Seque
     return list(map(written, nested_parts(text, spans)))
 
 
-def _in_context(mistakes: Sequence[Mistake], longest: int, palette: Palette) -> dict[str, Any]:
+def _in_context(mistakes: Sequence[Mistake], sides: Sequence[SpanIndex], palette: Palette) -> dict[str, Any]:
     """Mistakes of one sentence in their text, as gold and as predicted."""
-    document, predicted = mistakes[0].pair
+    document = mistakes[0].pair.gold
     focus = [span for mistake in mistakes for span in (mistake.gold, mistake.predicted) if span]
     low, high = min(span.start for span in focus), max(span.end for span in focus)
     starts, index = [*document.sentence_starts, len(document.words)], document.sentence_at(low)
     first, stop = document.words_between(low - _CONTEXT_CHARACTERS, high + _CONTEXT_CHARACTERS)
     start = min(low, document.words[max(first, starts[index])][0])
     end = max(high, document.words[min(stop, starts[index + 1]) - 1][1])
+    shown = [side.overlapping(start, end) for side in sides]
+    # An ellipsis inside a mark shows that the context cuts through it.
+    lead = "…" * any(span.start < start for spans in shown for span in spans)
+    trail = "…" * any(span.end > end for spans in shown for span in spans)
+    text, origin = lead + document.text[start:end] + trail, start - len(lead)
 
-    def moved(span: Span) -> Span:
-        return replace(span, start=max(span.start, start) - start, end=min(span.end, end) - start)
+    def clipped(spans: Sequence[Span]) -> list[Span]:
+        return [
+            replace(span, start=max(span.start - origin, 0), end=min(span.end - origin, len(text))) for span in spans
+        ]
 
-    def line(spans: Sequence[Span]) -> list[object]:
-        shown = list(map(moved, overlapping(spans, start, end, longest)))
-        return marked_text(document.text[start:end], shown, palette, list(map(moved, focus)))
-
-    return {
-        "changes": [
-            {
-                "kind": mistake.kind,
-                "types": [span.label for span in (mistake.gold, mistake.predicted) if span],
-                "text": shorten(mistake.span.text, 30, placeholder="…") if len(mistakes) > 1 else "",
-                "place": str(document.place_of(mistake.span)),
-            }
-            for mistake in mistakes
-        ],
-        "gold": line(document.entities),
-        "predicted": line(predicted),
-    }
+    gold, predicted = (marked_text(text, clipped(spans), palette, clipped(focus)) for spans in shown)
+    changes = [
+        {
+            "kind": mistake.kind,
+            "types": [span.label for span in (mistake.gold, mistake.predicted) if span],
+            "text": shorten(mistake.span.text, 30, placeholder="…") if len(mistakes) > 1 else "",
+            "place": str(document.place_of(mistake.span)),
+        }
+        for mistake in mistakes
+    ]
+    return {"changes": changes, "gold": gold, "predicted": predicted}
 
 
 def _listing(groups: Sequence[Sequence[Mistake]], notes: Iterable[str], palette: Palette) -> dict[str, Any]:
-    pairs = {id(mistake.pair): mistake.pair for group in groups for mistake in group}.values()
-    longest = max(
-        (span.end - span.start for gold, predicted in pairs for span in (*gold.entities, *predicted)),
-        default=0,
-    )
+    pairs = {id(group[0].pair): group[0].pair for group in groups}
+    sides = {key: [SpanIndex(pair.gold.entities), SpanIndex(pair.predicted)] for key, pair in pairs.items()}
     items: list[dict[str, Any]] = [
-        _in_context(group, longest, palette) | {"note": note} for group, note in zip(groups, notes, strict=True)
+        _in_context(group, sides[id(group[0].pair)], palette) | {"note": note}
+        for group, note in zip(groups, notes, strict=True)
     ]
-    return {
-        "entries": items,
-        "kinds": KINDS,
-        "types": sorted({label for item in items for change in item["changes"] for label in change["types"]}),
-    }
+    types = {label for item in items for change in item["changes"] for label in change["types"]}
+    return {"entries": items, "kinds": KINDS, "types": sorted(types)}
 
 
 def _evaluation_values(evaluation: Evaluation) -> dict[str, Any]:
@@ -121,29 +118,21 @@ def write_evaluation_report(evaluation: Evaluation, path: str | Path, title: str
     _write(path, "evaluation.html", title=title, **_evaluation_values(evaluation))
 
 
-def write_audit_report(
-    suspects: Sequence[Suspect], path: str | Path, title: str = "Audit", types: Sequence[str] = ()
-) -> None:
+def write_audit_report(audit: Audit, path: str | Path, title: str = "Audit", types: Sequence[str] = ()) -> None:
     """`types` are the model's, which then have the colours that they have on its other pages."""
-    disputed = [suspect for suspect in suspects if suspect.mistakes]
-    palette = Palette(types or (span.label for suspect in disputed for span in suspect.mistakes[0].pair.predicted))
-    listing = _listing(
-        [suspect.mistakes for suspect in disputed], (f"score {suspect.score:.2f}" for suspect in disputed), palette
-    )
-    _write(path, "audit.html", title=title, listing=listing, meaning=SCORE_MEANING)
+    palette = Palette(types or (span.label for suspect in audit for span in suspect.mistakes[0].pair.predicted))
+    notes = (f"score {suspect.score:.2f}" for suspect in audit)
+    listing = _listing([suspect.mistakes for suspect in audit], notes, palette)
+    _write(path, "audit.html", title=title, listing=listing, summary=audit.summary)
 
 
 def write_training_report(
-    path: str | Path,
-    *,
+    path: Path,
     title: str,
-    epochs: Sequence[Mapping[str, Any]],
-    loss_curve: Sequence[tuple[int, float]],
+    history: History,
     decoder: Decoder,
     test: Evaluation | None,
-    ending: str = "",
-    agreement: str = "",
-    standings: Mapping[str, Standing] | None = None,
+    standings: Mapping[str, Standing],
 ) -> None:
     tag_set = decoder.tag_set
     size = len(tag_set.flat if isinstance(tag_set, NestedTagSet) else tag_set)  # The tags of one entity come first.
@@ -152,18 +141,8 @@ def write_training_report(
     largest = max(float(np.abs(scores[np.isfinite(scores)]).max()), 1e-9)
     cells = [[(score, score / largest) if np.isfinite(score) else None for score in row] for row in scores.tolist()]
     values = _evaluation_values(test) if test else {"result": None}
-    _write(
-        path,
-        "training.html",
-        title=title,
-        epochs=epochs,
-        loss_curve=loss_curve,
-        history=History(epochs, max(reversed(epochs), key=lambda epoch: epoch["f1"]), loss_curve, ending, agreement),
-        standings=standings,
-        tags=tag_set.names[:size],
-        transitions=cells,
-        **values,
-    )
+    values |= {"history": history, "standings": standings, "tags": tag_set.names[:size], "transitions": cells}
+    _write(path, "training.html", title=title, **values)
 
 
 def entities_page(documents: Iterable[Document], types: Sequence[str] = ()) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -27,17 +28,22 @@ _MODEL_FILES = (
 
 
 class Engine(Protocol):
-    """Further attributes are optional.
-
-    One that `sees_padding` is given rows of one length. One that `works_ahead` has `start(batch)`, which returns
-    at once with a function that waits for the emissions. That is used from `least_batches_ahead` batches on.
-    """
+    """One that `works_ahead` is given `least_batches_ahead` batches or more through `start`."""
 
     labels: list[str]
     settings: TaggingSettings
     tokenizer_json: str
     longest_row: int
     batch_pieces: int
+    works_ahead: bool
+    least_batches_ahead: int
+
+    @property
+    def sees_padding(self) -> bool:
+        """If so, it is given rows of one length."""
+
+    def start(self, batch: Batch) -> Callable[[], NDArray[np.float32]]:
+        """Returns at once, with a function that waits for the emissions."""
 
     @property
     def transitions(self) -> list[NDArray[np.float32]] | None:

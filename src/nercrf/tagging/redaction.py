@@ -170,7 +170,8 @@ class Redactor:
 
     def suspects(self, lattices: Sequence[Lattice]) -> list[Suspects]:
         decoder, types = self._decoder, self._decoder.tag_set.types
-        tagged, batch = decoder.decode_all(lattices), LatticeBatch(decoder, lattices)
+        batch = LatticeBatch(decoder, lattices)
+        tagged = decoder.decode_batch(batch)
         holds = decoder.tag_set.held_types & np.isin(types, self.types)
         marginals = batch.chains.marginals()
         scores, likeliest = (marginals @ holds.any(1)).clip(max=1), (marginals @ holds).argmax(1).tolist()

@@ -28,7 +28,7 @@ def _with_doubt(tagger: Tagger, pool: Iterable[Document]) -> Iterator[tuple[floa
         surprise = chains.log_partitions() - chains.path_scores(batch.best_paths())
         totals = np.add.reduceat(surprise, chains.edges.searchsorted(batch.word_edges[:-1])).clip(min=0)
         doubts = -np.expm1(-totals / np.diff(batch.word_edges))
-        yield from zip(doubts.tolist(), tagger.decoder.decode_all(group), strict=True)
+        yield from zip(doubts.tolist(), tagger.decoder.decode_batch(batch), strict=True)
 
 
 def select(

@@ -9,8 +9,6 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Unpack, overload
 
-import numpy as np
-
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.nesting import NESTED, stored_tag_set
@@ -22,16 +20,13 @@ from nercrf.decoding.lattices import Lattice
 from nercrf.tagging.engine import Engine, fingerprint, load_engine
 from nercrf.tagging.inputs import as_documents
 from nercrf.tagging.redaction import Redacted, Redacting, Redactor
-from nercrf.text.batches import by_length, collate
 from nercrf.text.patterns import Patterns
-from nercrf.text.pieces import PieceEncoder, Pieces
+from nercrf.text.pieces import PieceEncoder
+from nercrf.text.scoring import LEAST_ROW_FILL, WordBatches
 from nercrf.text.segment import segmented
-from nercrf.text.windows import Window, overlapping_windows
 
 # Sorting this many batches' worth of text by length leaves little padding.
 _BATCHES_SORTED_TOGETHER, _MOST_PIECES_TOGETHER = 32, 131_072
-# Less text than that, as in a server's round, is better run in smaller batches than padded.
-_LEAST_ROW_FILL = 0.9
 _SCHEME_PROBE = "Yesterday Maria Schmidt flew from Paris to London to meet John Smith of Microsoft in Germany."
 
 
@@ -168,17 +163,13 @@ class Tagger:
 
     def _scored_groups(self, texts: Iterable[str | Document]) -> Iterator[tuple[list[Document], list[Lattice]]]:
         """While the engine works on one group, the host prepares the next and decodes the last."""
-        started, lead = deque[tuple[list[Document], Callable[[], list[Lattice]]]](), int(self._works_ahead)
+        started, lead = deque[tuple[list[Document], Callable[[], list[Lattice]]]](), int(self.engine.works_ahead)
         for group in self._groups(texts):
             started.append((group, self._start(group)))
             if len(started) > lead:
                 earliest, finish = started.popleft()
                 yield earliest, finish()
         yield from ((group, finish()) for group, finish in started)
-
-    @property
-    def _works_ahead(self) -> bool:
-        return bool(getattr(self.engine, "works_ahead", False))
 
     def _groups(self, texts: Iterable[str | Document]) -> Iterator[list[Document]]:
         group: list[Document] = []
@@ -192,39 +183,18 @@ class Tagger:
         if group:
             yield group
 
-    def _windows(self, index: int, document: Document, pieces: Pieces) -> Iterator[Window]:
-        stretches = document.sentences() if self.settings.context == "sentence" else [(0, len(document.words))]
-        for first, stop in stretches:
-            yield from overlapping_windows(index, pieces, first, stop, self.encoder.capacity, self.settings.overlap)
-
     def _start(self, given: list[Document]) -> Callable[[], list[Lattice]]:
         split = (segmented(document, self.settings.word_rule) for document in given)
         documents, matches = zip(
             *(self.patterns.matched(document) if self.patterns else (document, []) for document in split), strict=True
         )
-        pieces = [self.encoder.encode(document.word_texts) for document in documents]
-        windows = [
-            window
-            for index, pair in enumerate(zip(documents, pieces, strict=True))
-            for window in self._windows(index, *pair)
-        ]
-        emissions = [np.empty((len(document.words), len(self.engine.labels)), np.float32) for document in documents]
-        fill = 1.0 if len(windows) > 1 and getattr(self.engine, "sees_padding", False) else _LEAST_ROW_FILL
-        batches = [
-            collate(rows, pieces, self.encoder)
-            for rows in by_length(windows, self.encoder, self.engine.batch_pieces, fill)
-        ]
-        is_ahead = self._works_ahead and len(batches) >= getattr(self.engine, "least_batches_ahead", 1)
-        start = getattr(self.engine, "start", None) if is_ahead else None
-        results = [start(batch) if start else partial(self.engine.emissions, batch) for batch in batches]
-
-        def finish() -> list[Lattice]:
-            for batch, result in zip(batches, results, strict=True):
-                for window, scores, columns in zip(batch.windows, result(), batch.first_pieces, strict=True):
-                    emissions[window.document][window.own_first : window.own_stop] = scores[columns]
-            return list(map(Lattice, documents, emissions, matches))
-
-        return finish
+        engine, fill = self.engine, 1.0 if self.engine.sees_padding else LEAST_ROW_FILL
+        words = WordBatches(documents, self.encoder, self.settings, engine.batch_pieces, fill)
+        is_ahead = engine.works_ahead and len(words.batches) >= engine.least_batches_ahead
+        waits = [engine.start(batch) if is_ahead else partial(engine.emissions, batch) for batch in words.batches]
+        return lambda: list(
+            map(Lattice, documents, words.by_word((wait() for wait in waits), len(engine.labels)), matches)
+        )
 
     def _with_probed_scheme(self, tag_set: TagSet) -> TagSet:
         if self._answers_in_iob1():

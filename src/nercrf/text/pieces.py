@@ -1,6 +1,7 @@
 """Words to sub-word pieces. Each word is encoded alone, so its pieces never depend on its neighbours."""
 
 import hashlib
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -75,7 +76,8 @@ class PieceEncoder:
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
     def _word(self, word: str) -> tuple[list[int], int]:
-        encodable = word.encode("utf-8", "replace").decode()  # The tokenizer raises on a lone surrogate.
+        # The tokenizer raises on a lone surrogate, and knows a letter with its accent only as one character.
+        encodable = unicodedata.normalize("NFC", word.encode("utf-8", "replace").decode())
         ids = self._ids(self._space + encodable)
         if self._special.intersection(ids):  # A Unigram vocabulary matches a typed </s> like any other piece.
             ids = [piece for character in encodable for piece in self._ids(character)]
@@ -86,7 +88,7 @@ class PieceEncoder:
                 self._word_limit,
             )
         # A word of invisible characters has no pieces, and would shift every later label.
-        return (ids or self._unknown)[: self._word_limit], word_shape(word)
+        return (ids or self._unknown)[: self._word_limit], word_shape(encodable)
 
     def encode(self, words: Sequence[str]) -> Pieces:
         encoded = [self._cached_word(word[:_MAX_WORD_CHARACTERS]) for word in words]

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from nercrf.core.document import Document, Offsets
+from nercrf.core.coverage import WHOLE
+from nercrf.core.document import Document
 from nercrf.core.settings import WordRule
-from nercrf.core.span import Span
+from nercrf.core.span import Offsets, Span, spans_within
 from nercrf.core.tags import UNTYPED
 from nercrf.text.sentences import sentence_starts
 from nercrf.text.words import has_spaceless_script, split_given_word, split_words
@@ -16,7 +17,7 @@ def segmented(document: Document, rule: WordRule = "standard") -> Document:
     text = document.text
     if not document.tokenized:
         words = split_words(text, rule)
-        return replace(document, words=words, sentence_starts=sentence_starts(text, words, document.edition))
+        return replace(document, words=words, sentence_starts=sentence_starts(text, words))
     if rule != "characters" and not has_spaceless_script(text):
         return document
     return with_words_cut(document, (split_given_word(text, word, rule) for word in document.words))
@@ -40,7 +41,7 @@ def as_segmentation(document: Document) -> Document:
     if document.entities and all(span.label == UNTYPED for span in document.entities):
         return document
     segments = [Span(start, end, UNTYPED) for start, end in document.words]
-    return replace(document, entities=segments, unlabelled=[], annotated_types=None)
+    return replace(document, entities=segments, coverage=WHOLE)
 
 
 def sentence_documents(document: Document) -> Iterator[Document]:
@@ -58,17 +59,10 @@ def sentence_documents(document: Document) -> Iterator[Document]:
         yield replace(
             document,
             text=document.text[start:end],
-            entities=[replace(span, start=span.start - start, end=span.end - start) for span in inside],
+            entities=spans_within(inside, start, end),
             words=[(begin - start, finish - start) for begin, finish in document.words[first:stop]],
             sentence_starts=[0],
-            unlabelled=[
-                (max(a, start) - start, min(b, end) - start) for a, b in document.unlabelled if a < end and b > start
-            ],
-            rejected=[
-                replace(span, start=span.start - start, end=span.end - start)
-                for span in document.rejected
-                if start <= span.start and span.end <= end
-            ],
+            coverage=document.coverage.within(start, end),
             line=document.place_at(start).line,
             span_places={
                 (span.start - start, span.end - start, span.label): document.span_places[span.key]

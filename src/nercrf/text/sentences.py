@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from nercrf.core.document import EDITION, Offsets
+from nercrf.core.span import Offsets
 from nercrf.text.words import COMPANY_SUFFIXES
 
 _STOPS = frozenset(".!?…。！？｡।॥؟۔።։")
@@ -50,14 +50,14 @@ def _short_list_lines(lines: list[str]) -> set[int]:
     return found
 
 
-def _deliberate_line_ends(text: str, edition: int) -> Iterator[int]:
+def _deliberate_line_ends(text: str) -> Iterator[int]:
     """The offsets after empty lines, in lists, and after lines that end though the next word would have fitted.
 
     Any other line may just have been wrapped, perhaps in the middle of a name.
     """
     lines, offset = text.splitlines(keepends=True), 0
     widths = [len(line.rstrip()) for line in lines]
-    listed = _short_list_lines(lines) if edition > 1 and len(lines) > 1 else ()
+    listed = _short_list_lines(lines) if len(lines) > 1 else ()
     for index, following in enumerate(lines[1:]):
         offset += len(lines[index])
         word = _FIRST_WORD.match(following)[1]  # type: ignore[index]
@@ -78,9 +78,9 @@ def _ends_sentence(stop: str, following: str, *, spaced: bool) -> bool:
     return following.rstrip(".").title() not in COMPANY_SUFFIXES
 
 
-def sentence_starts(text: str, words: list[Offsets], edition: int = EDITION) -> list[int]:
+def sentence_starts(text: str, words: list[Offsets]) -> list[int]:
     starts: list[int] = []
-    line_ends = _deliberate_line_ends(text, edition)
+    line_ends = _deliberate_line_ends(text)
     stop, previous_end, line_end = "", 0, 0
     for index, (start, end) in enumerate(words):
         if stop and start == previous_end and text[start] in _CLOSERS and end == start + 1:

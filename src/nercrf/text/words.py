@@ -2,8 +2,8 @@
 
 import regex
 
-from nercrf.core.document import Offsets
 from nercrf.core.settings import WordRule
+from nercrf.core.span import Offsets
 
 # Scripts written without spaces: an entity may start at any character, so each one is a word.
 _SPACELESS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -44,7 +44,7 @@ def _word_pattern(*, join_hyphens: bool) -> regex.Pattern[str]:
         r"[A-Za-z0-9][A-Za-z0-9._+-]{0,63}+@[A-Za-z0-9-]{1,63}+(?:\.[A-Za-z0-9-]+)+",
         rf"(?:{abbreviations})\.(?!\.\.|\p{{Ll}})",
         rf"(?:{_LETTER}(?<!\d)\.){{2,8}}(?!\p{{Ll}}){tail}",
-        r"(?:[\p{Lu}--I]|(?<!\p{Ll} )I|v)\.(?=\s{0,3}\p{Lu})|No\.(?= \d)",  # Initials, but not "so do I."
+        r"(?:\p{Lu}\p{M}+|[\p{Lu}--I]|(?<!\p{Ll} )I|v)\.(?=\s{0,3}\p{Lu})|No\.(?= \d)",  # Initials, but not "so do I."
         r"(?<=^ ?|\n ?)\d{1,3}\.(?= )",  # The number of a list item.
         rf"[A-Za-z]{{2,6}}(?={_NEGATION})|{_NEGATION}|(?<=[\w.)] ?)['’]{_CLITIC}(?![-'’])",
         r"(?:l|d|qu|dell|nell|all)['’](?=\p{L}{3})",

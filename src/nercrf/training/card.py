@@ -1,16 +1,17 @@
 """The model card that every checkpoint carries."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from nercrf.core.document import Document
-from nercrf.evaluation.result import History, Standing
-from nercrf.evaluation.scores import Scores
-from nercrf.training.data import Splits
+from nercrf.evaluation.history import Epoch, History
+from nercrf.evaluation.scores import Figures
+from nercrf.training.folder import TrainingResult
+from nercrf.training.labels.splits import Splits
 from nercrf.training.recipe import Recipe
 from nercrf.training.recipe_file import dump_recipe
 
@@ -54,14 +55,8 @@ def _without_paths(recipe: Recipe) -> Recipe:
     return Recipe.model_validate(settings)
 
 
-def model_card(
-    recipe: Recipe,
-    splits: Splits,
-    types: Sequence[str],
-    history: History,
-    test: Scores | None,
-    standings: Mapping[str, Standing],
-) -> str:
+def model_card(splits: Splits, types: Sequence[str], history: History, result: TrainingResult) -> str:
+    recipe, test, standings = splits.recipe, result.test, result.distillation
     header: dict[str, Any] = {
         "library_name": "nercrf",
         "pipeline_tag": "token-classification",
@@ -70,11 +65,9 @@ def model_card(
     if not Path(recipe.model.backbone).exists():
         header["base_model"] = recipe.model.backbone
     recipe = _without_paths(recipe)
-    scores = {"validation": history.kept}
+    scores: dict[str, Epoch | Figures] = {"validation": history.kept}
     if test:
-        scores |= {"test": vars(test)} | {
-            f"test, {_plain(label)}": vars(figures) for label, figures in test.per_type.items()
-        }
+        scores |= {"test": test} | {f"test, {_plain(label)}": figures for label, figures in test.per_type.items()}
     lines = [
         f"---\n{yaml.safe_dump(header)}---\n",
         f"# {_plain(recipe.model.backbone)} for {_plain(', '.join(types))}\n",
@@ -84,9 +77,8 @@ def model_card(
         f"## Scores\n\nExact spans, by Viterbi decoding. {history.story}\n",
         "| Data | Precision | Recall | F1 | Entities |\n|---|---|---|---|---|",
         *(
-            f"| {name} | "
-            f"{' | '.join(format(100 * figures[key], '.2f') for key in ('precision', 'recall', 'f1'))} | {figures['support']} |"
-            for name, figures in scores.items()
+            f"| {name} | {100 * row.precision:.2f} | {100 * row.recall:.2f} | {100 * row.f1:.2f} | {row.support} |"
+            for name, row in scores.items()
         ),
         "\n## Data\n\n| Split | Source | Words | Entities |\n|---|---|---|---|",
         *(
@@ -94,11 +86,8 @@ def model_card(
             for name in ("train", "validation", "test")
             if (documents := getattr(splits, name))
         ),
-        *(["\n## Teacher and student\n\n| Model | F1 | MB | Words a second |\n|---|---|---|---|"] if standings else ()),
-        *(
-            f"| {name} | {100 * standing.f1:.2f} | {standing.megabytes:.0f} | {standing.words_a_second:.0f} |"
-            for name, standing in standings.items()
-        ),
+        *(["\n## Teacher and student\n\n| Model | F1 | MB |\n|---|---|---|"] if standings else ()),
+        *(f"| {name} | {100 * standing.f1:.2f} | {standing.megabytes:.0f} |" for name, standing in standings.items()),
         f"\n## Recipe\n\n```yaml\n{dump_recipe(recipe)}```",
     ]
     return "\n".join(lines) + "\n"

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -14,18 +15,15 @@ from safetensors import SafetensorError
 from nercrf.core.errors import NercrfError, first_line, notices
 from nercrf.core.files import STAGING_PREFIX, write_text
 from nercrf.core.progress import progress_bar
-from nercrf.core.stored import refuse_changes
-from nercrf.evaluation.result import History
-from nercrf.training.data import Splits
-from nercrf.training.distil import with_validation_labels
-from nercrf.training.folder import STATE_FILE, prepare
-from nercrf.training.loop import Loop
-from nercrf.training.recipe import Recipe
-from nercrf.training.resume import PRECISION_KEY, load_state, save_state, saved_identity
+from nercrf.evaluation.history import History
+from nercrf.training.folder import STATE_FILE, TrainingResult, prepare, require_same_run
+from nercrf.training.labels.lessons import Lessons
+from nercrf.training.labels.splits import Splits
+from nercrf.training.loop.resume import PRECISION_KEY, load_state, save_state, saved_identity
+from nercrf.training.loop.signals import TrainingInterrupted, deferred_signals
+from nercrf.training.loop.stepping import Loop
 from nercrf.training.setup import build_accelerator, build_loop
-from nercrf.training.signals import TrainingInterrupted, deferred_signals
 from nercrf.training.summary import summarise
-from nercrf.training.teacher import Teacher
 from nercrf.training.validation import end_epoch
 
 _CURVE_POINTS = 200
@@ -71,7 +69,7 @@ def _ending(loop: Loop) -> str:
     return "it had run all its epochs (training.epochs)"
 
 
-def _take_all_steps(loop: Loop, splits: Splits, folder: Path, identity: Mapping[str, str]) -> None:
+def _take_all_steps(loop: Loop, lessons: Lessons, folder: Path, identity: Mapping[str, str]) -> None:
     accelerator, progress = loop.accelerator, loop.progress
     total, save_every, is_writer = (
         loop.plan.epoch_ends[-1],
@@ -97,7 +95,7 @@ def _take_all_steps(loop: Loop, splits: Splits, folder: Path, identity: Mapping[
                     accelerator.log({"train/loss": fmean(recent)}, number)
                     recent.clear()
             if progress.step in loop.plan.epoch_ends:
-                end_epoch(loop, splits, folder)
+                end_epoch(loop, lessons, folder)
             if is_writer and (received or is_saved):
                 progress.seconds = loop.seconds
                 progress.scaler = accelerator.scaler.state_dict() if accelerator.scaler else {}
@@ -112,25 +110,23 @@ def _take_all_steps(loop: Loop, splits: Splits, folder: Path, identity: Mapping[
         notices.info("Stopping early: %s.", _ending(loop))
 
 
-def fit(recipe: Recipe, splits: Splits, folder: Path, *, resume: bool) -> dict[str, object]:
-    """Train into `folder`, and return what its results.json holds."""
-    resuming = resume and (folder / STATE_FILE).is_file()
-    keeps_precision = resuming and recipe.training.precision == "auto"
-    accelerator, precision = build_accelerator(
-        recipe, str(folder), saved_identity(folder)[PRECISION_KEY] if keeps_precision else None
-    )
-    identity = splits.identity() | {"the number of processes": str(accelerator.num_processes), PRECISION_KEY: precision}
-    identity["the pieces in a batch"] = str(recipe.training.pieces_on(accelerator.device.type))
-    is_enlarged = identity["the pieces in a batch"] != str(recipe.training.batch_pieces)
-    with _explaining_exhaustion(folder, "gpu_batch_pieces" if is_enlarged else "batch_pieces"):
+def fit(splits: Splits, data_identity: dict[str, str], folder: Path, *, resume: bool) -> TrainingResult:
+    recipe, resuming = splits.recipe, resume and (folder / STATE_FILE).is_file()
+    begun_in = saved_identity(folder)[PRECISION_KEY] if resuming and recipe.training.precision == "auto" else None
+    accelerator, precision = build_accelerator(recipe, str(folder), begun_in)
+    pieces = recipe.training.pieces_on(accelerator.device.type)
+    identity = data_identity | {PRECISION_KEY: precision, "the pieces in a batch": str(pieces)}
+    identity["the number of processes"] = str(accelerator.num_processes)
+    with _explaining_exhaustion(
+        folder, "batch_pieces" if pieces == recipe.training.batch_pieces else "gpu_batch_pieces"
+    ):
         _require_shared_folder(folder, accelerator)
-        teacher = Teacher(recipe, folder, str(accelerator.device)) if recipe.distil.teacher else None
-        if teacher:
-            teacher.require_types(splits)
-            splits, identity = with_validation_labels(splits, teacher), identity | {"the teacher": teacher.fingerprint}
+        lessons = Lessons(splits, folder, str(accelerator.device))
+        teacher = lessons.teachers[0] if recipe.distil.teacher else None
+        identity |= {"the teacher": teacher.fingerprint} if teacher else {}
         if resuming:
-            refuse_changes(saved_identity(folder), identity, folder)
-        loop = build_loop(recipe, splits, accelerator, precision, teacher)
+            require_same_run(saved_identity(folder), identity, folder, recipe)
+        loop = build_loop(recipe, lessons, accelerator, precision)
         if resuming:
             loop.resume(load_state(folder, loop.model, loop.optimizer))
         elif resume:
@@ -139,14 +135,14 @@ def fit(recipe: Recipe, splits: Splits, folder: Path, *, resume: bool) -> dict[s
         if accelerator.is_main_process:
             prepare(folder, recipe, resuming=resuming)
         accelerator.init_trackers("logs")
-        _take_all_steps(loop, splits, folder, identity)
-        history = History(
-            loop.progress.epochs, loop.progress.best, loop.progress.loss_curve, _ending(loop), splits.agreement
-        )
+        _take_all_steps(loop, lessons, folder, identity)
+        history = History(loop.progress.epochs, loop.progress.loss_curve, _ending(loop), splits.caveat)
         del loop
         accelerator.free_memory()
         accelerator.wait_for_everyone()
-        results = summarise(recipe, splits, history, accelerator, folder, teacher)
+        result = summarise(
+            replace(splits, validation=lessons.validation), data_identity, history, accelerator, folder, teacher
+        )
     for tracker in accelerator.trackers:
         tracker.finish()
-    return results
+    return result

@@ -1,15 +1,19 @@
 """A run's folder: the files that it holds, and when they may be replaced or continued."""
 
+import hashlib
 import json
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from nercrf.core.errors import NercrfError
+from nercrf.core.errors import NercrfError, notices
 from nercrf.core.files import STAGING_PREFIX, write_text
 from nercrf.core.outputs import refuse_replacing
+from nercrf.core.result import Result
 from nercrf.core.stored import read_versioned, refuse_changes
+from nercrf.evaluation.history import Epoch, Standing
+from nercrf.evaluation.scores import Scores
 from nercrf.training.recipe import Recipe
 from nercrf.training.recipe_file import dump_recipe, flattened, load_recipe, written_keys
 
@@ -22,20 +26,13 @@ _IN_THE_FIRST_RELEASE: dict[str, object] = {"training.gpu_batch_pieces": None}
 _RUN_FILES = (
     RESULTS_FILE, STATE_FILE, "config.json", "model.safetensors", METRICS_FILE, RECIPE_FILE, CARD_FILE, REPORT_FILE
 )  # fmt: skip
+_DATA_KEYS = ("data.source", "data.train", "data.validation", "data.unlabelled", "data.patterns")
 # A corpus may move, since its content is compared, and the training keys here change no weight.
 _MAY_CHANGE_ON_RESUME = (
-    "data.source",
-    "data.train",
-    "data.validation",
-    "data.test",
-    "data.unlabelled",
-    "data.patterns",
-    "distil.teacher",
-    "distil.cache",
-    "training.gradient_checkpointing",
-    "training.save_every",
-    "training.tracker",
-)
+    *_DATA_KEYS, "data.test", "distil.teacher", "distil.cache",
+    "training.gradient_checkpointing", "training.save_every", "training.tracker",
+)  # fmt: skip
+FILES_KEY = "the files"
 
 
 def _settings_of(recipe: Recipe) -> dict[str, object]:
@@ -47,14 +44,46 @@ def _settings_of(recipe: Recipe) -> dict[str, object]:
 
 
 def recipe_to_resume(folder: Path, recipe: Recipe) -> Recipe:
-    """`recipe`, reading its data as the run in the folder began to. It may differ from that run's in nothing else."""
+    """`recipe`, with the choices that the run in the folder made. It may differ from that run's in nothing else."""
     stored = folder / RECIPE_FILE
-    written = written_keys(stored)
+    written, open_keys = written_keys(stored), {key for key, value in flattened(recipe.model_dump()) if value == "auto"}
     kept = {key: value for key, value in _IN_THE_FIRST_RELEASE.items() if key not in written}
-    kept["data.read.edition"] = written.get("data.read.edition", 1)
+    kept |= {key: value for key, value in written.items() if key in open_keys}
     begun, recipe = load_recipe(stored, kept), load_recipe(recipe, kept)
     refuse_changes(_settings_of(begun), _settings_of(recipe), folder, f"pass {stored} as the recipe")
     return recipe
+
+
+def _data_paths(recipe: Recipe) -> list[str]:
+    data = recipe.data
+    paths = (data.source, *(file.path for file in data.train), data.validation, *data.unlabelled, *data.patterns)
+    return [path for path in paths if path]
+
+
+def files_digest(recipe: Recipe) -> str:
+    """Of the bytes that a run learns from, which unlike their reading is the same in every release."""
+    digest = hashlib.sha256()
+    for path in map(Path, _data_paths(recipe)):
+        for file in filter(Path.is_file, [path, *sorted(path.rglob("*"))]):
+            with file.open("rb") as content:
+                digest.update(hashlib.file_digest(content, "sha256").digest())
+    return digest.hexdigest()
+
+
+def require_same_run(before: Mapping[str, str], now: Mapping[str, str], folder: Path, recipe: Recipe) -> None:
+    """A run goes on only as it began, unless all that differs is how this release reads the same files.
+
+    `now` has a digest of those unless the data came from Python. Runs of the first two releases have none.
+    """
+    is_same = FILES_KEY in now and before.get(FILES_KEY, now[FILES_KEY]) == now[FILES_KEY]
+    is_same = is_same and _data_paths(load_recipe(folder / RECIPE_FILE)) == _data_paths(recipe)
+    excused = [key for key in before if is_same and key.endswith(" data") and before[key] != now.get(key)]
+    refuse_changes({key: value for key, value in before.items() if key not in (FILES_KEY, *excused)}, now, folder)
+    if excused:
+        notices.warning(
+            "This release reads the run's data differently from the one that began it (see CHANGELOG.md). "
+            "The run keeps its weights and its optimizer's state."
+        )
 
 
 def require_free(folder: Path, recipe: Recipe, *, overwrite: bool) -> None:
@@ -64,15 +93,7 @@ def require_free(folder: Path, recipe: Recipe, *, overwrite: bool) -> None:
             "or replace it with --overwrite.",
             str(folder),
         )
-    data = recipe.data
-    for path in (
-        data.source,
-        data.validation,
-        data.test,
-        *data.unlabelled,
-        *data.patterns,
-        *(file.path for file in data.train),
-    ):
+    for path in (*_data_paths(recipe), recipe.data.test):
         for name in _RUN_FILES if path and Path(path).is_file() else ():
             refuse_replacing(folder / name, path)
 
@@ -85,18 +106,54 @@ def prepare(folder: Path, recipe: Recipe, *, resuming: bool) -> None:
     write_text(folder / RECIPE_FILE, dump_recipe(recipe))
 
 
-def write_metrics(folder: Path, epochs: list[dict[str, Any]]) -> None:
-    write_text(folder / METRICS_FILE, "".join(f"{json.dumps(epoch)}\n" for epoch in epochs))
+def write_metrics(folder: Path, epochs: Sequence[Epoch]) -> None:
+    write_text(folder / METRICS_FILE, "".join(f"{json.dumps(epoch.to_dict())}\n" for epoch in epochs))
 
 
-def read_metrics(folder: Path) -> list[dict[str, Any]]:
-    return list(map(json.loads, (folder / METRICS_FILE).read_bytes().splitlines()))
+def read_metrics(folder: Path) -> list[Epoch]:
+    return [Epoch(**json.loads(line)) for line in (folder / METRICS_FILE).read_bytes().splitlines()]
 
 
-def write_results(folder: Path, results: Mapping[str, object]) -> None:
-    write_text(folder / RESULTS_FILE, json.dumps({"version": RESULTS_VERSION, **results}, indent=2))
+@dataclass(frozen=True, kw_only=True)
+class TrainingResult(Result):
+    """A finished run, as its results.json holds it.
 
+    Attributes:
+        validation: The epoch that was kept.
+        test: That model's scores, given test data.
+        caveat: What the validation F1 is, if it is no plain count against a person's labels.
+        ending: Why the run stopped.
+        distillation: The teacher and the student side by side.
+    """
 
-def read_results(folder: Path) -> dict[str, Any] | None:
-    """`None` until the run has finished."""
-    return read_versioned(folder / RESULTS_FILE, RESULTS_VERSION) if (folder / RESULTS_FILE).is_file() else None
+    output: Path = field(repr=False)
+    validation: Epoch
+    test: Scores | None
+    caveat: str
+    ending: str
+    distillation: dict[str, Standing]
+    fingerprints: dict[str, str]
+    test_fingerprint: str
+    loss_curve: Sequence[tuple[int, float]]
+
+    def __fspath__(self) -> str:
+        return str(self.output)
+
+    def write(self) -> None:
+        write_text(self.output / RESULTS_FILE, json.dumps({"version": RESULTS_VERSION, **self.to_dict()}, indent=2))
+
+    @classmethod
+    def read(cls, folder: Path) -> "TrainingResult":
+        stored = read_versioned(folder / RESULTS_FILE, RESULTS_VERSION)
+        standings = stored.get("distillation", {}).items()
+        return cls(
+            output=folder,
+            validation=Epoch(**stored["validation"]),
+            test=stored["test"] and Scores.from_dict(stored["test"]),
+            caveat=f"only agreement with {stored['agreement']}" if "agreement" in stored else stored.get("caveat", ""),
+            ending=stored.get("ending", ""),
+            distillation={name: Standing(f1=model["f1"], megabytes=model["megabytes"]) for name, model in standings},
+            fingerprints=stored["fingerprints"],
+            test_fingerprint=stored.get("test_fingerprint", ""),
+            loss_curve=stored.get("loss_curve") or [(epoch.step, epoch.loss) for epoch in read_metrics(folder)],
+        )

@@ -2,6 +2,7 @@
 
 import random
 import tempfile
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,9 +11,9 @@ from typing import Unpack
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.settings import Running
 from nercrf.corpus.load import Data
-from nercrf.corpus.options import ReadOptions
-from nercrf.evaluation.audit import Suspect, first_sentences, most_suspect, suspects_in
-from nercrf.evaluation.evaluate import gold_for, read_gold
+from nercrf.evaluation.audit import Audit, Suspect, first_sentences, suspects_in
+from nercrf.evaluation.evaluate import labelled_for, read_gold
+from nercrf.files.options import ReadOptions
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.segment import sentence_documents
 from nercrf.training.folder import RECIPE_FILE
@@ -39,7 +40,7 @@ def audit_by_folds(
     reading: ReadOptions | None = None,
     overrides: Mapping[str, object] | None = None,
     **running: Unpack[Running],
-) -> list[Suspect]:
+) -> Audit:
     """Train `folds` models, and let each judge the part that it was not given.
 
     `recipe` is a recipe, or a trained folder, whose recipe is then used. `running` goes to `Tagger.load`, and sets
@@ -50,7 +51,7 @@ def audit_by_folds(
         keys["training.device"] = "auto"
     source = Path(recipe) / RECIPE_FILE if Path(recipe).is_dir() else recipe
     resolved = load_recipe(source, keys | dict(overrides or {}))
-    corpus = read_gold(data, replace(reading or ReadOptions(), layers=resolved.model.nested), split)
+    corpus = read_gold(data, replace(reading or ReadOptions(), layers=resolved.model.nested is True), split)
     documents = corpus.documents
     if len(documents) < 2 * folds:
         documents = [part for document in documents for part in sentence_documents(document)]
@@ -63,13 +64,13 @@ def audit_by_folds(
     from nercrf.model.precision import choose_device
 
     choose_device(running.get("device", "auto"))  # A wrong one is refused before any training.
-    suspects: list[Suspect] = []
+    suspects, unjudged = list[Suspect](), Counter[str]()
     for fold in range(folds):
         notices.info("Fold %d of %d", fold + 1, folds)
         held = sorted(order[fold::folds])
         with tempfile.TemporaryDirectory(prefix="nercrf-fold-") as folder:
             train(resolved, train=[documents[index] for index in sorted(set(order) - set(held))], output=folder)
             tagger = Tagger.load(folder, **running)
-            judged = gold_for(tagger, replace(corpus, documents=[documents[index] for index in held]))
-            suspects = most_suspect([*suspects, *suspects_in(tagger, judged, [origins[index] for index in held])], top)
-    return suspects
+            judged = labelled_for(tagger, replace(corpus, documents=[documents[index] for index in held]))
+            suspects += suspects_in(tagger, judged, [origins[index] for index in held], unjudged)
+    return Audit(suspects, top, unjudged)

@@ -6,9 +6,11 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from nercrf.core.settings import Context, Precision, WordRule
-from nercrf.corpus.options import ReadOptions
+from nercrf.files.options import ReadOptions
 
 RECIPE_VERSION = 1
+Auto = Literal["auto"]
+_USUAL_LIKENESS, _USUAL_TEACHER_WEIGHT = 0.5, 0.7
 Share = Annotated[float, Field(ge=0, le=1)]
 Rate = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(ge=1)]
@@ -48,15 +50,15 @@ class DataSection(Section):
 class PartialSection(Section):
     types: Literal["all", "per-file", "new"] = "all"
     mentions: Literal["all", "some"] = "all"
-    entity_ratio: Annotated[float, Field(gt=0, lt=1)] = 0.15
+    entity_ratio: Auto | Annotated[float, Field(gt=0, lt=1)] = "auto"
     ratio_margin: Share = 0.05
     ratio_weight: Rate = 10.0
-    likeness: Annotated[float, Field(ge=0, le=2)] = 0.0
+    likeness: Auto | Annotated[float, Field(ge=0, le=2)] = "auto"
 
 
 class DistilSection(Section):
     teacher: str | None = None
-    weight: Share = 0.0
+    weight: Auto | Share = "auto"
     swapped_copies: Annotated[int, Field(ge=0, le=100)] = 0
     cache: str | None = None
 
@@ -73,7 +75,7 @@ class ModelSection(Section):
     head: Literal["crf", "softmax"] = "crf"
     scheme: Literal["bio", "iob2", "bioes", "bilou", "bmes"] = "bio"
     constrained: bool = True
-    nested: bool = False
+    nested: Auto | bool = False
     case_embedding: Literal["auto"] | bool = "auto"
     freeze_embeddings: bool = False
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
@@ -127,36 +129,38 @@ class Recipe(Section):
 
     @model_validator(mode="after")
     def _keys_suit_each_other(self) -> "Recipe":
-        if self.data.task == "segmentation" and self.partial != PartialSection():
-            raise ValueError("segmentation labels every character, so the `partial` keys do not apply")
-        if self.distil.weight and (self.has_unmarked_mentions or self.partial.types == "new"):
-            raise ValueError(
-                "a teacher labels what the data leaves open, so partial.mentions and new types do not apply"
-            )
-        if self.partial.likeness and (self.distil.weight or self.model.nested or self.partial.types != "all"):
-            raise ValueError("self-training from patterns takes no teacher, no nested model and no partial.types")
-        model = self.model
-        is_plain = model.head == "crf" and model.constrained and model.scheme in ("bio", "iob2")
-        if model.nested and (
-            not is_plain or self.distil.weight or self.partial.types == "new" or self.data.task != "entities"
+        if self.data.task == "segmentation" and (
+            self.partial.types != "all" or self.says_some_mentions or self.likeness
         ):
-            raise ValueError(
-                "model.nested needs the constrained CRF head with BIO tags, and neither a teacher nor new types"
-            )
+            raise ValueError("segmentation labels every character, so the `partial` keys do not apply")
+        if self.model.nested is True and not self.may_nest:
+            raise ValueError("model.nested needs the constrained CRF head with BIO tags")
         return self
 
     @property
+    def may_nest(self) -> bool:
+        model = self.model
+        return (
+            model.head == "crf"
+            and model.constrained
+            and model.scheme in ("bio", "iob2")
+            and self.data.task == "entities"
+        )
+
+    @property
     def reading(self) -> ReadOptions:
-        read = self.data.read
-        return replace(read, layers=read.layers or self.model.nested, rejections=bool(self.partial.likeness))
+        return replace(self.data.read, layers=self.data.read.layers or self.model.nested is True)
 
     @property
-    def has_unmarked_mentions(self) -> bool:
-        """Whether the loss must allow for them. Self-training marks them beforehand."""
-        mentions = [file.mentions or self.partial.mentions for file in self.data.train] or [self.partial.mentions]
-        return "some" in mentions and not self.partial.likeness
+    def says_some_mentions(self) -> bool:
+        return "some" in (self.partial.mentions, *(file.mentions for file in self.data.train))
 
     @property
-    def marks_files(self) -> bool:
-        """Whether each training document says for itself if it has unmarked mentions."""
-        return bool(self.partial.likeness) or any(file.mentions for file in self.data.train)
+    def likeness(self) -> float:
+        stated = self.partial.likeness
+        return _USUAL_LIKENESS * bool(self.data.patterns) if stated == "auto" else stated
+
+    @property
+    def teacher_weight(self) -> float:
+        stated = self.distil.weight
+        return _USUAL_TEACHER_WEIGHT * bool(self.distil.teacher) if stated == "auto" else stated

@@ -9,12 +9,12 @@ import yaml
 from pydantic import ValidationError
 
 from nercrf.core.errors import NercrfError, excerpt, first_line, suggestion
-from nercrf.corpus.findings import Findings
-from nercrf.corpus.options import ReadOptions
-from nercrf.corpus.source import Source
+from nercrf.files.source import Source
 from nercrf.training.recipe import Recipe
 
 _MAX_CHARACTERS = 100_000
+# Earlier releases wrote these under data.read, into every run's recipe.
+_RETIRED_READING_KEYS = ("edition", "ignore_labels", "error_rows", "rejections")
 RecipeSource = str | Path | Mapping[str, Any] | Recipe
 """A shipped recipe's name, a YAML file, or the same keys as a mapping."""
 
@@ -49,7 +49,7 @@ def _read(recipe: str | Path) -> tuple[dict[str, Any], str, dict[str, int]]:
     path = Path(recipe) if Path(recipe).is_file() else shipped.get(str(recipe).removesuffix(".yaml"))
     if path is None:
         raise NercrfError(f"there is no such recipe file or name. {suggestion(str(recipe), shipped)}", str(recipe))
-    text = Source(path, ReadOptions(), Findings()).text()
+    text = Source(path).text()
     try:
         # Aliases can make a small file expand without bound, and a recipe is too short to need them.
         if len(text) > _MAX_CHARACTERS or any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)):
@@ -66,6 +66,9 @@ def _read(recipe: str | Path) -> tuple[dict[str, Any], str, dict[str, int]]:
         raise NercrfError(f"not valid YAML: {problem}.", str(path), mark.line + 1 if mark else 0) from error
     if not isinstance(settings, dict):
         raise NercrfError("a recipe is a YAML mapping, with keys such as `model` and `training`.", str(path))
+    read = settings.get("data", {}).get("read") if isinstance(settings.get("data"), dict) else None
+    for key in _RETIRED_READING_KEYS if isinstance(read, dict) else ():
+        settings["data"]["read"].pop(key, None)
     return settings, str(path), lines
 
 

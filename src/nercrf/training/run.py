@@ -3,19 +3,27 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.outputs import sole_writer
 from nercrf.core.processes import is_first_process
 from nercrf.core.settings import PatternFiles
-from nercrf.core.stored import refuse_changes
 from nercrf.corpus.load import Data
 from nercrf.corpus.patterns import as_paths
-from nercrf.training.data import fingerprint, load_splits
-from nercrf.training.folder import LOCK_FILE, RECIPE_FILE, read_results, recipe_to_resume, require_free
+from nercrf.training.folder import (
+    FILES_KEY,
+    LOCK_FILE,
+    RECIPE_FILE,
+    RESULTS_FILE,
+    TrainingResult,
+    files_digest,
+    recipe_to_resume,
+    require_free,
+    require_same_run,
+)
+from nercrf.training.labels.splits import fingerprint, load_splits
 from nercrf.training.recipe import Recipe
 from nercrf.training.recipe_file import RecipeSource, load_recipe
 
@@ -32,20 +40,6 @@ class RunOptions(TypedDict, total=False):
     patterns: PatternFiles | None
     resume: bool
     overwrite: bool
-
-
-@dataclass(frozen=True)
-class TrainingResult:
-    """`validation` is the best epoch's line of the metrics log, and `test` that model's scores, given test data."""
-
-    output: Path
-    validation: dict[str, Any]
-    test: dict[str, Any] | None
-    agreement: str = ""
-    """What labelled the validation data, if no person did."""
-
-    def __fspath__(self) -> str:
-        return str(self.output)
 
 
 def _with_data(
@@ -76,39 +70,37 @@ def default_output(recipe: object) -> Path:
 
 def _require_inputs(recipe: Recipe) -> None:
     """Each that the recipe learns from, and none that it would pass over."""
-    data, distil, likeness = recipe.data, recipe.distil, recipe.partial.likeness
-    if distil.weight and not distil.teacher:
-        raise NercrfError("this recipe learns from a teacher. Pass --teacher MODEL.")
-    if likeness and not (data.patterns and data.unlabelled):
+    data, has_teacher = recipe.data, bool(recipe.distil.teacher)
+    if bool(recipe.teacher_weight) != has_teacher:
+        remedy = "--teacher has no effect with distil.weight=0." if has_teacher else "Pass --teacher MODEL."
+        raise NercrfError(remedy if has_teacher else f"this recipe learns from a teacher. {remedy}")
+    if recipe.likeness and not data.patterns:
         raise NercrfError("this recipe learns from names in raw text. Pass --patterns FILE and --unlabelled TEXT.")
-    if data.patterns and not likeness:
-        raise NercrfError("--patterns needs the recipe `from-patterns`, or partial.likeness.")
-    if (distil.teacher or (data.unlabelled and not likeness)) and not distil.weight:
-        raise NercrfError("--teacher and --unlabelled need a recipe that distils, such as `distil`, or distil.weight.")
+    if data.unlabelled and not (has_teacher or data.patterns or recipe.partial.types == "new"):
+        raise NercrfError("nothing would label the --unlabelled text. Pass --teacher MODEL or --patterns FILE.")
 
 
-def _results(
-    recipe: Recipe, given: Mapping[str, Data], folder: Path, *, resume: bool, overwrite: bool
-) -> dict[str, Any]:
+def _run(recipe: Recipe, given: Mapping[str, Data], folder: Path, *, resume: bool, overwrite: bool) -> TrainingResult:
     """The modules that need torch are imported once the recipe, the folder and the data have passed their checks."""
     if resume and (folder / RECIPE_FILE).is_file():
         recipe = recipe_to_resume(folder, recipe)
     else:
         require_free(folder, recipe, overwrite=overwrite)
-    results = read_results(folder) if resume else None
+    result = TrainingResult.read(folder) if resume and (folder / RESULTS_FILE).is_file() else None
     splits = load_splits(recipe, given)
-    if results is None:
+    identity = splits.identity() | ({} if given.keys() - {"test"} else {FILES_KEY: files_digest(recipe)})
+    if result is None:
         from nercrf.training.fit import fit
 
-        return fit(recipe, splits, folder, resume=resume)
-    refuse_changes(results["fingerprints"], splits.identity(), folder)
-    if not splits.test or results.get("test_fingerprint") == fingerprint(splits.test):
+        return fit(splits, identity, folder, resume=resume)
+    require_same_run(result.fingerprints, identity, folder, recipe)
+    if not splits.test or result.test_fingerprint == fingerprint(splits.test):
         notices.warning("The run in %s has already finished.", folder)
-        return results
+        return result
     from nercrf.training.summary import summarise_again
 
     notices.warning("The run in %s has already finished. Its model is scored on the test data given now.", folder)
-    return summarise_again(recipe, splits, folder, results)
+    return summarise_again(splits, result)
 
 
 def train(
@@ -132,9 +124,9 @@ def train(
         recipe: A shipped recipe's name, a YAML file, or the same keys as a mapping.
         data: A folder or Hub id with the splits, or a `datasets.DatasetDict`.
         train, validation, test: One split each: a file, a folder, a `datasets.Dataset` or a list of `Document`.
-        teacher: A model to distil, with a recipe such as `distil`.
+        teacher: A model that labels what the data leaves open.
         unlabelled: Files or folders of text for the teacher or the patterns to label.
-        patterns: Files of names and expressions, with a recipe such as `from-patterns`.
+        patterns: Files of names and expressions, whose matches are entities.
         overrides: Recipe keys to replace, such as `{"training.epochs": 3}`.
     """
     folder = Path(output or default_output(recipe))
@@ -157,5 +149,4 @@ def train(
         raise NercrfError("the output is inside the unlabelled text's folder, so it would be read.", str(folder))
     _require_inputs(resolved)
     with sole_writer(folder, folder / LOCK_FILE) if is_first_process() else nullcontext():
-        results = _results(resolved, given, folder, resume=resume, overwrite=overwrite)
-    return TrainingResult(folder, results["validation"], results["test"], results.get("agreement", ""))
+        return _run(resolved, given, folder, resume=resume, overwrite=overwrite)

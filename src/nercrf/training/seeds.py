@@ -11,9 +11,9 @@ from nercrf.core.errors import NercrfError, notices
 from nercrf.core.files import write_text
 from nercrf.core.processes import is_first_process
 from nercrf.core.stored import read_versioned
-from nercrf.training.folder import RESULTS_VERSION
+from nercrf.training.folder import RESULTS_VERSION, TrainingResult
 from nercrf.training.recipe_file import RecipeSource
-from nercrf.training.run import RunOptions, TrainingResult, default_output, train
+from nercrf.training.run import RunOptions, default_output, train
 
 SUMMARY_FILE = "seeds.json"
 
@@ -56,8 +56,8 @@ def train_seeds(
         notices.info("Seed %d", seed)
         keys = {**(overrides or {}), "seed": seed}
         runs[seed] = train(recipe, output=folder / f"seed-{seed}", overrides=keys, **options)
-    validation = Spread.of([run.validation["f1"] for run in runs.values()])
-    tested = [run.test["f1"] for run in runs.values() if run.test]
+    validation = Spread.of([run.validation.f1 for run in runs.values()])
+    tested = [run.test.f1 for run in runs.values() if run.test]
     test = Spread.of(tested) if tested else None
     if is_first_process():
         summary = {"seeds": list(seeds), "validation": asdict(validation), "test": test and asdict(test)}

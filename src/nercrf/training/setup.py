@@ -1,37 +1,26 @@
 """Building what a run needs from its recipe: the accelerator, the model and the loop."""
 
 from dataclasses import asdict
-from itertools import chain
 
 import torch
 from accelerate import Accelerator
 from accelerate.state import AcceleratorState
 
 from nercrf.core.errors import NercrfError, first_line, notices, suggestion
-from nercrf.core.nesting import nested_tag_set
 from nercrf.core.settings import TaggingSettings
-from nercrf.core.tags import TagSet
 from nercrf.crf.backends import TRITON_MAX_TAGS
 from nercrf.model import huggingface
-from nercrf.model.engine import TorchEngine
 from nercrf.model.huggingface import FastTokenizer
 from nercrf.model.lora import add_adapters
 from nercrf.model.network import CrfForTokenClassification
 from nercrf.model.precision import choose_device, choose_precision
-from nercrf.text.alignment import aligned
 from nercrf.text.pieces import PieceEncoder
-from nercrf.text.segment import segmented
-from nercrf.training.cpu_dropout import use_cpu_dropout
-from nercrf.training.data import Splits, choose_word_rule
-from nercrf.training.distil import taught_parts
-from nercrf.training.examples import TrainingSet
-from nercrf.training.loop import Loop
-from nercrf.training.new_types import with_known_types
-from nercrf.training.plan import Plan
+from nercrf.training.labels.lessons import Lessons
+from nercrf.training.loop.cpu_dropout import use_cpu_dropout
+from nercrf.training.loop.plan import Plan
+from nercrf.training.loop.sampled_backward import use_sampled_backward
+from nercrf.training.loop.stepping import Loop
 from nercrf.training.recipe import Recipe, TrainingSection
-from nercrf.training.sampled_backward import use_sampled_backward
-from nercrf.training.spreading import with_likely_names
-from nercrf.training.teacher import Teacher
 
 
 def build_accelerator(recipe: Recipe, logging_dir: str, begun_in: str | None = None) -> tuple[Accelerator, str]:
@@ -59,28 +48,15 @@ def _is_uncased(tokenizer: FastTokenizer) -> bool:
     return bool(tokenizer.tokenize("Ada") == tokenizer.tokenize("ada"))
 
 
-def build_model(
-    recipe: Recipe, splits: Splits, types: set[str], teacher: Teacher | None = None
-) -> tuple[CrfForTokenClassification, FastTokenizer]:
-    section = recipe.model
-    is_segmentation = teacher.tagger.is_segmenter if teacher else recipe.data.task == "segmentation"
-    texts = chain(splits.train, (segmented(document) for document in splits.unlabelled))
-    word_rule = teacher.settings.word_rule if teacher else recipe.data.word_rule
-    if word_rule == "auto":
-        word_rule = "characters" if is_segmentation else choose_word_rule(splits.train)
-    if section.nested:
-        tag_set = nested_tag_set(
-            types, (aligned(segmented(document, word_rule), nested=True).spans for document in splits.train)
-        )
-    else:
-        tag_set = TagSet.for_types(types, section.scheme, outside=not is_segmentation)
+def build_model(recipe: Recipe, lessons: Lessons) -> tuple[CrfForTokenClassification, FastTokenizer]:
+    section, tag_set = recipe.model, lessons.tag_set
     settings = TaggingSettings(
         scheme=tag_set.scheme,
         window=recipe.windows.size,
         overlap=recipe.windows.overlap,
         # A model that never saw two sentences together should not be given them.
-        context=recipe.windows.context if any(len(document.sentence_starts) > 1 for document in texts) else "sentence",
-        word_rule=word_rule,
+        context=recipe.windows.context if lessons.has_context else "sentence",
+        word_rule=lessons.word_rule,
         constrained=section.constrained,
     )
     tokenizer = huggingface.load_tokenizer(section.backbone)
@@ -128,29 +104,17 @@ def fit_to_device(
     model.backbone.compile(backend=backend, dynamic=True)  # Batches by length come in every shape.
 
 
-def build_loop(
-    recipe: Recipe, splits: Splits, accelerator: Accelerator, precision: str, teacher: Teacher | None = None
-) -> Loop:
-    documents, types = splits.train, set(teacher.decoder.tag_set.types) if teacher else splits.types
-    if recipe.partial.types == "new":
-        documents, types = with_known_types(recipe.model.backbone, splits, str(accelerator.device))
-    model, tokenizer = build_model(recipe, splits, types, teacher)
+def build_loop(recipe: Recipe, lessons: Lessons, accelerator: Accelerator, precision: str) -> Loop:
+    model, tokenizer = build_model(recipe, lessons)
     fit_to_device(model, recipe.training, accelerator.device, precision)
-    settings, tag_set = model.config.settings, model.config.tag_set
-    encoder = PieceEncoder(tokenizer.backend_tokenizer.to_str(), settings.window)
-    if teacher:
-        parts, words = taught_parts(recipe, splits, teacher, tag_set, encoder, accelerator)
-    else:
-        if recipe.partial.likeness:
-            engine = TorchEngine(model.to(accelerator.device).eval(), tokenizer, precision)
-            documents = with_likely_names(documents, engine, encoder, recipe.partial.likeness)
-        is_complete = recipe.partial.mentions == "all" or recipe.marks_files
-        examples = TrainingSet(documents, tag_set, encoder, settings.word_rule, all_mentions_marked=is_complete)
-        parts, words = [lambda: examples], examples.words
+    encoder = PieceEncoder(tokenizer.backend_tokenizer.to_str(), model.config.settings.window)
+    parts, words = lessons.parts(encoder, accelerator)
+    if recipe.model.nested and (lost := sum(part().inexpressible for part in parts)):
+        notices.warning("%d inner spans nest in a way that the tags lack. The labels around them are learnt.", lost)
     plan = Plan(parts, recipe, accelerator.num_processes, accelerator.device.type)
     notices.info(
         "Training %s on %s in %s: %d words, types %s, %d steps.",
         recipe.model.backbone, accelerator.device, precision, words,
-        ", ".join(model.config.tag_set.types), plan.epoch_ends[-1],
+        ", ".join(lessons.tag_set.types), plan.epoch_ends[-1],
     )  # fmt: skip
-    return Loop(accelerator, model, tokenizer, precision, plan)
+    return Loop(accelerator, model, tokenizer, precision, plan, lessons.entity_ratio, lessons.marking_rate)

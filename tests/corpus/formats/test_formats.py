@@ -9,8 +9,8 @@ from samples import EXPECTED, FILES, IDS, NAMES, VARIATIONS, WORDS, lines, sente
 from tiny import keys, mentions
 
 from nercrf import Document, NercrfError, ReadOptions, Span, inspect_data, read_corpus
-from nercrf.corpus import source
 from nercrf.corpus.formats.columns import conll_rows
+from nercrf.files import source
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -20,7 +20,7 @@ def test_formats_and_their_variations_read_alike(write, name):
         assert (variation, mentions(documents), sentences(documents)) == (variation, EXPECTED, WORDS)
 
 
-def test_d7_integer_tags_need_names(write, tmp_path):
+def test_integer_tags_need_names(write, tmp_path):
     path = write(lines({"tokens": words, "tags": ids} for words, ids in zip(WORDS, IDS, strict=True)), "data.jsonl")
     with pytest.raises(NercrfError, match=r"line 1: .*--labels"):
         read_corpus(path)
@@ -66,7 +66,7 @@ def test_brat_offsets_are_converted_beside_a_span_with_gaps(write):
     assert mentions(read_corpus(annotations).documents) == [("Ada", "PER"), ("saw old Oslo", "X")]
 
 
-def test_d1_hash_words_and_comments(write):
+def test_hash_words_and_comments(write):
     (document,) = read_corpus(write("# sent_id = 4\n#Oslo B-LOC\n")).documents
     assert (document.word_texts, keys(document), list(document.word_lines)) == (
         ["#Oslo"],
@@ -75,7 +75,7 @@ def test_d1_hash_words_and_comments(write):
     )
 
 
-def test_d3_spans_that_cut_carry_spaces_or_nest(write):
+def test_spans_that_cut_carry_spaces_or_nest(write):
     records = [
         {"text": "pro-Ada rally", "label": [[4, 7, "PER"]]},
         {"text": "see Oslo Bank now", "label": [[3, 14, "ORG"], [4, 8, "LOC"]]},
@@ -97,7 +97,7 @@ def test_d3_spans_that_cut_carry_spaces_or_nest(write):
 
 
 @pytest.mark.parametrize("prefix", ["", "B-"])
-def test_d8_type_names_stay_whole(write, prefix):
+def test_type_names_stay_whole(write, prefix):
     types = ["creative-work", "GPE_LOC", "AI/ML-term", "E-mail"]
     assert mentions(read_corpus(write("".join(f"a O\nb {prefix}{name}\n" for name in types))).documents) == [
         ("b", name) for name in types
@@ -160,7 +160,7 @@ def test_an_endless_line_is_refused(write, monkeypatch):
 
 def test_document_marks_and_unknown_words(write):
     marked = read_corpus(write("-DOCSTART- O\n\na O\n\nb ?\n\n-DOCSTART- O\n\nc B-X\n")).documents
-    assert [(own.text, own.unlabelled) for own in marked] == [("a\nb", [(2, 3)]), ("c", [])]
+    assert [(own.text, own.unlabelled) for own in marked] == [("a\nb", ((2, 3),)), ("c", ())]
     assert len(read_corpus(write("a O\n\nb B-X\n")).documents) == 2
 
 
@@ -225,24 +225,23 @@ def test_public_formats_need_no_flags(write, name, content, expected):
     assert keys(document) == expected
 
 
-def test_f10_sentences_end_where_misc_says(write):
+def test_sentences_end_where_misc_says(write):
     assert sentences(read_corpus(write(HIPE, "a.tsv")).documents) == [["Mira", "left", "."], ["Bergen"]]
 
 
-def test_d17_brat_triggers_and_a_counted_byte_order_mark(write):
+def test_brat_triggers_and_a_counted_byte_order_mark(write):
     write("\ufeffAda flew to Oslo", "a.txt")
     annotations = write("T1\tPER 1 4\tAda\nT2\tTravel 5 9\tflew\nE1\tTravel:T2 Who:T1\nT3\tLOC 13 17\tOslo\n", "a.ann")
     assert mentions(read_corpus(annotations).documents) == [("Ada", "PER"), ("Oslo", "LOC")]
 
 
-def test_d18_label_studio_blocks_are_separate_documents(write):
+def test_label_studio_blocks_are_separate_documents(write):
     path = write("-DOCSTART- -X- O\nAda -X- _ B-PER\nleft -X- _ O\n\nOslo -X- _ B-LOC\n", "a.conll")
     assert [own.text for own in read_corpus(path).documents] == ["Ada left", "Oslo"]
-    assert [own.text for own in read_corpus(path, ReadOptions(edition=1)).documents] == ["Ada left\nOslo"]
 
 
 @pytest.mark.parametrize("header", ["sentence_id, word, tag\n", ""])
-def test_d19_spaces_after_commas(write, header):
+def test_spaces_after_commas(write, header):
     rows = "1, Ada, B-PER\n1, left, O\n2, Oslo, B-LOC\n2, waits, O\n"
     assert sentences(read_corpus(write(header + rows, "a.csv")).documents) == [["Ada", "left"], ["Oslo", "waits"]]
 
@@ -256,7 +255,7 @@ def test_d19_spaces_after_commas(write, header):
     ],
     ids=["damaged", "gbk", "cp1251"],
 )
-def test_d21_other_encodings_are_not_guessed(write, content):
+def test_other_encodings_are_not_guessed(write, content):
     with pytest.raises(NercrfError, match="--encoding"):
         read_corpus(write(content))
 
@@ -269,12 +268,12 @@ def test_d21_other_encodings_are_not_guessed(write, content):
         ("a.tsv", "0\tAda\tB-PER\n0\tleft\tO\n1\tHi\tO\n0\tagain\tO\n", "sentence ids that return", 4),
     ],
 )
-def test_f11_damage_from_tables_is_reported(write, name, content, kind, line):
+def test_damage_from_tables_is_reported(write, name, content, kind, line):
     assert [(own.kind, own.line) for own in read_corpus(write(content, name)).findings.problems] == [(kind, line)]
 
 
-def test_f11_the_dash_tag_names_its_flag(write):
+def test_the_dash_tag_names_its_flag(write):
     path = write("Ada B-PER\nleft O\nOslo -\nnow O\n")
     with pytest.raises(NercrfError, match=r"line 3: .*--unknown-tag -"):
         read_corpus(path)
-    assert read_corpus(path, ReadOptions(unknown_tag="-")).documents[0].unlabelled == [(9, 13)]
+    assert read_corpus(path, ReadOptions(unknown_tag="-")).documents[0].unlabelled == ((9, 13),)

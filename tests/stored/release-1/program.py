@@ -1,10 +1,9 @@
-"""A program written against release d0c3501. It runs in this folder, and printed program.json."""
+"""A program written from the manual of release d0c3501. It runs in this folder, and printed program.json."""
 
 import contextlib
 import io
 import json
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -13,12 +12,8 @@ from fastapi.testclient import TestClient
 import nercrf
 from nercrf import CRF, Document, ReadOptions, Span, Tagger, TagSet, constraints_for
 from nercrf.cli import main
-from nercrf.corpus.formats.columns import conll_rows
-from nercrf.corpus.formats.json_files import json_line
 from nercrf.crf.compat import CRF as CompatibleCRF
-from nercrf.decoding.decoder import DecodeOptions
 from nercrf.deploy.server import create_app
-from nercrf.pages.reports import entities_page, write_evaluation_report
 
 TEXTS = ["Ada Low flew to New York. Rome met Di.", "Orr York met a Bo " * 9, ""]
 found = {}
@@ -27,25 +22,13 @@ for model in ("checkpoint", "export", "export-int8"):
     found[model] = [own.to_dict() for own in Tagger.load(model, device="cpu").predict(TEXTS, candidates=0.05, n_best=2)]
 
 tagger = Tagger.load("checkpoint", device="cpu", window=12, overlap=2, context="sentence")
-(lattice,) = tagger.lattices([Document.from_words(["Cy", "Orr", "met", "Oslo"])])
-decoder, spans = tagger.decoder, tagger.decoder.best_spans(lattice.emissions)
-tagged = replace(decoder, temperature=3.0).decode(lattice, DecodeOptions(min_score=0.01))
-found["decoder"] = {
-    "types": tagger.types,
-    "tags": decoder.tag_set.names,
-    "path": decoder.chain.best_path(lattice.emissions),
-    "spans": spans,
-    "probabilities": decoder.probabilities(lattice.emissions, spans),
-    "marginals": decoder.posterior(lattice.emissions).marginals().tolist(),
-    "written": [json.loads(json_line(tagged)), conll_rows(tagged), "<mark" in "".join(entities_page([tagged]))],
-    "stream": [len(own.entities) for own in tagger.stream(iter(TEXTS), min_score=0.5)],
-}
+found["stream"] = [len(own.entities) for own in tagger.stream(iter(TEXTS), min_score=0.5)]
 
 corpus = nercrf.read_corpus("dev.conll", ReadOptions(separator="space", word_column=1, tag_column=-1, scheme="bio"))
 wrong = [Document("Bo flew to New York", [Span(0, 2, "LOC"), Span(11, 19, "LOC")])]
 evaluation = nercrf.evaluate("checkpoint", "dev.conll", train="train.conll", want_recall=0.5, device="cpu")
 found["corpus"] = [[own.text, own.words, [span.key for span in own.entities]] for own in corpus.documents]
-found["inspect"] = nercrf.inspect_data("train.conll")
+found["inspect"] = {key: nercrf.inspect_data("train.conll")[key] for key in ("format", "sentences", "words", "types")}
 found["evaluate"] = {key: evaluation.to_dict()[key] for key in ("f1", "support", "per_type", "errors", "novelty")}
 found["audit"] = [
     {key: getattr(own, key) for key in ("sentence", "score", "loss", "words", "gold", "suggested")}
@@ -57,8 +40,6 @@ with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(io.Str
     nercrf.convert("dev.conll", Path(scratch, "out.conll"), scheme="bioes")
     found["convert"] = Path(scratch, "out.conll").read_text()
     found["score"] = nercrf.score("dev.conll", Path(scratch, "out.conll"), strict=True).f1
-    write_evaluation_report(evaluation, Path(scratch, "report.html"), "Title")
-    found["report"] = "Title" in Path(scratch, "report.html").read_text()
     with contextlib.suppress(SystemExit):
         main(["predict", "export", "--input", "texts.jsonl", "--format", "jsonl", "--min-score", "0.1"])
 found["command line"] = [json.loads(line) for line in printed.getvalue().splitlines()]

@@ -1,1 +1,1 @@
-"""A module for each format, its reader beside its writer. Readers follow a `Layout`, and never guess."""
+"""A module for each format, with its test (`looks_like`), its reader and its writer."""

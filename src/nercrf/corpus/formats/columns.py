@@ -7,22 +7,18 @@ from nercrf.core.document import Document
 from nercrf.core.errors import excerpt
 from nercrf.core.nesting import by_depth
 from nercrf.core.tags import tag_names
+from nercrf.corpus.formats.column_jobs import Columns, any_tag_column, find_columns, misc_fields
+from nercrf.corpus.formats.column_sample import DOCUMENT_MARK, Sample
 from nercrf.corpus.formats.tags import TagReader, looks_like_tag
 from nercrf.corpus.formats.words import Sentence, build_document, word_text
-from nercrf.corpus.layout import Columns, Layout, Table
-from nercrf.corpus.source import Source
+from nercrf.files.source import Source
+from nercrf.files.tables import Table
 from nercrf.text.alignment import aligned
 
-DOCUMENT_MARK = "-DOCSTART-"
 _COMMENT = re.compile(r"#(?:[\s#]|$|[\w.]+ ?[=:]|(?:begin|end) )")
 _TEXT_COMMENT = re.compile(r"#\s*text\s*= ?(.*?)[\r\n]*")
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # In an index column: a multi-word token's range, or an empty node.
 _BREAKS = re.compile(r"[\t\r\n]")
-
-
-def misc_fields(cell: str) -> dict[str, str]:
-    """The MISC column of CoNLL-U. A tag that stands there without a key is found under `tag`."""
-    return {key or "tag": value for key, _, value in (part.rpartition("=") for part in cell.split("|") if part != "_")}
 
 
 def tag_of(cells: list[str], columns: Columns) -> str:
@@ -81,11 +77,11 @@ class _Rows:
         )
 
 
-def _sentences(source: Source, table: Table, columns: Columns) -> Iterator[Sentence | None]:
+def _sentences(source: Source, table: Table, columns: Columns, has_tags: bool) -> Iterator[Sentence | None]:
     """Each sentence, and `None` where a document starts."""
     rows, sentence, has_ended = _Rows(source, table, columns), Sentence(), False
     ids = {column: "" for column in (columns.sentence, columns.document) if column is not None}
-    has_tags, seen = columns.tag is not None and not source.options.ignore_labels, set[tuple[str, ...]]()
+    seen = set[tuple[str, ...]]()
     for number, line in source.lines():
         if number <= table.header_line:
             continue
@@ -133,12 +129,34 @@ def _sentences(source: Source, table: Table, columns: Columns) -> Iterator[Sente
         yield sentence
 
 
-def read(source: Source, layout: Layout) -> Iterator[Document]:
+def read(source: Source, sample: Sample) -> Iterator[Document]:
+    table, columns = sample.table, find_columns(source, sample)
+    is_csv, tag_columns = table.header or table.separator in ",;", [columns.tag, *columns.layers]
+    source.findings.detect("format", "csv" if is_csv else "conll" if columns.misc is None else "conllu")
+    tags = " and ".join("none" if column is None else str(column + 1) for column in tag_columns)
+    tags = f"{columns.misc_key}= in MISC" if columns.misc_key else tags
+    sentence = "" if columns.sentence is None else f", sentence {columns.sentence + 1}"
+    source.findings.detect("columns", f"word {columns.word + 1}, tag {tags}{sentence} (of {table.width})")
+    if columns.layers:
+        source.findings.detect("layers", str(len(tag_columns)))
+    rows = sample.rows if columns.tag is not None else ()
+    written = (tag for row in rows for tag in (tag_of(row, columns), *(row[at] for at in columns.layers)))
+    sentences = _sentences(source, table, columns, columns.tag is not None)
+    return _documents(source, sentences, columns.marked_from_start, TagReader(source, written))
+
+
+def read_text(source: Source, sample: Sample) -> Iterator[Document]:
+    columns = find_columns(source, sample, any_tag_column)
+    sentences = _sentences(source, sample.table, columns, has_tags=False)
+    return _documents(source, sentences, columns.marked_from_start, TagReader(source, ()))
+
+
+def _documents(
+    source: Source, sentences: Iterable[Sentence | None], has_documents: bool, tag_reader: TagReader
+) -> Iterator[Document]:
     """In a file with no document marks, each sentence is a document: its neighbours may be unrelated."""
-    assert layout.columns is not None
-    tag_reader, has_documents = TagReader(source, layout), layout.columns.marked_from_start
     pending: list[Sentence] = []
-    for sentence in _sentences(source, layout.table, layout.columns):
+    for sentence in sentences:
         has_documents = has_documents or sentence is None
         if sentence is not None:
             pending.append(sentence)
@@ -154,7 +172,9 @@ def conll_rows(document: Document, scheme: str = "iob2", unknown_tag: str = "?",
     """With a column of tags for each of `depth` layers, from the outermost."""
     fitted = aligned(document, nested=depth > 1)
     words = [_BREAKS.sub(" ", word) for word in fitted.document.word_texts]
-    unknown = {index for gap in document.unlabelled for index in range(*fitted.document.words_between(*gap))}
+    is_partial = document.coverage.all_of is not None and not document.coverage.is_blank
+    gaps = [(0, len(document.text))] if is_partial else document.unlabelled
+    unknown = {index for gap in gaps for index in range(*fitted.document.words_between(*gap))}
     rows = []
     for first, stop, spans in fitted.by_sentence():
         layers = [

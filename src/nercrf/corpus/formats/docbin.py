@@ -1,15 +1,17 @@
 """spaCy's .spacy files, through its `DocBin`. They hold MessagePack, and no pickle."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from nercrf.core.coverage import BLANK, WHOLE, Coverage
 from nercrf.core.document import Document
 from nercrf.core.errors import first_line, require_extra
 from nercrf.core.span import Span
-from nercrf.corpus.layout import Layout
-from nercrf.corpus.source import Source
+from nercrf.corpus.formats.records import leaves_out_unannotated
+from nercrf.files.source import Source
 from nercrf.text.alignment import aligned, with_words_at
 from nercrf.text.sentences import sentence_starts
 
@@ -30,12 +32,16 @@ def _document(source: Source, doc: Any, number: int) -> Document:
     is_tagged = len(unknown) < len(words) or not words
     return Document(
         doc.text, sorted(spans, key=lambda span: span.key), words, starts, tokenized=True,
-        unlabelled=unknown if is_tagged else [], annotated_types=None if is_tagged or has_group else frozenset(),
+        coverage=Coverage(open_ranges=tuple(unknown)) if is_tagged else WHOLE if has_group else BLANK,
         source=source.name, line=number,
     )  # fmt: skip
 
 
-def read(source: Source, _: Layout) -> Iterator[Document]:
+def looks_like(source: Source) -> str | None:
+    return "the name ends in .spacy" if source.suffix == ".spacy" else None
+
+
+def read_text(source: Source) -> Iterator[Document]:
     require_extra("spacy", "spacy")
     from spacy.tokens import DocBin
     from spacy.vocab import Vocab
@@ -44,11 +50,17 @@ def read(source: Source, _: Layout) -> Iterator[Document]:
         docs = list(DocBin().from_disk(source.path).get_docs(Vocab()))
     except (ValueError, KeyError, TypeError, OSError) as error:
         raise source.error(f"not a spaCy DocBin ({first_line(error)}).") from error
-    documents = [_document(source, doc, number) for number, doc in enumerate(docs, 1)]
-    is_labelled = not source.options.ignore_labels and any(document.entities for document in documents)
+    return (_document(source, doc, number) for number, doc in enumerate(docs, 1))
+
+
+def read(source: Source) -> Iterator[Document]:
+    documents = list(read_text(source))
+    is_labelled = any(document.entities for document in documents)
     for document in documents:
-        if not (is_labelled and document.annotated_types is not None and source.leaves_out_unannotated(document.line)):
+        if not (is_labelled and document.coverage.is_blank):
             yield document
+        elif not leaves_out_unannotated(source, document.line):
+            yield replace(document, coverage=WHOLE)
 
 
 def write(documents: Iterable[Document], path: Path) -> None:
@@ -76,7 +88,7 @@ def write(documents: Iterable[Document], path: Path) -> None:
         entities = [doc.char_span(*span.key, alignment_mode="expand") for span in fitted.document.entities]
         marked = {token.i for span in entities for token in span}
         missing = [doc[index : index + 1] for index in {token.i for gap in gaps for token in gap or ()} - marked]
-        doc.set_ents(entities, missing=missing, default="outside" if document.annotated_types is None else "missing")
+        doc.set_ents(entities, missing=missing, default="outside" if document.coverage.all_of is None else "missing")
         if fitted.dropped:
             doc.spans[_SPAN_GROUP] = [doc.char_span(*span.key, alignment_mode="expand") for span in document.entities]
         written.add(doc)

@@ -2,13 +2,15 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import groupby, islice
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 from nercrf.core.errors import notices
-from nercrf.corpus.formats.json_files import OWN_FIELDS, Record, Records, to_json
+from nercrf.corpus.formats.jsonl import OUR_FIELDS
+from nercrf.files.json_values import Record, Records, to_json
 
 _ENTITY_COLUMNS = {"start": "start", "end": "end", "entity": "text", "label": "label", "score": "score"}
 _NUMBER, _FROM_PATTERN = "record", "from_pattern"
@@ -21,7 +23,7 @@ Replay = Callable[[], Iterable[Record]]
 
 def entity_rows(records: Iterable[Record], prefix: str = "") -> Iterator[dict[str, object]]:
     for number, record in enumerate(records, 1):
-        fields = {key: value for key, value in record.items() if key not in ("entities", *OWN_FIELDS)}
+        fields = {key: value for key, value in record.items() if key not in ("entities", *OUR_FIELDS)}
         for entity in record["entities"] or [{}]:
             entity_cells = {prefix + column: entity.get(key) for column, key in _ENTITY_COLUMNS.items()}
             entity_cells[prefix + _FROM_PATTERN] = _FROM_PATTERN in entity if entity else None
@@ -42,9 +44,10 @@ def _columns(records: Replay) -> tuple[dict[str, set[type]], str]:
     fields, has_matches = dict[str, set[type]](), False
     for record in records():
         has_matches = has_matches or any(_FROM_PATTERN in entity for entity in record["entities"])
-        for key in record:
-            fields.setdefault(key, set()).add(type(record[key]))
-    fields = {key: kinds - {type(None)} for key, kinds in fields.items() if key not in ("entities", *OWN_FIELDS)}
+        for key, value in record.items():
+            is_huge = isinstance(value, int) and not -(2**63) <= value < 2**63
+            fields.setdefault(key, set()).add(str if is_huge else type(value))
+    fields = {key: kinds - {type(None)} for key, kinds in fields.items() if key not in ("entities", *OUR_FIELDS)}
     prefix = prefix_beside(fields)
     entity_columns = {
         prefix + column: {kind} for column, kind in zip(_ENTITY_COLUMNS, (int, int, str, str, float), strict=True)
@@ -69,29 +72,33 @@ def write_csv(records: Replay, write: Callable[[str], object]) -> None:
     writer.writerows([_cell(row.get(column)) for column in columns] for row in entity_rows(records(), prefix))
 
 
-def write_parquet(records: Replay, path: Path) -> None:
-    """A column of numbers or of booleans keeps its type. Any other is text, with lists and objects as JSON."""
+def _arrow_type(kinds: set[type], stated: Any) -> Any:
+    import pyarrow
+
+    checks = ("integer", "floating", "boolean", "timestamp", "date", "decimal")
+    if stated is not None and any(getattr(pyarrow.types, f"is_{check}")(stated) for check in checks):
+        return stated
+    usual = (({bool}, "bool"), ({int}, "int64"), ({int, float}, "double"))
+    return pyarrow.type_for_alias(next((name for held, name in usual if kinds and kinds <= held), "string"))
+
+
+def write_parquet(records: Replay, path: Path, stated: Mapping[str, Any]) -> None:
+    """Numbers, booleans and times keep the Arrow types in `stated`. Lists and objects become JSON."""
     import pyarrow
     import pyarrow.parquet
 
+    def array(cells: list[Any], kind: Any) -> Any:
+        if kind == pyarrow.string() or any(isinstance(cell, str) for cell in cells):
+            return pyarrow.array([cell if cell is None else _as_text(cell) for cell in cells], "string").cast(kind)
+        return pyarrow.array(cells, kind)
+
     columns, prefix = _columns(records)
-    kinds = (({bool}, "bool"), ({int}, "int64"), ({int, float}, "double"))
-    types = {
-        key: next((name for expected, name in kinds if found and found <= expected), "string")
-        for key, found in columns.items()
-    }
-    schema, rows = pyarrow.schema(types.items()), entity_rows(records(), prefix)
+    schema = pyarrow.schema((key, _arrow_type(kinds, stated.get(key))) for key, kinds in columns.items())
+    rows = entity_rows(records(), prefix)
     with pyarrow.parquet.ParquetWriter(path, schema) as writer:
         while batch := list(islice(rows, 10_000)):
-            for row in batch:
-                row.update(
-                    {
-                        key: _as_text(cell)
-                        for key, cell in row.items()
-                        if types.get(key) == "string" and cell is not None
-                    }
-                )
-            writer.write_table(pyarrow.Table.from_pylist(batch, schema))
+            arrays = [array([row.get(column.name) for row in batch], column.type) for column in schema]
+            writer.write_table(pyarrow.Table.from_arrays(arrays, schema=schema))
 
 
 def prefix_in(names: Iterable[str]) -> str | None:
@@ -114,13 +121,10 @@ def folded(rows: Records, prefix: str, *, is_escaped: bool) -> Records:
 
     def record_of(numbered: tuple[int, Record]) -> object:
         row = numbered[1]
-        return (row.get(prefix + _NUMBER), row.get("text")) if isinstance(row, dict) else row
+        return row.get(prefix + _NUMBER), row.get("text")
 
     for _, group in groupby(rows, record_of):
         lines, record_rows = zip(*group, strict=True)
-        if not isinstance(record_rows[0], dict):
-            yield lines[0], record_rows[0]
-            continue
         spans = [
             {key: plain(row.get(prefix + key)) for key in ("start", "end", "label")}
             for row in record_rows

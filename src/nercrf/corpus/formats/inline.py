@@ -3,10 +3,18 @@
 import re
 
 from nercrf.core.errors import excerpt
-from nercrf.corpus.formats.json_files import Records
-from nercrf.corpus.source import Source
+from nercrf.files.json_values import Records
+from nercrf.files.source import Source
 
 TAGGED_WORD = re.compile(r"(\S+?)(?:\|\S+\||\||/)(O|[BIESLUM]-[^\s|/]+)")
+
+
+def looks_like(source: Source) -> bool:
+    if source.stated_format not in (None, "conll"):
+        return False
+    lines = [cells for _, line in source.head[:200] if (cells := line.split())]
+    tagged = [TAGGED_WORD.fullmatch(cell) for line in lines for cell in line]
+    return len(tagged) > 2 * len(lines) and sum(map(bool, tagged)) > 0.9 * len(tagged)
 
 
 def records(source: Source) -> Records:

@@ -1,23 +1,36 @@
-"""Label Studio's tasks, and doccano's records. Both tools count offsets in UTF-16 units, as a browser does."""
+"""Label Studio's tasks. Offsets count code points; in exports from before late 2021, UTF-16 units."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from nercrf.core.document import Document, beside
 from nercrf.core.errors import excerpt
-from nercrf.corpus.formats.json_files import Record, to_json
-from nercrf.corpus.formats.spans import in_utf16
-from nercrf.corpus.source import Source
+from nercrf.core.span import Span
+from nercrf.files.json_values import Record, to_json
+from nercrf.files.records import holder_of
+from nercrf.files.source import Source
 
 PRE_ANNOTATIONS = "pre-annotations"
 BY_PEOPLE, BY_MODELS = ("annotations", "completions"), ("predictions",)
 
 
+_UPLOAD = re.compile(r"/data/(?:upload|local-files)/\S+|(?:s3|gs|azure-blob|https?)://\S+\.txt(?:\?\S*)?")
+
+
 def is_task(record: Record) -> bool:
-    """Our own output passes a task's fields through, and adds its text."""
-    return isinstance(record.get("data"), dict) and record.keys().isdisjoint(("text", "tokens", "words"))
+    return holder_of(record) is not record
 
 
-def span_items(source: Source, line: int, task: Record, keys: Iterable[str]) -> list[object] | None:
+def require_text(source: Source, line: int, text: str) -> None:
+    if _UPLOAD.fullmatch(text):
+        message = (
+            f"the export has the path of an uploaded file, {excerpt(text)}, and lacks its text. "
+            "Put the file's content in place of the path."
+        )
+        raise source.error(message, line)
+
+
+def regions(source: Source, line: int, task: Record, keys: Iterable[str]) -> list[object] | None:
     """`None` if nobody has done the task."""
     key = next((key for key in keys if task.get(key) and isinstance(task[key], list)), "")
     done = [
@@ -41,29 +54,25 @@ def span_items(source: Source, line: int, task: Record, keys: Iterable[str]) -> 
     return [{**region["value"], "score": region.get("score")} for region in valued if "labels" in region["value"]]
 
 
+def region_of(span: Span, number: int, from_name: str = "label", to_name: str = "text") -> dict[str, object]:
+    return {
+        "id": f"span{number}",
+        "from_name": from_name,
+        "to_name": to_name,
+        "type": "labels",
+        "score": round(span.score, 6),
+        "value": {"start": span.start, "end": span.end, "text": span.text, "labels": [span.label]},
+    }
+
+
 def write_tasks(documents: Iterable[Document]) -> Iterator[str]:
     """Tasks with predictions, for a labelling interface whose Labels are named `label` and whose Text `text`."""
     yield "["
     for index, document in enumerate(documents):
-        results = [
-            {
-                "id": f"span{number}",
-                "from_name": "label",
-                "to_name": "text",
-                "type": "labels",
-                "score": round(span.score, 6),
-                "value": {"start": start, "end": end, "text": span.text, "labels": [span.label]},
-            }
-            for number, (start, end, span) in enumerate(in_utf16(document.text, document.entities))
-        ]
+        results = [region_of(span, number) for number, span in enumerate(document.entities)]
         task = {
             "data": beside(document.fields, {"text": document.text}),
             "predictions": [{"model_version": "nercrf", "result": results}],
         }
         yield f"{',' if index else ''}\n{to_json(task)}"
     yield "\n]\n"
-
-
-def doccano_line(document: Document) -> str:
-    spans = [[start, end, span.label] for start, end, span in in_utf16(document.text, document.entities)]
-    return to_json(beside(document.fields, {"text": document.text, "label": spans})) + "\n"

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from nercrf.core.coverage import BLANK
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError
-from nercrf.corpus.layout import Layout
-from nercrf.corpus.source import Source
+from nercrf.files.source import Source
 
 
-def read(source: Source, _: Layout) -> Iterator[Document]:
+def texts(source: Source) -> Iterator[Document | NercrfError]:
     """By default each line is a text, empty ones too, so that output and input line up."""
 
     def document(text: str, line: int) -> Document:
-        return Document(text, annotated_types=frozenset(), source=source.name, line=line)
+        return Document(text, coverage=BLANK, source=source.name, line=line)
 
     if source.options.text_unit == "file":
         yield document(source.text(), 1)
@@ -27,4 +27,4 @@ def read(source: Source, _: Layout) -> Iterator[Document]:
             try:
                 yield document(source.decoded(line, number).rstrip("\r\n"), number)
             except NercrfError as error:
-                yield source.error_row(error, number)
+                yield error

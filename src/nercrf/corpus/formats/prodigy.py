@@ -1,10 +1,15 @@
 """Prodigy's tasks. They are read as any other records are."""
 
 from nercrf.core.document import Document, beside
-from nercrf.corpus.formats.json_files import to_json
+from nercrf.files.json_values import Record, to_json
 
 # Those of an earlier task would pass for an answer, or not fit the spans.
 _OF_A_TASK = ("answer", "tokens", "_task_hash", "_view_id", "_session_id")
+
+
+def is_yes_or_no(record: Record) -> bool:
+    """That view judges the span that it shows, and says nothing of the rest. Others judge the whole text."""
+    return record.get("_view_id") == "ner" and record.get("answer") in ("accept", "reject")
 
 
 def task_line(document: Document) -> str:

@@ -8,15 +8,21 @@ from nercrf.core.document import Document
 from nercrf.core.errors import excerpt
 from nercrf.core.span import Span
 from nercrf.corpus.formats.spans import WrittenSpan, placed
-from nercrf.corpus.layout import Layout
-from nercrf.corpus.source import Source
+from nercrf.files.source import Source
 
 PASSAGE = re.compile(r"([^\s|]+)\|([ta])\|(.*)")
 _MENTION = re.compile(r"[^\t]+\t(\d+)\t(\d+)\t([^\t]*)\t([^\t]+).*")
 _RELATION = re.compile(r"[^\t]+\t[^\t\d][^\t]*\t[^\t]+\t.+")
 
 
-def read(source: Source, _: Layout) -> Iterator[Document]:
+def looks_like(source: Source) -> str | None:
+    first, second, *_ = [*source.first_lines.strip().splitlines(), "", ""]
+    title = PASSAGE.fullmatch(first)
+    is_titled = title and title[2] == "t" and second.startswith((f"{title[1]}|a|", f"{title[1]}\t"))
+    return "it starts with a title that has an id" if is_titled else None
+
+
+def read(source: Source) -> Iterator[Document]:
     lines = ((number, line.rstrip("\r\n")) for number, line in source.lines() if line.strip())
     for name, group in groupby(lines, key=lambda numbered: re.split(r"[|\t]", numbered[1])[0]):
         rows = list(group)
@@ -32,3 +38,6 @@ def read(source: Source, _: Layout) -> Iterator[Document]:
         yield Document(
             text, list(places), source=source.name, line=rows[0][0], fields={"id": name}, span_places=lines_of
         )
+
+
+read_text = read

@@ -2,14 +2,16 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from nercrf.core.errors import excerpt
 from nercrf.core.span import Span
-from nercrf.corpus.source import Source
+from nercrf.files.source import Source
 
-UTF16, CRLF, BOM, INCLUSIVE = "utf-16", "CRLF as one", " after the byte-order mark", "inclusive"
+CODE_POINTS, UTF16, INCLUSIVE = "code-points", "utf-16", "inclusive"
+CRLF, BOM = "CRLF as one", " after the byte-order mark"
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _STARTS = (
     "start", "start_offset", "startOffset", "begin", "start_char", "char_start", "begin_offset", "BeginOffset",
@@ -89,9 +91,7 @@ def is_quoted(held: str, quoted: str) -> bool:
     return held == quoted
 
 
-def placed(
-    source: Source, line: int, text: str, written: Iterable[WrittenSpan], unit: str = "code-points"
-) -> list[Span]:
+def placed(source: Source, line: int, text: str, written: Iterable[WrittenSpan], unit: str = CODE_POINTS) -> list[Span]:
     """The spans, checked against the text and trimmed."""
     spans = []
     for start, end, label, quoted, score in in_code_points(text, written, unit):
@@ -115,3 +115,96 @@ def placed(
         if trimmed and label != "O":
             spans.append(Span(start, start + len(trimmed), str(label).strip(), score))
     return spans
+
+
+def with_plain_spans(record: dict[str, Any]) -> dict[str, Any]:
+    """The record, with spans of rarer shapes rewritten in a usual one."""
+    plain = dict(record)
+    for key, value in record.items():
+        with suppress(KeyError, TypeError, ValueError, AttributeError, IndexError):  # It has another shape.
+            if isinstance(value, dict) and value.keys() == {"entities"}:  # spaCy's annotations, in a table's cell.
+                plain[key] = value["entities"]
+            elif key == "label" and isinstance(value, dict):  # CLUENER: by type and by name, with inclusive ends.
+                plain[key] = [
+                    {"start": start, "end": last + 1, "label": label, "text": name}
+                    for label, mentions in value.items()
+                    for name, places in mentions.items()
+                    for start, last in places
+                ]
+            elif (
+                isinstance(value, list)
+                and value
+                and all(len(span) == 4 and record["text"][span[0] : span[1]] == span[2] for span in value)
+            ):
+                plain[key] = [[start, end, label] for start, end, _, label in value]
+            elif key == "spans" and any("start" not in span for span in value):  # Prodigy, by token.
+                tokens = record["tokens"]
+                edges = [(tokens[span["token_start"]]["start"], tokens[span["token_end"]]["end"]) for span in value]
+                plain[key] = [
+                    {"start": start, "end": end} | span for (start, end), span in zip(edges, value, strict=True)
+                ]
+    return plain
+
+
+def span_items(value: object) -> list[object]:
+    """spaCy keeps spans in named groups, and DyGIE in a list for each sentence."""
+    parts = list(value.values()) if isinstance(value, dict) else value
+    is_grouped = isinstance(parts, list) and all(
+        isinstance(part, list) and all(isinstance(item, list | tuple | dict) for item in part) for part in parts
+    )
+    if is_grouped and isinstance(parts, list):
+        return [item for part in parts for item in part]
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+class Marked(NamedTuple):
+    line: int
+    text: str
+    spans: list[WrittenSpan]
+
+
+def fits(text: str, span: WrittenSpan) -> bool:
+    if not 0 <= span.start < span.end <= len(text):
+        return False
+    if span.text is not None:
+        return is_quoted(text[span.start : span.end], span.text)
+    pairs = (text[edge - 1 : edge + 1] for edge in (span.start, span.end) if 0 < edge < len(text))
+    cuts = any(pair.isalnum() and pair.isascii() for pair in pairs)
+    return not (cuts or text[span.start].isspace() or text[span.end - 1].isspace())
+
+
+def _refuse_short_ends(source: Source, texts: Sequence[Marked]) -> None:
+    spans = [(marked, span) for marked in texts for span in marked.spans]
+    mended = [(marked, span) for marked, span in spans if fits(marked.text, span._replace(end=span.end + 1))]
+    short = [(marked, span) for marked, span in mended if not fits(marked.text, span)]
+    if len(mended) > 0.9 * len(spans) and len(short) > len(spans) / 2 and len(short) > 1:
+        marked, span = short[0]
+        raise source.error(
+            f"every span's end is one short: ({span.start}, {span.end}) holds {marked.text[span.start : span.end]!r}. "
+            f"If an end is the last character, pass --offsets {INCLUSIVE}; if this is meant, --offsets {CODE_POINTS}.",
+            marked.line,
+        )
+
+
+def offset_unit(source: Source, texts: Sequence[Marked], usual: str, marks: Sequence[str] = ("",)) -> str:
+    """What a file's offsets count. Its format's own unit holds, unless another fits the texts better."""
+    if source.options.offsets:
+        return source.options.offsets
+    telling = [marked for marked in texts if marks[1:] or "\r\n" in marked.text or _ASTRAL.search(marked.text)]
+    has_quotes = any(span.text is not None for marked in telling for span in marked.spans)
+    units = [usual, *(unit + mark for mark in marks for unit in (CODE_POINTS, UTF16, *[CRLF] * has_quotes))]
+
+    def fitting(unit: str) -> int:
+        return sum(fits(text, span) for _, text, spans in telling for span in in_code_points(text, spans, unit))
+
+    unit = max(units, key=fitting)
+    converted = [line for line, text, spans in telling if in_code_points(text, spans, unit) != spans]
+    for line in converted:
+        message = f"the offsets count {unit}, and are converted. To overrule: --offsets {CODE_POINTS}."
+        source.report("converted offsets", line, message)
+    if telling:
+        reason = "the format counts so" if unit == usual else "the spans fit the text so"
+        source.findings.detect("evidence", f"offsets: {unit}, since {reason}")
+    if not converted:
+        _refuse_short_ends(source, texts)
+    return unit

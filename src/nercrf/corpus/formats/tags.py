@@ -1,14 +1,16 @@
-"""Reading one file's tags: as they are spelt, and finding where they break it."""
+"""Reading one file's tags: the names of integer ones, how they are spelt, and where they break their scheme."""
 
+import json
 import re
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
-from nercrf.core.errors import excerpt
-from nercrf.core.tags import OUTSIDE, Tag, WordSpan, infer_scheme, spans_of
-from nercrf.corpus.layout import Layout
-from nercrf.corpus.source import Source
+from nercrf.core.errors import NercrfError, excerpt
+from nercrf.core.tags import OUTSIDE, Tag, WordSpan, has_prefix, infer_scheme, spans_of
+from nercrf.files.source import Source
 
 INTEGER = re.compile(r"-?\d+")
 SPELLINGS = {
@@ -34,8 +36,14 @@ def tag_list(value: object) -> list[str | None]:
 
 
 class TagReader:
-    def __init__(self, source: Source, layout: Layout) -> None:
-        self._source, self._options, self._names, self._spelling = source, source.options, layout.names, layout.spelling
+    def __init__(self, source: Source, sample: Iterable[str], names: Mapping[str, str] | None = None) -> None:
+        """`sample` is some of the file's tags, and `names` are those that the file itself gives its integers."""
+        counts, unknown = Counter(sample), source.options.unknown_tag
+        if any(map(INTEGER.fullmatch, counts)) and "O" not in counts and (names is None or source.options.labels):
+            names = integer_names(source)
+        spelt = Counter(names.values()) if names else counts
+        self._spelling = _spelling({name: spelt[name] for name in spelt if name not in ("O", "o", unknown)})
+        self._source, self._options, self._names = source, source.options, names or {}
         self._tags: dict[str, Tag | None] = {"O": OUTSIDE, self._options.unknown_tag: None}
         self._canonical = {OUTSIDE: "O"}
         self._pair_lines: defaultdict[tuple[Tag, Tag], array[int]] = defaultdict(lambda: array("I"))
@@ -126,3 +134,64 @@ class TagReader:
         ]
         for line, message in sorted(broken):
             self._source.report("ill-formed tags", line, message)
+
+
+LABEL_FILES = (
+    "label.json", "labels.json", "label2id.json", "id2label.json", "label_map.json", "tag2id.json", "label_config.json",
+    "labels.txt", "label.txt", "tags.txt", "classes.txt",
+)  # fmt: skip
+
+
+def _from_json(value: Any) -> dict[str, str]:
+    if isinstance(value, list) and all(isinstance(label, dict) for label in value):  # doccano's label export
+        return {str(label["id"]): label["text"] for label in value}
+    if isinstance(value, list):
+        return {str(index): str(name) for index, name in enumerate(value)}
+    for key in ("id2label", "label2id", "labels", "names"):
+        if key in value:
+            return _from_json(value[key])
+    if all(key.isdecimal() for key in value):
+        return {key: str(name) for key, name in value.items()}
+    return {str(int(index)): name for name, index in value.items()}
+
+
+def _from_file(path: Path) -> dict[str, str]:
+    source = Source(path)
+    text = source.text().strip()
+    if not text.startswith(("[", "{")):
+        rows = [line.split() for line in text.splitlines() if line.strip()]
+        if all(len(row) == 2 and row[0].isdecimal() != row[1].isdecimal() for row in rows):
+            return dict(row if row[0].isdecimal() else row[::-1] for row in rows)
+        return _from_json([" ".join(row) for row in rows])
+    try:
+        return _from_json(json.loads(text))
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        raise source.error("a label file holds a list of tag names, or an object that maps names to ids.") from error
+
+
+def integer_names(source: Source) -> dict[str, str] | None:
+    """Each id's name, from the options or from a label file beside the data."""
+    labels = source.options.labels
+    if labels is None:
+        beside = (source.path.with_name(name) for name in LABEL_FILES if source.path.is_file())
+        return next((_from_file(path) for path in beside if path.is_file()), None)
+    if not isinstance(labels, str | Path):
+        return _from_json(list(labels))
+    if "," in str(labels) and not Path(str(labels)[:200]).exists():
+        return _from_json([name.strip() for name in str(labels).split(",")])
+    if not Path(labels).is_file():
+        raise NercrfError(
+            "there is no such label file. --labels takes a file, or names such as O,B-PER,I-PER.", str(labels)
+        )
+    return _from_file(Path(labels))
+
+
+def _spelling(counts: Mapping[str, int]) -> str:
+    """That of most entity tags. `bare` tags, such as PER, have no prefix."""
+    # A type such as E-mail can pass for a prefixed tag, but B- and I- settle it.
+    if not counts or any(has_prefix(name) and name[0] in "BI" for name in counts):
+        return "prefixed"
+    votes: Counter[str] = Counter()
+    for name, count in counts.items():
+        votes[next((kind for kind, (pattern, _) in SPELLINGS.items() if pattern.fullmatch(name)), "bare")] += count
+    return max(votes, key=lambda kind: (votes[kind], kind != "bare"))

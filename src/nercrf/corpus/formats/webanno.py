@@ -3,16 +3,21 @@
 import re
 from collections.abc import Iterator
 
-from nercrf.core.document import Document, Offsets
+from nercrf.core.coverage import BLANK, WHOLE
+from nercrf.core.document import Document
 from nercrf.core.errors import excerpt
-from nercrf.core.span import Span
+from nercrf.core.span import Offsets, Span
+from nercrf.corpus.formats.column_jobs import named_column
 from nercrf.corpus.formats.spans import UTF16, WrittenSpan, in_code_points
-from nercrf.corpus.layout import Layout
-from nercrf.corpus.source import Source
+from nercrf.files import names
+from nercrf.files.source import Source
+from nercrf.files.tables import Table
 
 SIGNATURE = "#FORMAT=WebAnno TSV 3"
 _ROW = re.compile(r"(\d+)-\d+(\.\d+)?\t(\d+)-(\d+)\t([^\t]+)")
 _STACKED = re.compile(r"((?:\\.|[^|\[\\])+)(?:\[(\d+)\])?")
+_GRAMMAR = re.compile(r"\.api\.(?:lexmorph|segmentation|syntax|transform)\.")
+_LABEL_FEATURES = ("value", "label", "type")
 _WIDEST_GAP = 100  # Only blanks stand between words.
 
 
@@ -20,9 +25,34 @@ def _unescaped(value: str) -> str:
     return re.sub(r"\\(.)", lambda match: {"t": "\t", "n": "\n", "r": "\r"}.get(match[1], match[1]), value)
 
 
-def read(source: Source, layout: Layout) -> Iterator[Document]:
-    assert layout.columns is not None
-    column, parts, starts, lines = layout.columns.tag, list[str](), list[int](), list[int]()
+def looks_like(source: Source) -> str | None:
+    return "its first line says so" if source.first_lines.lstrip().startswith(SIGNATURE) else None
+
+
+def _entity_column(source: Source) -> int | None:
+    """After the id, the offsets and the word comes a column for each feature of each layer of spans."""
+    layers = [line.strip().split("|") for _, line in source.head if line.startswith("#T_SP=")]
+    features = [(layer[0], feature) for layer in layers for feature in layer[1:] or [""]]
+    header = ["", "", "", *(f"{layer.rpartition('.')[2]}.{feature}" for layer, feature in features)]
+    tag = named_column(source, Table(separator="\t", header=header, width=len(header)), "tag", ("namedentityvalue",))
+    found = [column for column, (layer, _) in enumerate(features, 3) if not _GRAMMAR.search(layer)]
+    if tag is None:
+        found = [column for column in found if names.find([features[column - 3][1]], _LABEL_FEATURES)] or found
+        if len(found) > 1:
+            raise source.error(f"choose the labels with --tag-column: {', '.join(header[column] for column in found)}.")
+        return next(iter(found), None)
+    for other in found if tag >= 3 and source.options.tag_column is None else ():
+        if features[other - 3][0] != features[tag - 3][0]:
+            source.report("other layers", 0, f"{header[tag]} is read. For the other: --tag-column {header[other]}.")
+    return tag
+
+
+def read(source: Source) -> Iterator[Document]:
+    return read_text(source, _entity_column(source))
+
+
+def read_text(source: Source, column: int | None = None) -> Iterator[Document]:
+    parts, starts, lines = list[str](), list[int](), list[int]()
     words: list[Offsets] = []
     spans: dict[object, Span] = {}
     sentence, origin, reach, length = "", 0, 0, 0
@@ -60,7 +90,7 @@ def read(source: Source, layout: Layout) -> Iterator[Document]:
         starts,
         tokenized=True,
         unlabelled=[(span.start, span.end) for span in spans.values() if span.label == "*"],
-        annotated_types=None if column else frozenset(),
+        coverage=WHOLE if column else BLANK,
         source=source.name,
         line=lines[0] if lines else 0,
         word_lines=lines,

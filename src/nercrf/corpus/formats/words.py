@@ -2,14 +2,15 @@
 
 from array import array
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from nercrf.core.document import Document, Offsets
+from nercrf.core.coverage import BLANK, Coverage
+from nercrf.core.document import Document
 from nercrf.core.errors import excerpt
-from nercrf.core.span import Span
+from nercrf.core.span import Offsets, Span
 from nercrf.corpus.formats.tags import TagReader
-from nercrf.corpus.source import Source
+from nercrf.files.source import Source
 from nercrf.text.words import is_written_unspaced
 
 
@@ -37,6 +38,13 @@ def word_text(source: Source, word: object, line: int) -> str:
         message = f"a word is {text or 'empty'}. pandas does that to NA, null and None, unless keep_default_na=False."
         source.report("missing words", line, message)
     return text
+
+
+def document_of_words(source: Source, words: list[Any], line: int) -> Document:
+    """From a list of words, or a list of sentences."""
+    sentences = words if words and all(isinstance(sentence, list) for sentence in words) else [words]
+    document = Document.from_words(*([word_text(source, word, line) for word in sentence] for sentence in sentences))
+    return replace(document, source=source.name, line=line)
 
 
 def find_words(text: str, words: Sequence[str]) -> list[Offsets] | None:
@@ -91,8 +99,7 @@ def build_document(sentences: Sequence[Sentence], tag_reader: TagReader, source:
         words,
         starts,
         tokenized=True,
-        unlabelled=unlabelled,
-        annotated_types=None if any(sentence.tags for sentence in sentences) else frozenset(),
+        coverage=Coverage(open_ranges=tuple(unlabelled)) if any(sentence.tags for sentence in sentences) else BLANK,
         source=source,
         line=lines[0] if lines else 0,
         word_lines=lines,

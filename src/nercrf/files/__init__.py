@@ -1,0 +1,1 @@
+"""From bytes to lines, rows and records, whatever they are for."""

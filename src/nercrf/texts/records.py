@@ -1,0 +1,74 @@
+"""Records to be tagged. Each gives one document, and its other fields pass through."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+
+from nercrf.core.document import Document
+from nercrf.core.errors import NercrfError, excerpt
+from nercrf.corpus.formats import label_studio
+from nercrf.corpus.formats.jsonl import OUR_FIELDS, restore_our_fields
+from nercrf.corpus.formats.tags import TagReader
+from nercrf.corpus.formats.words import Sentence, build_document, document_of_words, find_words, word_text
+from nercrf.files.json_values import Record, Records
+from nercrf.files.records import (
+    as_objects,
+    as_record,
+    beside_a_text,
+    field_values,
+    holder_of,
+    key_in,
+    missing_text,
+    record_name,
+    text_fields,
+    word_fields,
+)
+from nercrf.files.source import Source
+
+_RECORDS_SAMPLED = 200
+
+
+def _document(
+    source: Source, line: int, record: Record, text_keys: Sequence[str], word_keys: Sequence[str]
+) -> Document:
+    holder = holder_of(record)
+    text_key, words = key_in(holder, text_keys, str), record.get(key_in(record, word_keys, list))
+    if not text_key and words is not None and list in map(type, words[:1]):
+        return replace(document_of_words(source, words, line), fields=dict(record))
+    # A list that does not spell the text is some other field.
+    is_spelt = words is not None and (not text_key or find_words(holder[text_key], list(map(str, words))))
+    if words is not None and is_spelt and "word_offsets" not in record:
+        written = [word_text(source, word, line) for word in words]
+        sentence = Sentence(written, [], [line] * len(words), holder.get(text_key), fields=dict(record))
+        return build_document([sentence], TagReader(source, ()), source.name)
+    blank = object if source.stated_format == "xlsx" else type(None)  # Excel types each cell.
+    if not (text_key := text_key or key_in(holder, [key for key in text_keys if key in holder], blank)):
+        raise missing_text(source, line, record, [*text_keys[:1], *word_keys[:1]])
+    text = "" if holder[text_key] is None else str(holder[text_key])
+    if holder is not record:
+        label_studio.require_text(source, line, text)
+    used = {*OUR_FIELDS, *(["text"] if text_key == "text" else ())}
+    fields = {key: value for key, value in {**holder, **record}.items() if key not in used}
+    restore_our_fields(document := Document(text, source=source.name, line=line, fields=fields), record)
+    return document
+
+
+def record_texts(source: Source, given: Records) -> Iterator[Document | NercrfError]:
+    records = as_objects(given)
+    sample = list(islice(records, _RECORDS_SAMPLED))
+    values = field_values(record for _, record in sample if isinstance(record, dict)) or {"text": [""]}
+    word_keys = word_fields(source, values)
+    if text_keys := text_fields(source, values, word_keys):
+        word_keys = beside_a_text(word_keys, values)
+    elif not word_keys:
+        has_strings = any(isinstance(value, str) for column in values.values() for value in column)
+        remedy = "Name it with --text-column." if has_strings else 'Write one such line for each: {"text": "Ada left"}'
+        message = f"cannot tell which field is the text; they are {excerpt(list(values), 200)}. {remedy}"
+        raise source.error(message, sample[0][0])
+    for index, (line, record) in enumerate(chain(sample, records)):
+        try:
+            document = _document(source, line, as_record(source, line, record), text_keys, word_keys)
+            document.record = record_name(record, index)
+            yield document
+        except NercrfError as error:
+            yield error

@@ -1,0 +1,101 @@
+"""Another model's labels: a teacher's, or those of the model that gains new types. Its scores are kept on disk."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nercrf.core.coverage import Coverage
+from nercrf.core.document import Document
+from nercrf.core.files import atomic_bytes
+from nercrf.core.settings import Running, WordRule
+from nercrf.decoding.decoder import DecodeOptions
+from nercrf.decoding.lattices import Lattice
+from nercrf.tagging.engine import is_export
+from nercrf.tagging.tagger import Tagger
+from nercrf.text.segment import segmented
+from nercrf.training.labels.complete import complete
+
+_CHUNK_WORDS = 5_000
+# A span whose probability lies between these is neither an entity nor known to be none.
+_DOUBTFUL, _SURE = 0.2, 0.8
+
+
+def chunks(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    """The documents that have words, in the groups in which they are scored and stored."""
+    chunk, words = list[Document](), 0
+    for document in (document for document in documents if document.words):
+        chunk.append(document)
+        if (words := words + len(document.words)) >= _CHUNK_WORDS:
+            yield chunk
+            chunk, words = [], 0
+    if chunk:
+        yield chunk
+
+
+class Teacher:
+    def __init__(self, name: str, cache: Path, device: str, rule: WordRule | None) -> None:
+        """It must split text as the student will, since the two are compared word by word."""
+        self.name, self._cache = name, cache
+        self._running = Running(device="auto" if is_export(name) else device)
+        if rule:
+            self._running["word_rule"] = rule
+        self.decoder, self.fingerprint = self.tagger.decoder, self.tagger.fingerprint
+        self.settings, self.types = self.tagger.settings, frozenset(self.tagger.types)
+
+    @cached_property
+    def tagger(self) -> Tagger:
+        return Tagger.load(self.name, **self._running)
+
+    def release(self) -> None:
+        """Free its memory. It is loaded again if it is needed."""
+        vars(self).pop("tagger", None)
+
+    def _scored(self, chunk: Sequence[Document]) -> list[Lattice]:
+        texts = [(document.text, document.words, document.sentence_starts) for document in chunk]
+        name = hashlib.sha256(ascii((self.fingerprint, self.settings, texts)).encode()).hexdigest()[:24]
+        if not (path := self._cache / f"{name}.npy").is_file():
+            with atomic_bytes(path) as file:
+                np.save(file, np.concatenate([lattice.emissions for lattice in self.tagger.lattices(chunk)]))
+        return list(
+            map(Lattice, chunk, np.split(np.load(path), np.cumsum([len(document.words) for document in chunk])))
+        )
+
+    def lattices(self, documents: Iterable[Document]) -> Iterator[Lattice]:
+        """For those that have words."""
+        split = (segmented(document, self.settings.word_rule) for document in documents)
+        return (lattice for chunk in chunks(split) for lattice in self._scored(chunk))
+
+    def is_needed_for(self, document: Document) -> bool:
+        coverage = document.coverage
+        return bool(document.words) and bool(coverage.open_ranges or not all(map(coverage.has_all, self.types)))
+
+    def emissions(self, documents: Sequence[Document]) -> list[NDArray[np.float32]]:
+        """Where the labels allow only one path, any scores give that, so the teacher need not read the text."""
+        scored, tags = self.lattices(filter(self.is_needed_for, documents)), len(self.decoder.tag_set)
+        return [
+            next(scored).emissions
+            if self.is_needed_for(document)
+            else np.zeros((len(document.words), tags), np.float32)
+            for document in documents
+        ]
+
+    def completed(self, documents: Sequence[Document], *, nested: bool, sure: float = _SURE) -> list[Document]:
+        """The documents, which have words, with the teacher's entities where their labels are silent.
+
+        Leaving its types merely possible would not teach them: nothing would reward finding one.
+        """
+        lattices, completed = self.lattices(filter(self.is_needed_for, documents)), []
+        options, is_flat = DecodeOptions(candidates=_DOUBTFUL if sure else None), len(self.decoder.tag_set.layers) == 1
+        for document in documents:
+            if self.is_needed_for(document):
+                (tagged,) = self.decoder.decode_all([next(lattices)], options)
+                doubtful = (*(span for span in tagged.entities if span.score < sure), *(tagged.candidates or ()))
+                tagged.entities = [span for span in tagged.entities if span.score >= sure]
+                tagged.coverage = Coverage(self.types, doubtful=doubtful, outermost_only=is_flat)
+                document = complete(document, tagged, nested=nested)
+            completed.append(document)
+        return completed

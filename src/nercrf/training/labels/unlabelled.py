@@ -1,0 +1,91 @@
+"""Text with no labels. It is read again whenever it is needed, so memory does not grow with it."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from nercrf.core.coverage import BLANK
+from nercrf.core.document import Document
+from nercrf.core.errors import NercrfError, notices, without_notices
+from nercrf.core.files import STDIN, suffix_of
+from nercrf.corpus.checks import SHORTEST_SHARED_SENTENCE, spelling_of, spellings_in
+from nercrf.files.options import ReadOptions
+from nercrf.texts.reading import read_texts
+
+_MOST_CHARACTERS_HELD_OUT = 150_000
+_RECORD_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".arrow", ".xlsx")
+
+
+def holds_records(path: str) -> bool:
+    """Whether --text-column could be meant for it."""
+    files = [file for file in (Path(path), *Path(path).rglob("*")) if file.is_file()]
+    return all(suffix_of(file) in _RECORD_SUFFIXES for file in files)
+
+
+@dataclass(frozen=True)
+class Unlabelled:
+    """`left_out` has the spellings of the texts and lines that are passed over, and `held_out` the texts' numbers."""
+
+    files: Sequence[tuple[str, ReadOptions]] = ()
+    left_out: frozenset[str] = frozenset()
+    held_out: frozenset[int] = frozenset()
+    characters: int = 0
+    count: int = 0
+    fingerprint: str = ""
+
+    @classmethod
+    def checked(
+        cls, files: Sequence[tuple[str, ReadOptions]], train: Sequence[Document], test: Sequence[Document]
+    ) -> "Unlabelled":
+        """Read it all once, so that a mistake shows before any training. Copies of labelled text are left out."""
+        digest, characters, count, copies = hashlib.sha256(), 0, 0, 0
+        left_out = spellings_in([*train, *test] if files else ())
+        for path, reading in files:
+            if path == STDIN or Path(path).is_fifo():
+                raise NercrfError("unlabelled text is read several times, so it cannot come from a pipe.", path)
+            before = count + copies
+            for document in (document for document in read_texts(path, reading) if document.text.strip()):
+                digest.update(ascii(document.text).encode())
+                rest = _without_copies(document, left_out)
+                characters, count, copies = (
+                    characters + len(rest.text),
+                    count + bool(rest.text),
+                    copies + (rest is not document),
+                )
+            if count + copies == before:
+                raise NercrfError("the unlabelled text is empty.", path)
+        if copies:
+            notices.warning("%d unlabelled texts repeat training or test data, which is left out of them.", copies)
+        return cls(files, left_out, characters=characters, count=count, fingerprint=digest.hexdigest())
+
+    def _all(self) -> Iterator[Document]:
+        documents = (document for path, reading in self.files for document in read_texts(path, reading))
+        while True:
+            with without_notices():  # `checked` has given them.
+                document = next(documents, None)
+            if document is None:
+                return
+            if (rest := _without_copies(document, self.left_out)).text.strip():
+                yield replace(rest, fields={})
+
+    def __iter__(self) -> Iterator[Document]:
+        return (document for number, document in enumerate(self._all()) if number not in self.held_out)
+
+    def split(self, share: float) -> tuple["Unlabelled", list[Document]]:
+        """The rest, and evenly spaced texts to validate on."""
+        if self.count < 2:
+            raise NercrfError("one text is too little to train and validate on. Add text, or pass --validation FILE.")
+        stride = max(2, round(1 / share), self.characters // _MOST_CHARACTERS_HELD_OUT)
+        held = {number: document for number, document in enumerate(self._all()) if number % stride == 1}
+        return replace(self, held_out=frozenset(held)), list(held.values())
+
+
+def _without_copies(document: Document, spellings: frozenset[str]) -> Document:
+    lines = document.text.splitlines(keepends=True) if spelling_of(document.text) not in spellings else []
+    kept = [
+        line for line in lines if len(line.split()) < SHORTEST_SHARED_SENTENCE or spelling_of(line) not in spellings
+    ]
+    if kept and len(kept) == len(lines):
+        return document
+    return Document("".join(kept).strip(), coverage=BLANK, source=document.source, line=document.line)

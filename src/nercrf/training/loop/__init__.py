@@ -1,0 +1,1 @@
+"""Taking steps: the plan, the loss, the optimiser, and the state to resume from."""
