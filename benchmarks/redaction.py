@@ -4,7 +4,7 @@ import sys
 
 from nercrf import Tagger, read_corpus
 from nercrf.evaluation.leaks import Trial
-from nercrf.tagging.redaction import DEFAULT_MIN_SCORE
+from nercrf.privacy.redactor import DEFAULT_MIN_SCORE
 
 model, folder, types, recall = sys.argv[1:]
 tagger = Tagger.load(model)

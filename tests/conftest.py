@@ -68,6 +68,15 @@ def cli(capsys):
 
 
 @pytest.fixture
+def redact(cli, monkeypatch):
+    """The command, with the tagger of tests/privacy."""
+    from redacting import TAGGER
+
+    monkeypatch.setattr("nercrf.tagging.tagger.Tagger.load", lambda *_, **__: TAGGER)
+    return lambda *arguments: cli("redact", ".ci", *arguments)
+
+
+@pytest.fixture
 def notices(caplog):
     caplog.set_level(logging.INFO, "nercrf")
     return caplog

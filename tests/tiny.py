@@ -24,7 +24,7 @@ FAMILIES = {
     "modernbert": "bpe",
 }
 _SPECIALS = ["<s>", "[PAD]", "</s>", "[UNK]", "[SEP]"]
-_RARE_TEXT = "Zbigniew Bo Zoe\u0308 Rene\u0301 सीता आई 李 明 住 在 北 京 。 AT&T O'Brien J. R. < > / [ ] X Q"
+_RARE_TEXT = "Zbigniew Bo Zoë René सीता आई 李 明 住 在 北 京 。 AT&T O'Brien J. R. < > / [ ] X Q"
 
 
 @cache

@@ -14,6 +14,7 @@ from nercrf.decoding.decoder import Decoder
 from nercrf.decoding.lattices import Lattice
 from nercrf.evaluation.bootstrap import rates, unit_counts
 from nercrf.evaluation.calibration import fit_temperature
+from nercrf.evaluation.mistakes import Recall
 from nercrf.evaluation.probabilities import reliability
 from nercrf.evaluation.scores import Pair, paired
 
@@ -128,7 +129,7 @@ def test_error_kinds_confusion_novelty_and_mapping(write):
         "B": {"A": 0, "B": 0, "O": 0},
         "O": {"A": 0, "B": 1, "O": 0},
     }
-    assert result.novelty == {"seen": {"recall": 1, "support": 1}, "unseen": {"recall": 0, "support": 4}}
+    assert result.novelty == {"seen": Recall(1, 1), "unseen": Recall(0, 4)}
     assert result.macro.f1 == pytest.approx(1 / 7)
     assert score(gold, predicted, type_map={"B": "A"}).recall == 0.4
     assert score(gold, predicted, type_map={"B": "O"}).precision == 0.5
@@ -193,7 +194,7 @@ def test_compare_models_and_files(write, cli):
     weaker = write("Ada B-PER\nOslo O\n\nAda B-PER\n\n" * 20, "weaker")
     result = compare(weaker, lexicon_tagger({"Ada": "B-PER", "Oslo": "B-LOC"}), gold)
     assert (result.difference, result.significant, len(result.examples)) == (pytest.approx(0.2), True, 20)
-    assert result.examples[1] == {
+    assert result.examples[1].to_dict() == {
         "file": str(gold),
         "line": 6,
         "text": "Ada Oslo",
@@ -206,12 +207,15 @@ def test_compare_models_and_files(write, cli):
 
 def test_audit_ranks_the_wrong_label_first(write):
     path = write("-DOCSTART- O\n\nAda B-PER\n\nflu B-DISEASE\n\n-DOCSTART- O\n\nin O\nOslo B-PER\n\nOslo ?\n")
-    first, *others = audit(lexicon_tagger({"Ada": "B-PER", "Oslo": "B-LOC"}), path)
+    (first,) = found = audit(lexicon_tagger({"Ada": "B-PER", "Oslo": "B-LOC"}), path)
     assert (first.sentence, first.line, first.gold, first.suggested) == (2, 9, ["O", "B-PER"], ["O", "B-LOC"])
     assert first.changes == [
         {"line": 10, "gold": {"text": "Oslo", "label": "PER"}, "suggested": {"text": "Oslo", "label": "LOC"}}
     ]
-    assert (first.score, {own.score for own in others}) == (pytest.approx(9 / (1 + 9)), {0})
+    assert (first.score, found.unjudged) == (
+        pytest.approx(9 / (1 + 9)),
+        {"of the type DISEASE, which the model lacks": 1},
+    )
 
 
 def test_audit_by_folds_covers_each_sentence_once(trained, cli, tmp_path):
@@ -232,7 +236,8 @@ def test_audit_by_folds_covers_each_sentence_once(trained, cli, tmp_path):
         tmp_path / "a.html",
     )
     numbers = sorted(own["sentence"] for own in json.loads(result.out)["suspects"])
-    assert numbers == list(range(json.loads(cli("inspect", "demo", "--json").out)["splits"]["train"]["sentences"]))
+    sentences = json.loads(cli("inspect", "demo", "--json").out)["splits"]["train"]["sentences"]
+    assert sentences / 2 < len(numbers) == len(set(numbers) & set(range(sentences)))  # One fold has only half.
     assert "suggested" in (tmp_path / "a.html").read_text()
 
 

@@ -3,6 +3,7 @@
 import math
 
 import pytest
+from playwright.sync_api import expect
 from serving import served
 from tiny import lexicon_tagger
 
@@ -86,3 +87,42 @@ def test_the_reference_works_offline_with_the_token(page, url):
     assert page.request.get(f"{url}/openapi.json").json()["paths"]["/predict"]["post"]["security"] == [
         {"HTTPBearer": []}
     ]
+
+
+def test_a_text_is_redacted_copied_and_restored_in_the_browser(tagged):
+    tagged.fill("#text", "😀 Ada saw Oslo, at a@example.org")
+    tagged.click("#redact")
+    expect(tagged.locator("#redacted")).to_have_value("😀 [PER_1] saw [LOC_1], at [EMAIL_1]")
+    tagged.uncheck("#types input[value=EMAIL]")
+    expect(tagged.locator("#redacted")).to_have_value("😀 [PER_1] saw [LOC_1], at a@example.org")
+    requests = []
+    tagged.on("request", requests.append)
+    tagged.click("#copy")
+    tagged.locator("#answer").press("Control+V")
+    tagged.locator("#answer").press_sequentially(" <i>[PER_1]")
+    tagged.click("#restore")
+    assert (tagged.inner_text("#restored"), requests) == ("😀 Ada saw Oslo, at a@example.org <i>Ada", [])
+
+
+def test_after_a_reload_the_answer_fits_the_text_shown(page):
+    with served(create_app(lexicon_tagger(LEXICON))) as url:
+        page.goto(url)
+        page.click("button")
+        page.wait_for_selector("#result mark")
+        page.fill("#text", "so Oslo")
+        page.reload()
+        expect(page.locator("#rows th")).to_have_text(["Oslo"])
+
+
+def test_a_label_stays_beside_its_name_in_right_to_left_text(page):
+    with served(create_app(lexicon_tagger({"Ada": "B-PER", "Oslo": "B-LOC"}, "bpe"))) as url:
+        page.goto(url)
+        page.fill("#text", "قال إن Ada visited Oslo أمس.")
+        page.click("button")
+        expect(page.locator("#result mark")).to_have_count(2)
+        spread = "marks => marks.map((mark) => new Set([...mark.getClientRects()].map((box) => box.left)).size)"
+        assert page.locator("#result mark").evaluate_all(spread) == [1, 1]
+
+
+def test_the_reference_opens_with_a_slash_too(page, url):
+    assert page.goto(f"{url}/docs/").status == 200

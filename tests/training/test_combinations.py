@@ -53,12 +53,11 @@ def starting_model(knower):
 @pytest.fixture
 def numbers_stand_out(monkeypatch):
     """A random backbone knows nothing, so numbers are made to look alike, as pretraining would make them."""
-    states = TorchEngine.middle_states
+    generator = np.random.default_rng(0)
 
     def pretrained(engine, batch):
-        return 0.1 * states(engine, batch) + 5 * (batch.shape_ids == SHAPES.index("other"))[..., None] * (
-            np.arange(32) < 16
-        )
+        is_number = (batch.shape_ids == SHAPES.index("other"))[..., None]
+        return generator.normal(size=(*batch.shape_ids.shape, 32)) + 20 * is_number * (np.arange(32) < 16)
 
     monkeypatch.setattr(TorchEngine, "middle_states", pretrained)
 

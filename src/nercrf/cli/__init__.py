@@ -23,6 +23,7 @@ _COMMANDS = (
     "evaluate",
     "predict",
     "redact",
+    "restore",
     "select",
     "inspect",
     "convert",

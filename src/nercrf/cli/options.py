@@ -56,7 +56,7 @@ _READING = {
     "text_unit": (
         "--text-unit",
         str,
-        "One text of a plain file is a: line, paragraph or file.  [default: line]",
+        "One text of a plain file is a: line, paragraph or file.  [default: line; in redact, file]",
     ),
 }
 _RUNNING = {
@@ -112,5 +112,5 @@ def _option_group(
 
 with_reading_options = _option_group("reading", _READING, ReadOptions)
 with_reading_keys = _option_group("reading", _READING, dict)
-"""For `train`, where only the flags that were given replace the recipe's keys."""
+"""For a command that must know which flags were given."""
 with_running_options = _option_group("running", _RUNNING, Running)

@@ -1,4 +1,3 @@
-import os
 import sys
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -9,9 +8,10 @@ import typer
 
 from nercrf.cli import options
 from nercrf.cli.display import pretty
+from nercrf.cli.rewriting import require_one_input
 from nercrf.cli.terminal import console, printable
 from nercrf.core.document import Document
-from nercrf.core.errors import notices, without_notices
+from nercrf.core.errors import without_notices
 from nercrf.core.markup import Palette
 from nercrf.core.settings import Running
 from nercrf.files.options import ReadOptions
@@ -65,10 +65,7 @@ def documents_to_tag(
     from nercrf.core.processes import is_first_process
     from nercrf.texts.reading import read_texts
 
-    if (texts and input) or not (texts or input or not sys.stdin.isatty()):
-        raise typer.BadParameter("give either texts, or --input FILE.")
-    if named := next((text for text in texts if os.path.isfile(text)), None):  # noqa: PTH113, which fails on long names.
-        notices.warning("%s is tagged as a text. To tag that file: --input %s", named, named)
+    require_one_input(texts, input)
     if texts or not is_first_process():
         return map(Document, texts), None
     total = None

@@ -123,3 +123,16 @@ def atomic_files(folder: str | Path) -> Iterator[Path]:
                     shutil.copytree(file, Path(folder) / file.name, dirs_exist_ok=True)
         finally:
             shutil.rmtree(staged, ignore_errors=True)
+
+
+@contextmanager
+def atomic_folder(folder: Path) -> Iterator[Path]:
+    """A folder to fill, which then becomes `folder`. That must be new or empty."""
+    staged = _staging_path(folder.resolve().parent)
+    with made_if_used(staged.parent), naming(folder):
+        staged.mkdir()
+        try:
+            yield staged
+            staged.replace(folder.resolve())
+        finally:
+            shutil.rmtree(staged, ignore_errors=True)

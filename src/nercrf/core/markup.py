@@ -12,9 +12,7 @@ from nercrf.core.span import Span
 _USUAL_SLOTS = {"PER": 7, "LOC": 4, "ORG": 1, "MISC": 10}
 _HUES = 12
 _TONES = ((80, 55), (45, 30), (35, 70))
-_LABEL_STYLE = (
-    "font-size:.7em;font-weight:700;margin-inline:.4em;white-space:nowrap;user-select:none;-webkit-user-select:none"
-)
+_LABEL_STYLE = "font-size:.7em;font-weight:700;margin-inline:.4em;user-select:none;-webkit-user-select:none"
 
 
 class Colour(NamedTuple):
@@ -77,7 +75,10 @@ def nested_parts(text: str, spans: Sequence[Span]) -> Iterator[str | Opening | C
 
 
 def highlighted(text: str, spans: Sequence[Span], palette: Palette | None = None, *, with_scores: bool = False) -> str:
-    """Styles are inline and translucent, so that they hold in any notebook, light or dark. Labels are not copied."""
+    """Styles are inline and translucent, so that they hold in any notebook, light or dark. Labels are not copied.
+
+    Each mark has its own direction, or in right-to-left text a label would move to the next name.
+    """
     parts, colours = [], Palette() if palette is None else palette
     for part in nested_parts(text, spans):
         if isinstance(part, str):
@@ -85,7 +86,7 @@ def highlighted(text: str, spans: Sequence[Span], palette: Palette | None = None
         elif isinstance(part, Opening):
             span = part.span
             style = f"background:hsl({colours[span.label]} / .38);color:inherit;padding:.1em .3em;border-radius:.3em"
-            parts.append(f'<mark style="{style}" title="{escape(span.label)} {span.score:.3f}">')
+            parts.append(f'<mark dir="auto" style="{style}" title="{escape(span.label)} {span.score:.3f}">')
         else:
             name = f"{part.span.label} {part.span.certainty}" if with_scores else part.span.label
             parts.append(f'<bdi style="{_LABEL_STYLE}">{escape(name)}</bdi></mark>' if part.is_whole else "</mark>")

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from nercrf.files.json_values import to_json
 
 # These show nothing of the model or of anyone's text.
-_OPEN_PAGES = ("/", "/health", "/docs", "/openapi.json")
+_OPEN_PAGES = ("/", "/health", "/docs", "/docs/", "/openapi.json")
 _DEFAULT_CONTENT_TYPES = ("application/x-www-form-urlencoded", "text/plain")  # Those of curl and of fetch.
 _SECONDS_OF_SILENCE, _SECONDS_TO_FINISH_UPLOAD = 60, 2
 

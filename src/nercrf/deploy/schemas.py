@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from nercrf.core.document import Document
 from nercrf.core.tags import WordSpan, tag_names
 from nercrf.decoding.decoder import DecodeOptions
-from nercrf.tagging.redaction import DEFAULT_MIN_SCORE, Style
+from nercrf.privacy.redactor import DEFAULT_MIN_SCORE, Style
 
 Texts = Annotated[list[str], Field(max_length=10_000)]
 

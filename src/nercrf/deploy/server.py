@@ -45,6 +45,7 @@ from nercrf.deploy.schemas import (
 from nercrf.evaluation.evaluate import as_tagger
 from nercrf.files.json_values import to_json
 from nercrf.pages.reports import pages
+from nercrf.privacy.redactor import Redactor
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.patterns import RunawayExpression
 
@@ -138,12 +139,14 @@ def create_app(
 
     @app.post("/redact", response_model=RedactedText | list[RedactedText], dependencies=guarded)
     async def redact(request: RedactRequest, client: Request) -> Response:
-        """Remove the entities from a text, or from each of a list."""
+        """Remove personal data from a text, or from each of a list."""
         try:
-            redactor = tagger.redactor(types=request.types, min_score=request.min_score, style=request.style)
+            redactor = Redactor(tagger, types=request.types, min_score=request.min_score, style=request.style)
         except NercrfError as error:
             raise HTTPException(422, str(error)) from None
-        replies = [redacted.to_dict() for redacted in await answer(client, request.given, redactor)]
+        # The model reads other views of the texts than those that were sent, so the redactor runs it.
+        texts = [request.given] if isinstance(request.given, str) else request.given
+        replies = [redacted.to_dict() for redacted in await answer(client, [], lambda _: list(redactor.texts(texts)))]
         return _json(replies[0] if isinstance(request.given, str) else replies)
 
     @app.post("/", dependencies=guarded)
@@ -168,6 +171,7 @@ def create_app(
             "version": __version__,
             "types": tagger.types,
             "colours": {label: str(colour) for label, colour in Palette(tagger.types).items()},
+            "removable_types": Redactor(tagger).finder.types,
             "tags": tagger.engine.labels,
             **asdict(tagger.settings),
             **limits,
@@ -180,7 +184,9 @@ def create_app(
 
     def page(template: str, title: str) -> HTMLResponse:
         return HTMLResponse(
-            pages().get_template(template).render(title=title, needs_token=token is not None, api=app.openapi())
+            pages()
+            .get_template(template)
+            .render(title=title, needs_token=token is not None, is_learning=False, api=app.openapi())
         )
 
     @app.get("/", include_in_schema=False)

@@ -16,14 +16,15 @@ from nercrf.core.settings import Running
 from nercrf.core.span import Span
 from nercrf.corpus.load import Data
 from nercrf.decoding.decoder import MIN_CANDIDATE_PROBABILITY
-from nercrf.evaluation.evaluate import as_tagger, lattices_with_progress, read_gold
+from nercrf.evaluation.evaluate import as_tagger, read_gold
 from nercrf.files.options import ReadOptions
+from nercrf.privacy.finder import Finder
 from nercrf.tagging.tagger import Tagger
+from nercrf.texts.cells import Cell
 
 _DEVIATIONS = 1.645  # One side of the normal distribution, at 95%.
 _MOST_OTHER_TEXT = 0.5
 _THRESHOLDS = [float(f"{threshold:.2g}") for threshold in np.geomspace(0.5, MIN_CANDIDATE_PROBABILITY, 64)]
-_LATTICES_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Trial:
     """Redaction of labelled documents, at any threshold."""
 
     def __init__(self, tagger: Tagger, documents: Sequence[Document], types: Sequence[str] | str | None) -> None:
-        redactor = tagger.redactor(types=types)
+        self._finder = redactor = Finder(tagger, types)
         wanted = [[span for span in document.entities if span.label in redactor.types] for document in documents]
         # A name's mentions are found or missed together, so they count as one case.
         self.names = len({span.text.casefold() for spans in wanted for span in spans})
@@ -67,9 +68,11 @@ class Trial:
         labelled = {span.label for spans in wanted for span in spans}
         if unseen := [label for label in redactor.types if label in tagger.types and label not in labelled]:
             notices.warning("The data has no %s, so the recall says nothing of that.", ", ".join(unseen))
-        lattices = lattices_with_progress(tagger, documents)
-        groups = (lattices[first : first + _LATTICES_AT_ONCE] for first in range(0, len(lattices), _LATTICES_AT_ONCE))
-        self._suspects = [found for group in groups for found in redactor.suspects(group)]
+        cells = [Cell(document.text) for document in documents]
+        self._documents, self._records = (
+            documents,
+            [[pair] for pair in zip(cells, redactor.evidence(cells), strict=True)],
+        )
         self._is_wanted = self._covered(wanted)
         self._is_other = ~self._covered(
             [*document.entities, *(Span(*gap, "") for gap in document.unlabelled)] for document in documents
@@ -77,14 +80,18 @@ class Trial:
 
     def _covered(self, spans: Iterable[Iterable[Span]]) -> Mask:
         """For all words, whether one of their document's spans touches them."""
-        masks = [np.zeros(len(span.scores), bool) for span in self._suspects]
-        for mask, suspects, document_spans in zip(masks, self._suspects, spans, strict=True):
-            for span in document_spans:
-                mask[slice(*suspects.document.words_between(span.start, span.end))] = True
+        masks = [np.zeros(len(document.words), bool) for document in self._documents]
+        for mask, document, marked in zip(masks, self._documents, spans, strict=True):
+            for span in marked:
+                mask[slice(*document.words_between(span.start, span.end))] = True
         return np.concatenate(masks)
 
     def at(self, min_score: float) -> Threshold:
-        is_gone = self._covered((span for span, _ in found.removed(min_score)) for found in self._suspects)
+        removals = zip(self._records, self._finder.removals(self._records, min_score), strict=True)
+        is_gone = self._covered(
+            (Span(*evidence.view.in_original(*stretch), "") for stretch, _ in removed)
+            for [(_, evidence)], [removed] in removals
+        )
         recall, other = (
             float((is_gone & is_counted).sum() / max(1, is_counted.sum()))
             for is_counted in (self._is_wanted, self._is_other)

@@ -60,6 +60,13 @@ def _parsed(source: Source, text: str, start: int, line: int) -> tuple[Any, int]
     return value, next(_NEXT_VALUE.finditer(text, end)).start()
 
 
+def require_json(source: Source, text: str, line: int) -> None:
+    """`text` begins on `line`, and holds any number of values."""
+    position = len(text) - len(text.lstrip())
+    while position < len(text):
+        position = _parsed(source, text, position, line)[1]
+
+
 def line_values(source: Source) -> Records:
     for number, line in source.unchecked_lines():
         try:

@@ -4,7 +4,7 @@ import codecs
 import io
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 from itertools import chain, islice
@@ -42,8 +42,6 @@ class Source:
         self.is_stream = str(path) == STDIN or not self.path.is_file()
         self.suffix, self.encoding, self.has_byte_order_mark = suffix_of(path), "", False
         self.opening = b""
-        self.on_line: Callable[[tuple[int, str]], None] | None = None
-        """Is given each line that is read, as it stands in the file."""
 
     def error(self, message: str, line: int = 0) -> NercrfError:
         return NercrfError(message, self.name, line)
@@ -84,7 +82,7 @@ class Source:
         best = from_bytes(sample, cp_isolation=choices, threshold=tolerance).best()
         return best.encoding if best else "utf-8"
 
-    def _read(self, *, is_preview: bool = False) -> Iterator[tuple[int, str]]:
+    def _read(self) -> Iterator[tuple[int, str]]:
         with self._bytes() as file:
             number, given, self.opening = 0, self.options.encoding, file.peek(4096)
             try:
@@ -95,8 +93,6 @@ class Source:
                         message = f"the line has more than {MAX_RECORD_CHARACTERS:,} characters. Split it."
                         raise self.error(message, number)
                     self.has_byte_order_mark |= number == 1 and line[0] == "\ufeff"
-                    if self.on_line and not is_preview:
-                        self.on_line((number, line))
                     yield number, line.removeprefix("\ufeff")  # Files joined with `cat` have them in the middle too.
             except LookupError:
                 raise self.error(f"there is no encoding {given!r}. Try utf-8 or cp1252.") from None
@@ -143,7 +139,7 @@ class Source:
 
     def preview(self) -> Iterator[tuple[int, str]]:
         """All the lines that can be looked at before they are read."""
-        return iter(self.head) if self.is_stream else self._read(is_preview=True)
+        return iter(self.head) if self.is_stream else self._read()
 
     def decoded(self, line: str, number: int) -> str:
         if not line.isascii() and _UNDECODED.search(line):

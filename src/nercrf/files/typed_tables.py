@@ -142,7 +142,7 @@ class AsCsv(Source):
         is_flat = not any(isinstance(cell, list | dict) for row in rows for cell in row)
         return is_flat and not any(map(names.is_prose, columns))
 
-    def _read(self, *, is_preview: bool = False) -> Iterator[tuple[int, str]]:
+    def _read(self) -> Iterator[tuple[int, str]]:
         for number, row in self._rows():
             csv.writer(line := io.StringIO()).writerow(
                 "" if cell is None else " ".join(str(cell).splitlines()) for cell in row

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Unpack, overload
+from typing import TYPE_CHECKING, Unpack, overload
 
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
@@ -19,11 +19,13 @@ from nercrf.decoding.decoder import DecodeOptions, Decoder, Decoding
 from nercrf.decoding.lattices import Lattice
 from nercrf.tagging.engine import Engine, fingerprint, load_engine
 from nercrf.tagging.inputs import as_documents
-from nercrf.tagging.redaction import Redacted, Redacting, Redactor
 from nercrf.text.patterns import Patterns
 from nercrf.text.pieces import PieceEncoder
 from nercrf.text.scoring import LEAST_ROW_FILL, WordBatches
 from nercrf.text.segment import segmented
+
+if TYPE_CHECKING:
+    from nercrf.privacy.redactor import Redacted, Redacting
 
 # Sorting this many batches' worth of text by length leaves little padding.
 _BATCHES_SORTED_TOGETHER, _MOST_PIECES_TOGETHER = 32, 131_072
@@ -136,25 +138,32 @@ class Tagger:
                 yield tagged
 
     @overload
-    def redact(self, texts: str | Document, **options: Unpack[Redacting]) -> Redacted: ...  # type: ignore[overload-overlap]
+    def redact(  # type: ignore[overload-overlap]
+        self, texts: str | Document, *, key: str | Path | None = None, **options: Unpack["Redacting"]
+    ) -> "Redacted": ...
 
     @overload
-    def redact(self, texts: Iterable[str | Document], **options: Unpack[Redacting]) -> list[Redacted]: ...
+    def redact(
+        self, texts: Iterable[str | Document], *, key: str | Path | None = None, **options: Unpack["Redacting"]
+    ) -> list["Redacted"]: ...
 
     def redact(
-        self, texts: str | Document | Iterable[str | Document], **options: Unpack[Redacting]
-    ) -> Redacted | list[Redacted]:
-        """Remove entities from one text or several. The options are `types`, `min_score` and `style`."""
-        results = list(self.redactions(texts, self.redactor(**options)))
+        self,
+        texts: str | Document | Iterable[str | Document],
+        *,
+        key: str | Path | None = None,
+        **options: Unpack["Redacting"],
+    ) -> "Redacted | list[Redacted]":
+        """Remove personal data from one text or several. The options are `types`, `min_score` and `style`.
+
+        With `key`, a file, all texts share their placeholders, with each other and with other runs.
+        """
+        from nercrf.privacy.key import open_key  # Only those who redact wait for the recognizers to be compiled.
+        from nercrf.privacy.redactor import Redactor
+
+        with open_key(key) as stored:
+            results = list(Redactor(self, stored, **options).texts(document.text for document in as_documents(texts)))
         return results[0] if isinstance(texts, str | Document) else results
-
-    def redactor(self, **options: Unpack[Redacting]) -> Redactor:
-        return Redactor(self.decoder, self.patterns, **options)
-
-    def redactions(self, texts: str | Document | Iterable[str | Document], redactor: Redactor) -> Iterator[Redacted]:
-        """The lazy form of `redact`."""
-        for _, lattices in self._scored_groups(as_documents(texts)):
-            yield from redactor(lattices)
 
     def lattices(self, texts: Iterable[str | Document]) -> Iterator[Lattice]:
         """Run the backbone and stop before decoding, for callers that decode in several ways."""

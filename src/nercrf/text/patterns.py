@@ -3,7 +3,7 @@
 import hashlib
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import regex
@@ -89,7 +89,6 @@ class Patterns:
         self._digest.update(ascii((label, pattern)).encode())
 
     def _expression_matches(self, text: str) -> Iterator[tuple[int, int, str]]:
-        """An expression states its own edges, so it may cut a word at a mark, though not a run of letters."""
         seconds = _SECONDS_FOR_A_TEXT + _SECONDS_FOR_A_CHARACTER * len(text)
         for expression, label, place in self._expressions:
             try:
@@ -99,20 +98,32 @@ class Patterns:
                 raise RunawayExpression(message, place.file, place.line) from None
             for start, held in found:
                 start, end = start + len(held) - len(held.lstrip()), start + len(held.rstrip())
-                if start < end and not (_WITHIN_RUN.match(text, start) or _WITHIN_RUN.match(text, end)):
+                if start < end:
                     yield start, end, label
 
-    def all_matches(self, document: Document) -> list[Span]:
-        """In a document that has words. They may overlap."""
-        named = (match for match in self._names.find(document.text) if _is_whole(document, *match[:2]))
+    def _spans(self, text: str, found: Iterable[tuple[int, int, str]]) -> list[Span]:
         return [
-            Span(start, end, self._labels[label.casefold()], 1.0, document.text[start:end], from_pattern=True)
-            for start, end, label in (*named, *self._expression_matches(document.text))
+            Span(start, end, self._labels[label.casefold()], 1.0, text[start:end], True) for start, end, label in found
         ]
+
+    def loose_matches(self, text: str) -> list[Span]:
+        """Whatever words or lines they cut, for a caller to whom a miss is worse. They may overlap."""
+        return self._spans(text, (*self._names.find(text), *self._expression_matches(text)))
+
+    def _matches(self, document: Document) -> list[Span]:
+        """An expression states its own edges, so it may cut a word at a mark, though not a run of letters."""
+        text = document.text
+        named = [match for match in self._names.find(text) if _is_whole(document, *match[:2])]
+        stated = [
+            match
+            for match in self._expression_matches(text)
+            if not any(_WITHIN_RUN.match(text, edge) for edge in match[:2])
+        ]
+        return self._spans(text, named + stated)
 
     def matched(self, document: Document) -> tuple[Document, list[Span]]:
         """The document with its words fitted to the matches, and those. Of two that overlap, the longer wins."""
-        if not (spans := self.all_matches(document)):
+        if not (spans := self._matches(document)):
             return document, []
         fitted = aligned(replace(document, entities=spans)).document
         return replace(fitted, entities=document.entities), fitted.entities

@@ -16,6 +16,7 @@ from nercrf.corpus.reading import named_format, word_rows
 from nercrf.files import names
 from nercrf.files.findings import Findings, LiveFindings
 from nercrf.files.headers import is_declared_table, is_plainly_a_table, records_in_head, table_of_records, unnamed_table
+from nercrf.files.json_values import looks_like_json
 from nercrf.files.options import ReadOptions
 from nercrf.files.records import records_in
 from nercrf.files.source import BINARY, UNREADABLE, Source
@@ -54,8 +55,8 @@ def _as_corpus(
 
 
 def _file_texts(source: Source) -> Iterator[Document | NercrfError]:
-    holds_records = source.stated_format or is_declared_table(source) or source.suffix in (".json", ".jsonl")
-    if source.stated_format == "text" or (source.options.text_unit != "line" and not holds_records):
+    holds_records = source.stated_format or is_declared_table(source) or looks_like_json(source)
+    if source.stated_format == "text" or (source.options.text_unit == "paragraph" and not holds_records):
         return plain.texts(source)
     if named := named_format(source):
         documents: Iterator[Document] = named[1].read_text(source)

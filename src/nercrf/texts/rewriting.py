@@ -1,122 +1,81 @@
-"""Writing a file again with its texts replaced, and all else as it was."""
+"""Writing a file again in its own format, with new texts in its cells."""
 
 import codecs
-import re
-from collections import deque
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice, pairwise
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
-from nercrf.core.document import Document
-from nercrf.core.errors import NercrfError
-from nercrf.core.files import atomic_path
-from nercrf.corpus.formats import plain
+from nercrf.core.files import atomic_bytes
+from nercrf.corpus.formats import inline
+from nercrf.corpus.formats.column_proof import why_surely_columns
 from nercrf.corpus.formats.column_sample import sample_rows
-from nercrf.files.findings import LiveFindings
-from nercrf.files.options import ReadOptions
-from nercrf.files.records import field_values, records_in, text_fields
-from nercrf.files.source import TITLES, Source
-from nercrf.files.tables import Table, table_records
-from nercrf.texts.reading import table_of_texts
-from nercrf.texts.records import record_texts
+from nercrf.files.headers import (
+    headed,
+    is_declared_table,
+    is_plainly_a_table,
+    named_table,
+    separators,
+    table_of_records,
+)
+from nercrf.files.json_values import looks_like_json
+from nercrf.files.source import Source
+from nercrf.files.tables import Table
+from nercrf.texts.cells import Rewrite
+from nercrf.texts.reading import is_text, table_of_texts
+from nercrf.texts.rewriting_lines import filled, json_stretches, table_stretches, text_stretches
+from nercrf.texts.rewriting_tables import rewrite_parquet, rewrite_workbook
 
-Replaced = Iterable[tuple[Document, str]]
-"""Each document of the file, with its new text."""
 _MARK = "\ufeff"
 
 
-class _WithoutQuotes(LiveFindings):
-    def report(self, kind: str, file: str, line: int, message: str) -> None:
-        super().report(kind, file, line, "this is a title above the header." if kind == TITLES else message)
+def _table_of(source: Source, is_heading: Callable[[str], bool]) -> Table | None:
+    """A table of names and numbers has no column of text, and is told by its headings."""
+    lines = [line for line in source.head if line[1].strip()]
+    tables = [Table(separator=mark, quoted=True) for mark in separators(source) if mark != " "]
+    least = 1 if is_declared_table(source) else 2
+
+    def is_header(table: Table) -> bool:
+        is_short = all(len(name.split()) <= 4 and "@" not in name for name in table.header)
+        is_even = least == 1 or is_plainly_a_table(source, table)
+        return table.width > 1 and is_short and is_even and sum(map(is_heading, table.header)) >= least
+
+    if source.stated_format in (None, "csv") and (table := named_table(lines, tables, is_header)):
+        return table_of_records(source, table)
+    if lines and is_declared_table(source) and is_heading(lines[0][1].strip()):
+        return table_of_records(source, headed(tables[0], *lines[0]))
+    table = table_of_texts(source, sample := sample_rows(source))
+    # Read line by line, its sentences would fall apart, and their names would be missed.
+    if not (table or source.options.format) and (inline.looks_like(source) or why_surely_columns(source, sample)):
+        raise source.error(
+            "this is a tagged corpus. For its sentences, pass --format jsonl; for its lines, --input-format text."
+        )
+    return table
 
 
-def checked(texts: Iterable[Document | NercrfError]) -> Iterator[Document]:
-    for text in texts:
-        if isinstance(text, NercrfError):
-            raise text
-        yield text
+def rewritten_text(source: Source, rewrite: Rewrite, is_heading: Callable[[str], bool]) -> Iterator[str]:
+    """For every format but Parquet and Excel."""
+    stated = source.stated_format
+    if stated not in (None, "text", "csv", "json", "jsonl") or not is_text(source):
+        raise source.error("this is not text, a table or JSON, so it cannot be read.")
+    if stated in ("json", "jsonl") or (not stated and looks_like_json(source)):
+        return filled(json_stretches(source), rewrite)
+    table = None if stated == "text" else _table_of(source, is_heading)
+    return filled(table_stretches(source, table) if table else text_stretches(source), rewrite)
 
 
-class Rewriter:
-    """`documents` is read once, and one of `lines` and `write_parquet` follows it."""
+def as_bytes(source: Source, parts: Iterable[str]) -> Iterator[bytes]:
+    """In the file's own encoding, and with its byte-order mark."""
+    name = source.encoding.removesuffix("-sig")
+    if name in ("utf-16", "utf-32"):
+        name += "-le" if source.opening.startswith(codecs.BOM_LE) else "-be"
+    has_mark = name.startswith("utf-") and source.opening.startswith(_MARK.encode(name))
+    return codecs.iterencode(chain([_MARK] * has_mark, parts), name, "backslashreplace")
 
-    def __init__(self, path: str, options: ReadOptions) -> None:
-        self._source, self._lines = Source(path, options, _WithoutQuotes()), deque[tuple[int, str]]()
-        self._source.on_line = self._lines.append
-        source = self._source
-        found = records_in(source)
-        table = None if found else table_of_texts(source, sample_rows(source))
-        self.format, self.table = found[0] if found else "csv" if table else "text", table or Table(separator="\t")
-        rows = found[1] if found else table_records(source, table) if table else iter(())
-        head = list(islice(rows, 200))
-        self.text_columns = text_fields(source, field_values(row for _, row in head if isinstance(row, dict)), [])
-        self.documents = checked(record_texts(source, chain(head, rows)) if found or table else plain.texts(source))
 
-    def forget_lines(self) -> None:
-        """For a caller that wants only the documents."""
-        self._source.on_line = None
-
-    @property
-    def keeps_lines(self) -> bool:
-        return self.format in ("text", "csv")
-
-    @property
-    def titles(self) -> list[Document]:
-        """The lines above a table's header, which may hold names too. They go before the documents."""
-        above = self._source.head[: max(0, self.table.header_line - 1)] if self.keeps_lines else []
-        return [Document(line.rstrip("\r\n"), source=self._source.name, line=number) for number, line in above]
-
-    @property
-    def encoding(self) -> str:
-        """The file's, in a form that adds no byte-order mark."""
-        name = self._source.encoding
-        if name in ("utf-16", "utf-32"):
-            return name + ("-le" if self._source.opening.startswith(codecs.BOM_LE) else "-be")
-        return name.removesuffix("-sig")
-
-    def _lines_before(self, number: float) -> str:
-        taken = []
-        while self._lines and self._lines[0][0] < number:
-            taken.append(self._lines.popleft()[1])
-        return "".join(taken)
-
-    def _with_text(self, row: str, document: Document, text: str) -> str:
-        table, start, old = self.table, 0, document.text
-        if self.format == "csv" and document.line > table.header_line:
-            separator, column = re.escape(table.separator), table.header.index(self.text_columns[0])
-            quoted = (
-                rf'{" *" if table.padded else ""}"(?:[^"]|"")*+"(?={separator}|[\r\n]|\Z)' if table.quoted else "(?!)"
-            )
-            before = re.match(f"{_MARK}?(?:(?>{quoted}|[^{separator}]*){separator}){{{column}}}", row)
-            start = before.end() if before else len(row)
-            if re.compile(quoted).match(row, start):
-                old, text = (version.replace('"', '""') for version in (old, text))
-        else:
-            row = re.sub(f"(?<=[\r\n]){_MARK}", "", row)  # They are no part of a text of several lines.
-        if old not in row[start:]:
-            raise self._source.error("the text cannot be replaced in its place. Pass --format jsonl.", document.line)
-        return row[:start] + row[start:].replace(old, text, 1)
-
-    def lines(self, replaced: Replaced) -> Iterator[str]:
-        """A record's lines run to the next one's first."""
-        if self._source.encoding != self.encoding and self._source.opening.startswith(_MARK.encode(self.encoding)):
-            yield _MARK  # Such a codec takes it off.
-        for current, following in pairwise(chain([None], replaced, [None])):
-            row = self._lines_before(following[0].line if following else float("inf"))
-            yield self._with_text(row, *current) if current and current[0].text != current[1] else row
-
-    def write_parquet(self, replaced: Replaced, output: Path) -> None:
-        import pyarrow
-        import pyarrow.parquet
-
-        if not self.text_columns:
-            raise self._source.error("no column holds whole texts. Name the output .jsonl.")
-        texts, file = (text for _, text in replaced), pyarrow.parquet.ParquetFile(self._source.path)
-        schema = file.schema_arrow
-        column = schema.get_field_index(self.text_columns[0])
-        with atomic_path(output) as staged, pyarrow.parquet.ParquetWriter(staged, schema) as writer:
-            for batch in file.iter_batches(10_000):
-                cells = [old and new for old, new in zip(batch.column(column).to_pylist(), texts, strict=False)]
-                writer.write_batch(
-                    batch.set_column(column, schema.field(column), pyarrow.array(cells, schema.types[column]))
-                )
+def rewrite_file(source: Source, output: Path, rewrite: Rewrite, is_heading: Callable[[str], bool]) -> None:
+    if source.stated_format in ("parquet", "xlsx"):
+        (rewrite_workbook if source.stated_format == "xlsx" else rewrite_parquet)(source, output, rewrite)
+        return
+    parts = rewritten_text(source, rewrite, is_heading)
+    with atomic_bytes(output) as file:
+        file.writelines(as_bytes(source, parts))

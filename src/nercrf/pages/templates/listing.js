@@ -32,9 +32,8 @@ function show(size) {
 function filter(size) {
   const wanted = search.value.toLowerCase();
   const fits = (change) => (!kind.value || change.kind === kind.value) && (!type.value || change.types.includes(type.value));
-  matching = entries.filter(
-    (entry) => entry.changes.some(fits) && (!wanted || entry.gold.filter((part) => typeof part === "string").join("").toLowerCase().includes(wanted)),
-  );
+  const searched = (entry) => [entry.gold.filter((part) => typeof part === "string").join(""), ...entry.changes.map((change) => change.place)];
+  matching = entries.filter((entry) => entry.changes.some(fits) && searched(entry).some((text) => text.toLowerCase().includes(wanted)));
   list.replaceChildren();
   show(size);
 }

@@ -15,6 +15,7 @@ function markedText(parts) {
       current.append(part);
     } else if ("colour" in part) {
       current = current.appendChild(element("mark", part.inFocus ? "focus" : ""));
+      current.dir = "auto"; // Or in right-to-left text, its label would move to the next name.
       current.style.setProperty("--colour", part.colour);
     } else {
       if (part.label) current.append(element("bdi", "", part.label));

@@ -1,5 +1,8 @@
 const field = (id) => document.getElementById(id);
-let { reply, colours } = history.state ?? { reply: null, colours: null };
+const kept = history.state;
+// After a reload the server may have another model, and after an edit the answer is that of another text.
+const isCurrent = kept?.reply?.text === kept?.text && performance.getEntriesByType("navigation")[0]?.type !== "reload";
+let { reply, colours } = kept && isCurrent ? kept : { reply: null, colours: null };
 let latest = 0;
 
 function show() {
@@ -11,7 +14,7 @@ function show() {
   field("table").hidden = true;
   if (!reply) return;
   const characters = Array.from(reply.text); // Offsets count code points, and strings count UTF-16 units.
-  const kept = reply.entities.filter((entity) => Number(entity.score.toFixed(2)) >= threshold); // As it is shown.
+  const shown = reply.entities.filter((entity) => Number(entity.score.toFixed(2)) >= threshold); // As it is shown.
   const parts = [];
   const open = [];
   let position = 0;
@@ -24,44 +27,71 @@ function show() {
     }
     write(offset);
   };
-  for (const entity of kept) {
+  for (const entity of shown) {
     closeUpTo(entity.start);
     parts.push({ colour: colours[entity.label], inFocus: true });
+    const name = element("th", "", open.length ? "↳ " : "", element("bdi", "", entity.text));
+    if (open.length) name.style.paddingInlineStart = `${open.length + 0.3}rem`;
     open.push(entity);
-    const cells = [entity.label, entity.score.toFixed(2)].map((value) => element("td", "", value));
+    const score = element("td", "", entity.from_pattern ? "pattern" : entity.score.toFixed(2));
     const offsets = [entity.start, entity.end].map((value) => element("td", "extra", value));
-    field("rows").append(element("tr", "", element("th", "", element("bdi", "", entity.text)), ...cells, ...offsets));
+    field("rows").append(element("tr", "", name, element("td", "label", entity.label), score, ...offsets));
   }
   closeUpTo(characters.length);
   field("result").append(markedText(parts));
-  field("table").hidden = !kept.length;
-  say(`${kept.length} of ${reply.entities.length} entities shown`);
+  field("table").hidden = !shown.length;
+  say(`${shown.length} of ${reply.entities.length} entities shown`);
 }
 
 function say(message, className = "") {
   Object.assign(field("status"), { textContent: message, className });
 }
 
-field("threshold").addEventListener("input", show);
-field("form").addEventListener("submit", async (event) => {
-  event.preventDefault();
+// Sends the text, and hands on the answer unless a later request has been made.
+async function submit(path, options, use) {
   const turn = ++latest;
   reply = null;
   show();
+  field("redaction").hidden = path !== "redact" || field("redaction").hidden;
+  field("redacted").value = "";
   say("Working…");
   try {
-    const answer = await ask("POST", "predict", JSON.stringify({ text: field("text").value }));
-    colours ??= (await ask("GET", "info")).colours;
+    const text = field("text").value;
+    const answer = await ask("POST", path, JSON.stringify({ text, ...options }));
+    const info = await ask("GET", "info");
     if (turn !== latest) return;
-    reply = answer;
-    show();
+    showLiveModel(info);
+    use(answer, info, text);
   } catch (error) {
     if (turn === latest) say(`Error: ${error.message}`, "error");
   }
+}
+
+function showLiveModel(info) {
+  Object.assign(field("live"), { hidden: !info.learning, textContent: `Live model: ${info.model}. ${info.learning}` });
+}
+
+function findEntities() {
+  submit("predict", {}, (answer, info) => {
+    [reply, colours] = [answer, info.colours];
+    show();
+  });
+}
+
+field("threshold").addEventListener("input", show);
+field("form").addEventListener("submit", (event) => {
+  event.preventDefault();
+  findEntities();
 });
-addEventListener("pagehide", show);
-if (history.state) {
-  field("text").value = history.state.text;
-  field("threshold").value = history.state.threshold;
+field("text").addEventListener("input", () => history.replaceState({ ...history.state, text: field("text").value }, ""));
+if (kept) {
+  field("text").value = kept.text;
+  field("threshold").value = kept.threshold;
 }
 show();
+if (kept?.reply && !reply && !field("token")) findEntities();
+{% if is_learning %}
+const refresh = () => ask("GET", "info").then(showLiveModel, () => {});
+if (!field("token")) refresh();
+setInterval(() => (!field("token") || field("token").value) && refresh(), 5000);
+{% endif %}

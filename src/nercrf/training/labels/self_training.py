@@ -112,7 +112,7 @@ def likely_names(fitted: Aligned, scores: Floats, types: Sequence[str], listed: 
 def self_trained(documents: Sequence[Document], recipe: Recipe, rule: WordRule, device: str) -> list[Document]:
     """The documents, which have words, labelled throughout. All their entities count as known names."""
     types = sorted({span.label for document in documents for span in document.entities})
-    if not (listed := {label for label in types if any(document.coverage.has_some(label) for document in documents)}):
+    if not (listed := {span.label for document in documents for span in document.entities if span.from_pattern}):
         return list(documents)
     fitted, known = [aligned(document) for document in documents], {label: dict[str, list[int]]() for label in types}
     edges = np.cumsum([0, *(len(alignment.document.words) for alignment in fitted)]).tolist()

@@ -1,0 +1,133 @@
+"""A text as a person would read it, without its escapes and markup, and the way back to the text as it is written."""
+
+import html
+import json
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from nercrf.core.span import Offsets
+
+PLACEHOLDER = r"\[[^\W\d_][\w/.-]{0,60}_\d{1,9}\]"
+_BREAK = "\n\n"
+_ATTRIBUTE = r"""\s++([\w:.-]++)(?:\s*+=\s*+(?:\\?"([^"<>\\]*+)\\?"|'([^'<>]*+)'|([^\s"'<>]++)))?"""
+_ESCAPES = [
+    rf"(?P<placeholder>{PLACEHOLDER})",
+    r"(?P<path>(?<!\w)[A-Za-z]:\\[^\s\"]*+)",
+    r"(?P<unicode>(?:(?<!\\)\\++u[\dA-Fa-f]{4})++)",
+    r"(?P<escape>(?<!\\)\\++[nrt\"/'])",
+    r"(?P<entity>&(?:amp;)?(?:#\d{1,7}|#[xX][\dA-Fa-f]{1,6}|[A-Za-z]\w{1,30});)",
+    r"(?P<percent>(?:%[\dA-F]{2})++)",
+    r"(?P<invisible>[\u00ad\u200b-\u200f\u2060\ufeff]++)",
+    rf"(?P<tag></?(?P<element>[A-Za-z][\w:.-]*+)(?:{_ATTRIBUTE})*+\s*+/?>)",
+    r"(?P<comment><!--|-->|<!(?i:doctype)[^<>]*+>)",
+]
+_JSON_SYNTAX = [
+    r'(?P<key>(?:(?<!\\)\\++)?"(?P<name>[a-z_@$][\w.-]{0,60}+)\\*+"\s*+:\s*+(?:\\*+")?)',
+    r'(?P<quote>"|,(?=\s{0,80}+\\*+["{\[]))',
+    r"(?P<bracket>[{}\[\]])",
+]
+_PLAIN, _JSON = re.compile("|".join(_ESCAPES)), re.compile("|".join([*_ESCAPES[:1], *_JSON_SYNTAX, *_ESCAPES[1:]]))
+_MAY_NEED_CLEANING = re.compile(r'[\\&%<"\[\u00ad\u200b-\u200f\u2060\ufeff]')
+_HOLDS_JSON = re.compile(r'[{,]\s*+\\*+"[^"\n]{1,80}+"\s*+:|\[\s*+"[^"\n]*+"\s*+[,\]]')
+_CLOSING_TAG, _TAG_ATTRIBUTE = re.compile(r"</([\w:.-]+)>"), re.compile(_ATTRIBUTE)
+_EMPTY_ELEMENTS = frozenset(["br", "hr", "img", "input", "meta", "link", "p", "li", "td", "tr"])
+_INLINE_ELEMENTS = frozenset(["a", "b", "i", "u", "em", "strong", "span", "font", "mark", "small", "sub", "sup"])
+_PRESENTATION = frozenset(["class", "style", "type", "rel", "lang", "charset", "width", "height", "align", "xmlns"])
+_CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
+_JSON_VALUE_START, _JSON_VALUE_END = re.compile(r'(\\*)"\s*:\s*\[?\s*$'), re.compile(r"\s*[,}\]]")
+
+
+class _Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+    is_syntax: bool = False
+    """It must stay, or the JSON or HTML would break."""
+
+
+def _tag_edits(match: re.Match[str]) -> Iterator[_Edit]:
+    """The values of attributes stay in view, since they hold names too."""
+    start, element = match.start(), match["element"]
+    for attribute in _TAG_ATTRIBUTE.finditer(match.string, match.end("element"), match.end()):
+        if (value := attribute.lastindex or 1) > 1 and attribute[1].lower().partition(":")[0] not in _PRESENTATION:
+            yield _Edit(start, attribute.start(value), _BREAK, True)
+            start = attribute.end(value)
+    is_inline = element.lower() in _INLINE_ELEMENTS and start == match.start()
+    yield _Edit(start, match.end(), " " if is_inline else _BREAK, True)
+
+
+def _escape_edit(match: re.Match[str], is_json: bool) -> _Edit | None:
+    (start, end), written, text = match.span(), match[0], match.string
+    match match.lastgroup:
+        case "placeholder" | "bracket":
+            return _Edit(start, end, " … " if written[1:] else " ", True)
+        case "key":
+            return _Edit(start, end, f"{_BREAK}{match['name']}: ", True)
+        case "quote" | "comment":
+            return _Edit(start, end, _BREAK, True)
+        case "unicode":
+            return _Edit(start, end, json.loads('"' + re.sub(r"\\+", r"\\", written) + '"'))
+        case "escape":  # In DOMAIN\tom, the backslash only separates.
+            is_separator = not is_json and text[start - 1 : start].isalnum() and text[end : end + 1].islower()
+            return (
+                None if is_separator else _Edit(start, end, _CONTROLS.get(written[-1], written[-1]), written[-1] == '"')
+            )
+        case "entity":
+            return _Edit(start, end, html.unescape(html.unescape(written)))
+        case "percent":
+            return _Edit(start, end, unquote(written))
+        case "invisible":
+            return _Edit(start, end, "")
+    return None
+
+
+def _edits(text: str) -> Iterator[_Edit]:
+    is_json, closed = bool(_HOLDS_JSON.search(text)), set(_CLOSING_TAG.findall(text))
+    for match in (_JSON if is_json else _PLAIN).finditer(text):
+        if match.lastgroup != "tag":
+            yield from filter(None, [_escape_edit(match, is_json)])
+        elif match["element"] in closed or match["element"].lower() in _EMPTY_ELEMENTS or match[0].endswith("/>"):
+            yield from _tag_edits(match)
+
+
+class View:
+    def __init__(self, original: str) -> None:
+        self.original, self._edits = original, list(_edits(original)) if _MAY_NEED_CLEANING.search(original) else []
+        self._starts: list[int] = []
+        """Where each edit's text is in the view."""
+        parts, copied, length = [], 0, 0
+        for edit in self._edits:
+            parts += [original[copied : edit.start], edit.text]
+            self._starts.append(length := length + edit.start - copied)
+            copied, length = edit.end, length + len(edit.text)
+        self.text = "".join([*parts, original[copied:]])
+
+    def _written(self, offset: int) -> Offsets:
+        """What stands in the original for one character of the view."""
+        if (index := bisect_right(self._starts, offset) - 1) < 0:
+            return offset, offset + 1
+        edit = self._edits[index]
+        beyond = offset - self._starts[index] - len(edit.text)
+        return (edit.start, edit.end) if beyond < 0 else (edit.end + beyond, edit.end + beyond + 1)
+
+    def in_original(self, start: int, end: int) -> Offsets:
+        return self._written(start)[0], self._written(end - 1)[1]
+
+    def around_syntax(self, start: int, end: int) -> Iterator[Offsets]:
+        """The parts of a stretch of the view that may be cut out."""
+        for index in range(max(0, bisect_right(self._starts, start) - 1), bisect_left(self._starts, end)):
+            edit, at = self._edits[index], self._starts[index]
+            if edit.is_syntax and at + len(edit.text) > start:
+                yield start, max(start, at)
+                start = at + len(edit.text)
+        yield start, max(start, end)
+
+    def fitted(self, start: int, end: int, replacement: str) -> str:
+        """What replaces a number in JSON must be a string. The offsets count in the original."""
+        if not (self._edits and self.original[start:end].isdecimal() and _JSON_VALUE_END.match(self.original, end)):
+            return replacement
+        opening = _JSON_VALUE_START.search(self.original, max(0, start - 40), start)
+        return f'{opening[1]}"{replacement}{opening[1]}"' if opening else replacement

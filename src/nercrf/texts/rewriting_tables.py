@@ -1,0 +1,119 @@
+"""Parquet and Excel written again with new texts."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+from zipfile import ZipFile
+
+from nercrf.core.files import atomic_path
+from nercrf.files.headers import sheet_header
+from nercrf.files.source import Source
+from nercrf.files.tables import unique_names
+from nercrf.files.typed_tables import arrow_batches, arrow_records, open_workbook
+from nercrf.texts.cells import Cell, Rewrite, cells_in, rewritten, with_texts
+
+_FORMULA_TEXT = re.compile(r'"((?:[^"]|"")*)"')
+# Their text cannot be read, and openpyxl would either drop them or copy them as they are.
+_UNREAD_PARTS = re.compile(
+    r"xl/(media|charts|chartsheets|pivotCache|embeddings|externalLinks|threadedComments|drawings(?=/drawing))/"
+)
+_PROPERTIES = ("creator", "lastModifiedBy", "title", "subject", "description", "keywords")
+
+
+def rewrite_parquet(source: Source, output: Path, rewrite: Rewrite) -> None:
+    """A number or a date that goes becomes null, since its column keeps its type."""
+    import pyarrow
+    import pyarrow.parquet
+
+    with arrow_batches(source) as (schema, _):
+        schema = pyarrow.schema((column.with_nullable(True) for column in schema), schema.metadata)
+    rows = rewritten((record for _, record in arrow_records(source)), lambda record: list(cells_in(record)), rewrite)
+    open_writer = pyarrow.ipc.new_stream if source.suffix == ".arrow" else pyarrow.parquet.ParquetWriter
+    with atomic_path(output) as staged, open_writer(str(staged), schema) as writer:
+        while batch := [with_texts(record, iter(texts), keeps_types=True) for record, texts in islice(rows, 10_000)]:
+            writer.write_table(pyarrow.Table.from_pylist(batch, schema))
+
+
+class _Place(NamedTuple):
+    """An attribute of one of openpyxl's objects, and the cells in it."""
+
+    holder: Any
+    attribute: str
+    cells: list[Cell]
+
+
+def _place(holder: Any, attribute: str, column: tuple[str, ...] = (), *, is_heading: bool = False) -> _Place:
+    from openpyxl.utils.escape import unescape
+
+    value = getattr(holder, attribute, None)
+    if getattr(holder, "data_type", "") == "f" and not isinstance(value, str):  # An array's formula.
+        return _place(value, "text", column)
+    if isinstance(value, str) and value.startswith("="):
+        return _Place(holder, attribute, [Cell(text) for text in _FORMULA_TEXT.findall(value)])
+    cells = cells_in(unescape(value) if isinstance(value, str) else value, column)
+    return _Place(holder, attribute, [cell._replace(is_heading=is_heading) for cell in cells])
+
+
+def _sheet_records(sheet: Any) -> Iterator[list[_Place]]:
+    rows = [
+        (line, row)
+        for line, row in enumerate(sheet.iter_rows(), 1)
+        if any(cell.value is not None or cell.comment for cell in row)
+    ]
+    header_line, header = (
+        sheet_header([(line, [cell.value for cell in row]) for line, row in rows[:20]]) if rows else (0, [])
+    )
+    for line, row in rows:
+        places = []
+        for cell, name in zip(row, unique_names([*header, *[""] * len(row)]), strict=False):
+            column = (name,) if line >= header_line else ()
+            places += [_place(cell, "value", column, is_heading=bool(header) and line == header_line)]
+            places += [_place(cell.comment, "text"), _place(cell.comment, "author", ("author",))]
+            places += [_place(cell.hyperlink, attribute) for attribute in ("target", "display", "tooltip")]
+        yield places
+    margins = (getattr(sheet, f"{pages}{edge}") for pages in ("odd", "even", "first") for edge in ("Header", "Footer"))
+    yield [
+        _place(sheet, "title", is_heading=True),
+        *(_place(getattr(margin, side), "text") for margin in margins for side in ("left", "center", "right")),
+        *(_place(rule, name) for rule in sheet.data_validations.dataValidation for name in ("prompt", "error")),
+        *(
+            _place(rule, "formula1")
+            for rule in sheet.data_validations.dataValidation
+            if (rule.formula1 or "").startswith('"')
+        ),
+    ]
+    sheet.auto_filter.filterColumn = []  # A filter repeats the values that it shows.
+
+
+def _put(place: _Place, texts: list[str]) -> None:
+    if texts == [cell.text for cell in place.cells]:
+        return
+    value, remaining = getattr(place.holder, place.attribute), iter(texts)
+    if isinstance(value, str) and value.startswith("="):
+        value = _FORMULA_TEXT.sub(lambda _: f'"{next(remaining)}"', value)
+    else:
+        value = texts[0].replace("[", "(").replace("]", ")")[:31] if hasattr(place.holder, "sheet_state") else texts[0]
+    setattr(place.holder, place.attribute, value)
+
+
+def rewrite_workbook(source: Source, output: Path, rewrite: Rewrite) -> None:
+    """Every sheet, hidden ones too, with its notes and links, and the workbook's properties."""
+    book = open_workbook(source)
+    with ZipFile(source.path) as archive:
+        if parts := sorted({match[1] for name in archive.namelist() if (match := _UNREAD_PARTS.match(name))}):
+            raise source.error(
+                f"the workbook has parts that cannot be read ({', '.join(parts)}). Remove them, or save it as CSV."
+            )
+    properties = [_place(book.properties, name, ("author",) * (name in _PROPERTIES[:2])) for name in _PROPERTIES]
+    properties += [
+        _place(custom, "value", (custom.name,)) for custom in book.custom_doc_props if isinstance(custom.value, str)
+    ]
+    records = chain(*map(_sheet_records, book.worksheets), [properties])
+    for places, texts in rewritten(records, lambda places: [cell for place in places for cell in place.cells], rewrite):
+        remaining = iter(texts)
+        for place in places:
+            _put(place, list(islice(remaining, len(place.cells))))
+    with atomic_path(output) as staged:
+        book.save(staged)

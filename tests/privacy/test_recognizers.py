@@ -1,0 +1,70 @@
+"""The values that go whatever the model knows, and the numbers that stay."""
+
+import pytest
+from redacting import TAGGER
+
+VALUES = {
+    "EMAIL": ["jo.o'neil+x@mail.example.co.uk", "josé@exämple.org", "jo [at] example [dot] org"],
+    "PHONE": [
+        *("+44 20 7946 0958", "+1 (415) 555-0132", "(415) 555-0132", "415.555.0132", "030 / 1234567", "06 12 34 56 78"),
+        *("555-0132", "555-123-4567x12", "555–123–4567", "+49 (0)30 123456", "+81 3-1234-5678", "(11) 4233-6306"),
+    ],
+    "IBAN": ["DE89 3704 0044 0532 0130 00", "GB82WEST12345698765432", "nl91 abna 0417 1643 00"],
+    "CARD": ["4111 1111 1111 1111", "4111-1111-1111-1111", "378282246310005"],
+    "ID": ["219-09-9999", "QQ 12 34 56 C", "390.533.447-05", "RCCMNL83S18D969H", "131052-308T"],
+    "CODE": ["18403/91", "X4471902", "INV-2024-00817", "1:20-cv-01234", "123e4567-e89b-12d3-a456-426614174000"],
+    "DATE": [
+        "4 May 1981",
+        "May 4th, 1981",
+        "1981-05-04 10:20:30",
+        "04.05.1981",
+        "5/4/81",
+        "3. März 1981",
+        "1981年5月4日",
+    ],
+    "ADDRESS": [
+        "12 Elm Road, flat 3",
+        "Hauptstraße 5, 10115 Bonn",
+        "8 rue de la Paix",
+        "Via Roma 17",
+        "SW1A 1AA",
+        "PO Box 12",
+    ],
+    "URL": ["https://example.org/people/mira-holt?x=1", "www.example.se", "example.com/mira"],
+    "IP": ["203.0.113.7", "2001:db8::8a2e:370:7334", "00:1A:2B:3C:4D:5E"],
+    "HANDLE": ["@mira_holt"],
+    "SECRET": ["sk-" + "abcd" * 6, "a1b2c3d4e5f6a7b8c9d0e1f2"],
+}
+
+
+@pytest.mark.parametrize(("label", "value"), [(label, value) for label in VALUES for value in VALUES[label]])
+def test_a_value_goes_whole_under_its_type(label, value):
+    assert TAGGER.redact(f"use: {value}.", style="label").text == f"use: [{label}]."
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("my passport number is 4471902", "my passport number is [ID]"),
+        ("account no. 55012 was born in 1981", "account no. [CODE] was born in [DATE]"),
+        ("she is 41 years old, zip code 0150", "she is [AGE] years old, zip code [ADDRESS]"),
+        ("password: hunter2 for /home/mholt/x", "password: [SECRET] for /home/[HANDLE]/x"),
+        ("so my name is Xiu Qan, call me on 55 12 34", "so my name is [PER], call me on [PHONE]"),
+        ("we sit at Oslo 14, so come", "we sit at [ADDRESS], so come"),
+    ],
+)
+def test_the_words_before_a_value_give_it_away(text, expected):
+    assert TAGGER.redact(text, style="label").text == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "6-4 7-6, 1990-1995, 1,250,000.50 at 10:30, 2019 2020 2021 2022, 100-2000 units",
+        "$19.99, 1 250 000 euros, EUR 123456789, 3.14159265358, 12% of 3400, 1/2 a cup, open 24/7",
+        "version 1.2.3.4, v2.10.2024, 3.11.7, ISO-9001, SHA256, step 3 of 12, order 12 more, it may be 5",
+        "see main.py, std::vector and the token is ready",
+    ],
+)
+def test_ordinary_numbers_prices_and_versions_stay(text):
+    assert TAGGER.redact(text).text == text
