@@ -71,8 +71,8 @@ def test_both_kinds_take_effect(pair, tiny_recipe, teacher, starting_model, numb
     first = [record(f"Ada saw the Bank of Oslo {tail}", "Ada", "Bank of Oslo", *inner) for tail in TAILS]
     second = [record(f"Tom saw London {tail}", "Tom", "London") for tail in TAILS]
     rows = [*first, *second, *(record(f"we saw the year {tail}") for tail in TAILS)]
-    if "some mentions" in pair:  # Two mentions of London in three are unmarked.
-        rows[7:9], rows[10:12] = ([record(row["text"], "Tom") for row in part] for part in (rows[7:9], rows[10:12]))
+    if "some mentions" in pair:  # Two mentions in three are unmarked.
+        rows += [record(row["text"]) for row in rows] * 2
         keys |= {"partial.mentions": "some", "partial.entity_ratio": 0.4}
     files = [file_of(write, "main.jsonl", rows)]
     if "types for each file" in pair:  # This file leaves Tom and London unmarked, and the first has no moods.

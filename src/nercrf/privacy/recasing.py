@@ -36,7 +36,7 @@ class Recaser:
     def _usual(self, word: str) -> str:
         lower, capitalised = self._pieces(word.lower())
         is_name = len(capitalised) <= len(lower) if lower[1:] else not capitalised[1:] and capitalised < lower
-        usual = word.capitalize() if is_name or word in "iI" else word.lower()
+        usual = word.capitalize() if (is_name and word[1:]) or word in "iI" else word.lower()
         return usual if len(usual) == len(word) else word
 
     def recased(self, sentence: str) -> str | None:

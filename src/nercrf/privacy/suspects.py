@@ -84,14 +84,18 @@ def read_suspects(decoder: Decoder, lattices: Iterable[Lattice], wanted: Sequenc
 def joined(text: str, names: Iterable[Span], fringes: Iterable[Span]) -> list[tuple[Offsets, Span]]:
     """Each stretch to remove, and the name that it is called after: the longest in it, or the first of those.
 
-    Names that overlap are one stretch, and each fringe joins a name that it touches.
+    Names that overlap are one stretch, and each fringe joins a name that it touches, as a listed surname joins
+    the first name before it.
     """
     spans = [*((span, True) for span in names), *((span, False) for span in fringes)]
     stretches: list[tuple[Offsets, Span, bool]] = []
     for span, is_name in sorted(spans, key=lambda entry: (entry[0].start, -entry[0].end)):
         if stretches:
             (start, end), name, has_name = stretches[-1]
-            if span.start < end or (not (is_name and has_name) and text[end : span.start] in ("", " ")):
+            is_one_name = span.from_pattern != name.from_pattern and is_person(span.label) and is_person(name.label)
+            if span.start < end or (
+                (is_one_name or not (is_name and has_name)) and text[end : span.start] in ("", " ")
+            ):
                 is_longer = (is_name, span.end - span.start) > (has_name, name.end - name.start)
                 stretches[-1] = (start, max(end, span.end)), span if is_longer else name, has_name or is_name
                 continue
