@@ -13,6 +13,8 @@ model:
 training:
   epochs: 3
   min_steps: 600
+  # The labels alone come first, and that model is kept if the teacher does not improve on it.
+  second_round: 1.0
   batch_pieces: 512
   gpu_batch_pieces: 2048
   backbone_rate: 1.5e-4

@@ -36,6 +36,8 @@ def tiny_recipe(backbone):
     """Overrides that make any recipe train the tiny backbone."""
     rates = {"training.backbone_rate": 5e-3, "training.head_rate": 5e-3}
     return {
+        "adapt": False,
+        "training.second_round": 0,
         "model.backbone": str(backbone),
         "model.freeze_embeddings": False,
         "training.min_steps": 0,

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from nercrf.corpus.load import read_corpus as read_corpus
     from nercrf.corpus.summary import inspect_data as inspect_data
     from nercrf.crf.layer import CRF as CRF
+    from nercrf.deploy.batch_tagger import BatchTagger as BatchTagger
     from nercrf.deploy.export import export as export
     from nercrf.deploy.frames import entity_features as entity_features
     from nercrf.deploy.frames import entity_frame as entity_frame
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "BatchTagger": "deploy.batch_tagger",
     "CRF": "crf.layer",
     "CrfConfig": "model.config",
     "CrfForTokenClassification": "model.network",

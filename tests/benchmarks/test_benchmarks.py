@@ -18,7 +18,8 @@ SENTENCES = "-DOCSTART- O\n\nAda B-PER\nsaw O\nOslo B-LOC\n\nAn O\niPod B-produc
 SCRIPTS = {
     "ablation": (["data", "out"], r"\| CRF \| \d"),
     "crf_share": (["data"], r"CRF [\d.]+ ms"),
-    "default_recipe": (["data", "out"], r"plain: validation F1 \d"),
+    "default_recipe": (["data/eng.train", "data/eng.testb", "out"], r"(?s)estimated \d.*plain: test F1 \d"),
+    "host_share": (["EXPORT", "data/eng.testb"], r"sentences: [\d,]+ words a second"),
     "distillation": (["MODEL", "DEMO", "out"], r"distilled: validation F1 \d"),
     "from_patterns": (["data/eng.train", "data/eng.testb", "1", "out", "1"], r"(?s)alone: F1 100.*seed 1: F1 \d"),
     "label_errors": (["MODEL", "data/eng.testb", "data/eng.testa"], r"by loss alone: \d"),
@@ -37,10 +38,12 @@ SCRIPTS = {
 def tiny_world(tmp_path, monkeypatch, write, tiny_recipe):
     """A file in the working folder takes the place of the shipped recipe or the Hub model of its name."""
     for name in ("eng.train", "eng.testa", "eng.testb"):
-        write(SENTENCES, f"data/{name}")
+        write(SENTENCES.replace("saw", "met") if name == "eng.testb" else SENTENCES, f"data/{name}")
     for name in ("default", "add-types", "distil", "from-patterns", "conll2003-small", "conll2003-distil"):
         keys = tiny_recipe | {"training.max_steps": 2, "training.batch_pieces": 128}
         write(dump_recipe(load_recipe(name, keys)), name)
+    (tmp_path / "distilbert").mkdir()
+    (tmp_path / "distilbert/distilroberta-base").symlink_to(tiny_recipe["model.backbone"])
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(BENCHMARKS)
     monkeypatch.setattr(logging.getLogger("nercrf"), "handlers", [])
@@ -55,6 +58,10 @@ def test_every_benchmark_is_run_here():
         "gpu_check",
         "scaling",
         "hugging_face_peer",
+        # These need Ray and Spark, or Presidio.
+        "engines",
+        "local_clusters",
+        "personal_data",
     }
 
 

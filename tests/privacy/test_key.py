@@ -52,3 +52,17 @@ def test_a_wrong_key_is_refused_and_left_alone(redact, write, tmp_path):
         assert (message in redact("Ada", "--key", key).err, key.read_text()) == (True, content)
     assert "needs that style" in redact("Ada", "--key", tmp_path / "new", "--style", "mask").err
     assert "kept apart" in redact("Ada", "--key", tmp_path / "same", "--output", tmp_path / "same").err
+
+
+def test_values_that_differ_only_in_a_mark_come_back_apart(redact, cli, write, tmp_path):
+    table, key = "name,latitude\nZu,10.7\nPo,-10.7\nEd,1.07\n", tmp_path / "key"
+    redact("--input", write(table, "in/a.csv").parent, "--output", tmp_path / "safe", "--key", key)
+    assert "10" not in (tmp_path / "safe/a.csv").read_text()
+    cli("restore", "--key", key, "--input", tmp_path / "safe", "--output", tmp_path / "back")
+    assert (tmp_path / "back/a.csv").read_text() == table
+
+
+def test_a_value_is_escaped_as_the_text_around_it_is():
+    result = TAGGER.redact('password: a<"b')
+    assert result.restore("<p>[SECRET_1]</p>") == '<p>a&lt;"b</p>'
+    assert result.restore(r'{"file": "C:\\[SECRET_1]"}') == r'{"file": "C:\\a<\"b"}'

@@ -48,8 +48,14 @@ def test_a_value_goes_whole_under_its_type(label, value):
         ("my passport number is 4471902", "my passport number is [ID]"),
         ("account no. 55012 was born in 1981", "account no. [CODE] was born in [DATE]"),
         ("she is 41 years old, zip code 0150", "she is [AGE] years old, zip code [ADDRESS]"),
-        ("password: hunter2 for /home/mholt/x", "password: [SECRET] for /home/[HANDLE]/x"),
+        ("password: two words\nin /home/mholt/x", "password: [SECRET]\nin /home/[HANDLE]/x"),
         ("so my name is Xiu Qan, call me on 55 12 34", "so my name is [PER], call me on [PHONE]"),
+        ('my password is "blue horse staple", DB_PASS=sunflower7', 'my password is "[SECRET]", DB_PASS=[SECRET]'),
+        ("<u><phone>22334455</phone><a pw='x y'/></u>", "<u><phone>[PHONE]</phone><a pw='[SECRET]'/></u>"),
+        ('so {"first_name":"hope","lat":59.91,"pin":null}', 'so {"first_name":"[PER]","lat":"[ADDRESS]","pin":null}'),
+        ("<a><![CDATA[so Ada]]></a>", "<a><![CDATA[so [PER]]]></a>"),
+        ("to =?UTF-8?B?QWRh?= and jo.or=\nr@example.org", "to [PER] and [EMAIL]"),
+        ("at 59.91273, 10.74609 or " + "1" * 5000, "at [ADDRESS] or [CODE]"),
         ("we sit at Oslo 14, so come", "we sit at [ADDRESS], so come"),
     ],
 )
@@ -63,6 +69,7 @@ def test_the_words_before_a_value_give_it_away(text, expected):
         "6-4 7-6, 1990-1995, 1,250,000.50 at 10:30, 2019 2020 2021 2022, 100-2000 units",
         "$19.99, 1 250 000 euros, EUR 123456789, 3.14159265358, 12% of 3400, 1/2 a cup, open 24/7",
         "version 1.2.3.4, v2.10.2024, 3.11.7, ISO-9001, SHA256, step 3 of 12, order 12 more, it may be 5",
+        "1073741824 bytes, agent/120.0.0.0, version 2.10.2024",
         "see main.py, std::vector and the token is ready",
     ],
 )

@@ -30,6 +30,7 @@ def test_a_text_file_is_one_text(redact, write):
     [
         ("a.csv", 'For @\r\nid,who,text,n\r\n1,"x, @",@ left,007\r\n\r\n2,@,"say ""hi"", @\nnow", 1\n3,,,\n4,A,@,=1'),
         ("a.tsv", 'who\ttext\n@\t"so" said @ then\n@\t@ left early\n'),
+        ("a.csv", "@,7,patient\n@,8,doctor\n"),
         ("a.csv", "1;@;3,50\n2;@;2,10\n"),
         ("a.jsonl", '{"id":7,  "messages": [{"body": "so\\n@ left", "n": 1.50}], "@": null}\n\n["@"]\n'),
         ("a.json", '[\n  {"a": {"b": ["@", true]}},\n  {"c": "\\u00e9 @"}\n]\n'),
@@ -89,13 +90,13 @@ def test_a_workbook_is_redacted_in_every_corner(redact, tmp_path):
     book.active.append(["Zu", "so Ada left", '=IF(1,"Marie",2)'])
     book.active["B2"].comment = openpyxl.comments.Comment("ask Marie", "Xiu Qan")
     book.active["B2"].hyperlink = "mailto:zu@example.org"
-    book.create_sheet("Ada").append(["Oslo", 12])
-    book["Ada"].sheet_state = "hidden"
+    book.create_sheet("Ada Lovelace").append(["Oslo", 12, "='Ada Lovelace'!B1"])
+    book["Ada Lovelace"].sheet_state = "hidden"
     book.save(tmp_path / "in.xlsx")
     assert redact("--input", tmp_path / "in.xlsx", "--output", tmp_path / "out.xlsx").code == 0
     first, second = openpyxl.load_workbook(tmp_path / "out.xlsx").worksheets
     assert list(first.values) == [("name", "note", "sum"), ("[PER_1]", "so [PER_2] left", '=IF(1,"[PER_3]",2)')]
-    assert list(second.values) == [("[LOC_1]", 12)]
+    assert list(second.values) == [("[LOC_1]", 12, "='(PER_1)'!B1")]
     with zipfile.ZipFile(tmp_path / "out.xlsx") as archive:
         assert not re.search(rb"Ada|Marie|Qan|zu@", b"".join(map(archive.read, archive.namelist())))
 

@@ -14,7 +14,7 @@ from nercrf.text.words import split_words
 
 @given(st.lists(st.integers(1, 10), min_size=1, max_size=60), st.integers(10, 25), st.integers(0, 30))
 def test_each_word_is_owned_by_one_window_that_fits(sizes, capacity, overlap):
-    pieces = Pieces(np.empty(0), np.empty(0), np.cumsum([0, *sizes]))
+    pieces = Pieces(np.empty(0), np.cumsum([0, *sizes]))
     windows = overlapping_windows(0, pieces, 0, len(sizes), capacity, overlap)
     assert [word for window in windows for word in range(window.own_first, window.own_stop)] == list(range(len(sizes)))
     assert all(own.first <= own.own_first < own.own_stop <= own.stop and own.size <= capacity for own in windows)

@@ -97,7 +97,7 @@ def test_both_kinds_take_effect(pair, tiny_recipe, teacher, starting_model, numb
     keys |= {
         "data.train": files,
         "data.unlabelled": str(write("\n".join(raw))) if raw else None,
-        "training.min_steps": 150,
+        "training.min_steps": 300 if "some mentions" in pair else 150,
     }
     result = train("default", validation=first, output=tmp_path / "run", overrides=tiny_recipe | keys)
     tagger = Tagger.load(result)

@@ -68,19 +68,8 @@ def test_layers_are_read_and_written(data, cli, tmp_path):
 
 
 def test_a_flat_recipe_says_what_it_drops_and_crossings_are_listed(data, cli, tiny_recipe, tmp_path, write):
-    told = cli(
-        "train",
-        "default",
-        "--data",
-        data,
-        "--validation",
-        data,
-        "--tag-column",
-        "all",
-        "--output",
-        tmp_path / "run",
-        *flags(tiny_recipe),
-    ).err
+    given = ["--data", data, "--validation", data, "--tag-column", "all", "--output", tmp_path / "run"]
+    told = cli("train", "default", *given, *flags(tiny_recipe | {"model.nested": False})).err
     assert "recipe `nested` learns it. (12 cases" in told
     crossing = write("a B-X O\nb I-X B-Y\nc I-X I-Y\nd O I-Y\ne O I-Y\n")
     assert [(own["kind"], own["line"]) for own in inspect_data(crossing, reading=ALL)["problems"]] == [

@@ -24,9 +24,8 @@ ADA, OLD, OSLO = (0, 3, "PER"), (12, 15, "LOC"), (16, 20, "LOC")
 
 
 def splits_of(recipe="default", given=None, **overrides):
-    return load_splits(
-        load_recipe(recipe, {key.replace("__", "."): value for key, value in overrides.items()}), given or {}
-    )
+    keys = {key.replace("__", "."): value for key, value in overrides.items()}
+    return load_splits(load_recipe(recipe, {"adapt": False} | keys), given or {})
 
 
 def test_yes_or_no_answers_need_a_ratio_and_rejections_are_learnt(tiny_recipe, write, tmp_path):
@@ -149,3 +148,29 @@ def test_gold_outranks_a_teacher(tiny_recipe, tmp_path):
 
     student = learn("student", "B-PER O O O B-LOC O", "distil", teacher=learn("teacher", "B-LOC O O O B-PER O").output)
     assert keys(Tagger.load(student).predict(TEXT)) == [ADA, OSLO]
+
+
+def test_validation_text_is_left_out_of_the_raw_text(write):
+    labelled = write("Ada B-PER\nsaw O\nthe O\nold O\ntown O\n", "dev.conll")
+    raw = write("Ada saw the old town\nTom saw the new town\n", "raw.txt")
+    splits = splits_of(
+        data__train=str(write("Bo B-PER\nleft O\n")), data__validation=str(labelled), data__unlabelled=str(raw)
+    )
+    assert [document.text for document in splits.unlabelled] == ["Tom saw the new town"]
+
+
+def test_a_teacher_does_not_hand_test_text_back(write, tmp_path, trained):
+    shared = "Ada B-PER\nsaw O\nthe O\nold O\ntown O\n\n"
+    file = {"path": str(write(f"-DOCSTART- O\n\n{shared}Tom B-PER\nleft O\n\n", "train.conll")), "types": ["PER"]}
+    splits = splits_of(
+        "distil", data__train=[file], data__validation=file["path"], data__test=str(write(shared)),
+        distil__teacher=str(trained), distil__swapped_copies=0,
+    )  # fmt: skip
+    assert [document.text for document in Lessons(splits, tmp_path, "cpu").documents] == ["Tom left"]
+
+
+def test_validation_data_with_no_marked_mention_is_scored():
+    whole = Document(TEXT, [Span(*ADA)])
+    sampled = Document(TEXT, coverage=SOME_MENTIONS)
+    pairs = [paired(segmented(document), [Span(*ADA)]) for document in (whole, sampled)]
+    assert estimated_figures(pairs, 0.0).precision == 0.5

@@ -21,6 +21,8 @@ def _seed_list(seeds: str) -> list[int]:
 
 def _describe(result: "TrainingResult") -> str:
     test_score = f", test F1 {percent(result.test.f1)}" if result.test else ""
+    if result.estimated_f1:
+        return printable("\n".join([f"{result.output}: trained{test_score}", *result.estimated_f1.lines]))
     caveat = f" ({result.caveat})" if result.caveat else ""
     return f"{printable(str(result.output))}: validation F1 {percent(result.validation.f1)}{caveat}{test_score}"
 

@@ -108,9 +108,18 @@ class Document:
         self.source, self.line, self.word_lines, self.record = source, line, word_lines, record
         self.span_places, self.text_source = span_places or {}, text_source
         self.candidates, self.readings = candidates, readings
-        self.entities = sorted(map(self._with_text, entities), key=lambda span: (span.start, -span.end))
+        self.entities = [*map(self._with_text, entities)]
+        self.entities.sort(key=lambda span: (span.start, -span.end))
         if unlabelled:
             self.unlabelled = unlabelled
+
+    def copy(self) -> "Document":
+        """A shallow one, several times faster than `replace`, which checks the entities again."""
+        other = object.__new__(Document)
+        for name in self.__slots__:
+            setattr(other, name, getattr(self, name))
+        other.entities = list(self.entities)
+        return other
 
     @property
     def unlabelled(self) -> tuple[Offsets, ...]:
@@ -147,7 +156,8 @@ class Document:
 
     @property
     def word_texts(self) -> list[str]:
-        return [self.text[start:end] for start, end in self.words]
+        text = self.text
+        return [text[start:end] for start, end in self.words]
 
     def sentences(self) -> Iterator[tuple[int, int]]:
         """The first word and one past the last word of each sentence."""

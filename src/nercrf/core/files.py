@@ -11,6 +11,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO, Literal, TextIO, cast
 
+from nercrf.core.errors import NercrfError
 from nercrf.core.outputs import made_if_used
 
 STDIN = "-"
@@ -128,6 +129,8 @@ def atomic_files(folder: str | Path) -> Iterator[Path]:
 @contextmanager
 def atomic_folder(folder: Path) -> Iterator[Path]:
     """A folder to fill, which then becomes `folder`. That must be new or empty."""
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise NercrfError("the output of a folder is a new or empty folder. Choose another --output.", str(folder))
     staged = _staging_path(folder.resolve().parent)
     with made_if_used(staged.parent), naming(folder):
         staged.mkdir()

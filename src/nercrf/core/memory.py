@@ -1,7 +1,10 @@
-"""Keeping freed memory for reuse."""
+"""Sparing the work that memory management would do for nothing."""
 
 import ctypes
+import gc
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
@@ -15,3 +18,15 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+
+
+@contextmanager
+def collection_paused() -> Iterator[None]:
+    """For work that makes many objects and no cycles. Python's collector would keep searching the whole heap."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()

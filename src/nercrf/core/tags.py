@@ -106,12 +106,10 @@ def infer_scheme(names: Iterable[str]) -> str:
 def spans_of(tags: Sequence[Tag], *, strict_scheme: str | None = None) -> list[WordSpan]:
     """The entities in a sentence, by conlleval's rule; with `strict_scheme`, only the well-formed ones."""
     spans: list[WordSpan] = []
-    previous = OUTSIDE
     for index, tag in enumerate(tags):
-        if tag.role != "O":
-            first = spans.pop().first if tag.continues(previous) else index
+        if tag is not OUTSIDE and tag.role != "O":
+            first = spans.pop().first if index and tag.continues(tags[index - 1]) else index
             spans.append(WordSpan(first, index + 1, tag.label))
-        previous = tag
     if strict_scheme is None:
         return spans
     return [span for span in spans if _is_well_formed(tags, span, strict_scheme)]

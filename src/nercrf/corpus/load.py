@@ -10,6 +10,7 @@ from typing import Any
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.files import STDIN
+from nercrf.core.memory import collection_paused
 from nercrf.corpus import hub
 from nercrf.corpus.corpus import Corpus
 from nercrf.corpus.folders import data_files, files_by_split, split_named
@@ -127,6 +128,7 @@ def _stream(data: Data, options: ReadOptions, split: str | None, findings: Findi
     return chain.from_iterable(reader(findings) for reader in readers.values())
 
 
+@collection_paused()
 def _collect(name: str, reader: _Reader) -> Corpus:
     findings = Findings()
     return Corpus(

@@ -1,12 +1,13 @@
 """From each word's emissions to entities and their probabilities."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypedDict
 
 from nercrf.core.coverage import WHOLE
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError
+from nercrf.core.memory import collection_paused
 from nercrf.decoding.chains import ChainModel
 from nercrf.decoding.lattices import Lattice, LatticeBatch, with_matches
 from nercrf.decoding.readings import best_readings
@@ -47,6 +48,7 @@ class DecodeOptions:
 
 @dataclass(frozen=True)
 class Decoder(ChainModel):
+    @collection_paused()
     def decode_all(self, lattices: Sequence[Lattice], options: DecodeOptions | None = None) -> list[Document]:
         return self.decode_batch(LatticeBatch(self, lattices), options)
 
@@ -56,10 +58,9 @@ class Decoder(ChainModel):
         scores = batch.chains.probabilities(spans)
         is_kept = scores >= options.min_score
         found = map(with_matches, batch.by_document(spans[is_kept], scores[is_kept]), batch.matches)
-        tagged = [
-            replace(document, entities=entities, coverage=WHOLE, candidates=None, readings=None)
-            for document, entities in zip(batch.documents, found, strict=True)
-        ]
+        tagged = [document.copy() for document in batch.documents]
+        for document, entities in zip(tagged, found, strict=True):
+            document.entities, document.coverage, document.candidates, document.readings = entities, WHOLE, None, None
         if options.candidates is not None:
             likely = batch.by_document(*batch.chains.spans_above(options.candidates))
             for document, likely_spans in zip(tagged, likely, strict=True):

@@ -15,6 +15,7 @@ from nercrf.tagging.tagger import Tagger
 # Enough to fill batches of similar lengths, and little enough that the first request of a round is not kept long.
 _ROUND_CHARACTERS = 16_000
 Answer = TypeVar("Answer")
+Read = Callable[[Tagger, list[Lattice]], list[Answer]]
 
 
 class Overloaded(Exception):
@@ -24,7 +25,7 @@ class Overloaded(Exception):
 @dataclass(frozen=True, eq=False)
 class _Job:
     texts: list[str]
-    read: Callable[[list[Lattice]], list[Any]]
+    read: Read[Any]
     answer: "asyncio.Future[list[Any]]"
 
 
@@ -32,7 +33,9 @@ class Batcher:
     """What arrives while one round runs makes the next, so a lone request never waits for company."""
 
     def __init__(self, tagger: Tagger, max_queue: int) -> None:
-        self._tagger, self._jobs, self._max_queue = tagger, deque[_Job](), max_queue
+        self.tagger = tagger
+        """It may be replaced at any time. A round keeps to the one that it began with."""
+        self._jobs, self._max_queue = deque[_Job](), max_queue
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="nercrf-tagger")
         self._draining: asyncio.Task[None] | None = None
         self.rounds = 0
@@ -41,7 +44,7 @@ class Batcher:
     def waiting(self) -> int:
         return len(self._jobs)
 
-    async def run(self, texts: list[str], read: Callable[[list[Lattice]], list[Answer]]) -> list[Answer]:
+    async def run(self, texts: list[str], read: Read[Answer]) -> list[Answer]:
         """What `read` makes of the texts' lattices."""
         if self.waiting >= self._max_queue:
             raise Overloaded
@@ -59,8 +62,9 @@ class Batcher:
 
     def _answers(self, jobs: list[_Job]) -> list[list[Any] | Exception]:
         try:
-            lattices = self._tagger.lattices(text for job in jobs for text in job.texts)
-            return [job.read([*islice(lattices, len(job.texts))]) for job in jobs]
+            tagger = self.tagger
+            lattices = tagger.lattices(text for job in jobs for text in job.texts)
+            return [job.read(tagger, [*islice(lattices, len(job.texts))]) for job in jobs]
         except Exception as error:  # One request's failure must reach neither the others nor the loop.
             return [error] if len(jobs) == 1 else [answer for job in jobs for answer in self._answers([job])]
 

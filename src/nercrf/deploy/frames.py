@@ -5,21 +5,19 @@ from collections.abc import Iterable
 import datasets
 import pandas
 
+from nercrf.deploy.batch_tagger import BatchTagger, entity_fields
+from nercrf.tagging.inputs import as_documents
 from nercrf.tagging.tagger import Tagger
-
-_FIELDS = {"start": "int64", "end": "int64", "text": "string", "label": "string", "score": "float64"}
 
 
 def _fields(tagger: Tagger | None) -> dict[str, str]:
-    return _FIELDS | ({"from_pattern": "bool"} if tagger and tagger.patterns else {})
+    return entity_fields(with_patterns=bool(tagger and tagger.patterns))
 
 
 def entity_lists(tagger: Tagger, texts: Iterable[str], min_score: float = 0.0) -> list[list[dict[str, object]]]:
     """For each text, its entities as `predict` writes them."""
-    usual = {"from_pattern": False} if tagger.patterns else {}
-    return [
-        [usual | span.to_dict() for span in document.entities] for document in tagger.stream(texts, min_score=min_score)
-    ]
+    batch = {"text": list(as_documents(texts))}
+    return list(BatchTagger(tagger, min_score=min_score)(batch)["entities"])
 
 
 def entity_features(dataset: datasets.Dataset, tagger: Tagger | None = None) -> datasets.Features:

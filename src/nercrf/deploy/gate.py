@@ -1,6 +1,7 @@
 """What every request passes before it reaches a route: the token, the limit on its size, and the metrics."""
 
 import asyncio
+import base64
 import math
 import secrets
 import time
@@ -15,7 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from nercrf.files.json_values import to_json
 
 # These show nothing of the model or of anyone's text.
-_OPEN_PAGES = ("/", "/health", "/docs", "/docs/", "/openapi.json")
+_OPEN_PAGES = ("/", "/health", "/label-studio/health", "/docs", "/docs/", "/openapi.json")
 _DEFAULT_CONTENT_TYPES = ("application/x-www-form-urlencoded", "text/plain")  # Those of curl and of fetch.
 _SECONDS_OF_SILENCE, _SECONDS_TO_FINISH_UPLOAD = 60, 2
 
@@ -45,7 +46,11 @@ class Gate:
         if self._token is None or (scope["method"] == "GET" and path in _OPEN_PAGES):
             return True
         scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
-        return scheme.lower() == "bearer" and secrets.compare_digest(given.encode("latin-1"), self._token.encode())
+        offered = given.encode("latin-1") if scheme.lower() == "bearer" else b""
+        if scheme.lower() == "basic":  # With any user's name.
+            with suppress(ValueError):
+                offered = base64.b64decode(given).partition(b":")[2]
+        return secrets.compare_digest(offered, self._token.encode())
 
     async def _next_part(self, receive: Receive) -> Message:
         """An upload that stalls, or only drips, must not hold the server up when it is told to stop."""

@@ -1,11 +1,8 @@
 """The HTTP API. Nothing here logs a request's text."""
 
-import asyncio
 import signal
 import socket
-from collections.abc import Callable
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Unpack
 
@@ -17,8 +14,6 @@ from fastapi.security import HTTPBearer
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
     CollectorRegistry,
-    Counter,
-    Gauge,
     ProcessCollector,
     generate_latest,
 )
@@ -30,9 +25,9 @@ from nercrf.core.errors import NercrfError, first_line, notices
 from nercrf.core.markup import Palette
 from nercrf.core.settings import Running
 from nercrf.decoding.decoder import DecodeOptions
-from nercrf.decoding.lattices import Lattice
-from nercrf.deploy.batcher import Answer, Batcher, Overloaded
 from nercrf.deploy.gate import Gate, failure
+from nercrf.deploy.label_studio.learner import Learner
+from nercrf.deploy.label_studio.routes import label_studio_routes
 from nercrf.deploy.schemas import (
     HubParameters,
     HubRequest,
@@ -42,16 +37,13 @@ from nercrf.deploy.schemas import (
     RedactRequest,
     hub_reply,
 )
-from nercrf.evaluation.evaluate import as_tagger
-from nercrf.files.json_values import to_json
+from nercrf.deploy.service import Service, json_response
 from nercrf.pages.reports import pages
 from nercrf.privacy.redactor import Redactor
 from nercrf.tagging.tagger import Tagger
-from nercrf.text.patterns import RunawayExpression
 
 MAX_BODY_BYTES = 1_000_000
 MAX_QUEUE = 256
-_CLIENT_LEFT = 499
 
 
 class AppOptions(Running, total=False):
@@ -60,11 +52,7 @@ class AppOptions(Running, total=False):
     token: str | None
     max_body_bytes: int
     max_queue: int
-
-
-def _json(value: object) -> Response:
-    """Our own encoder, because the default one fails on a lone surrogate."""
-    return Response(to_json(value), media_type="application/json")
+    learner: Learner | None
 
 
 def create_app(
@@ -73,19 +61,14 @@ def create_app(
     token: str | None = None,
     max_body_bytes: int = MAX_BODY_BYTES,
     max_queue: int = MAX_QUEUE,
+    learner: Learner | None = None,
     **running: Unpack[Running],
 ) -> FastAPI:
     """The application, to run or to mount. `running` goes to `Tagger.load`."""
-    tagger = as_tagger(model, **running)
-    # Loads the kernels before the first request needs them.
-    tagger.predict("Ada flew to Oslo.", candidates=0.5, n_best=2)
-    tagger.redact("Ada flew to Oslo.")
-    name = "model" if isinstance(model, Tagger) else Path(model).resolve().name if Path(model).exists() else str(model)
-    batcher, registry = Batcher(tagger, max_queue), CollectorRegistry()
-    ProcessCollector(registry=registry)
-    words = Counter("nercrf_words", "Words tagged", registry=registry)
-    Gauge("nercrf_queue", "Requests waiting", registry=registry).set_function(lambda: batcher.waiting)
-    Gauge("nercrf_rounds", "Rounds of requests tagged together", registry=registry).set_function(lambda: batcher.rounds)
+    ProcessCollector(registry=(registry := CollectorRegistry()))
+    service = Service(learner.live if learner else model, running, max_queue, registry)
+    if learner:
+        learner.take_over = service.replacement
 
     app = FastAPI(title="nercrf", version=__version__, docs_url=None, redoc_url=None, strict_content_type=False)
     app.state.is_stopping = lambda: False
@@ -95,32 +78,12 @@ def create_app(
     # The gate checks the token. This only says so in the API's description.
     guarded = [Depends(HTTPBearer(auto_error=False))] if token else []
 
-    async def answer(
-        client: Request, given: str | list[str], read: Callable[[list[Lattice]], list[Answer]]
-    ) -> list[Answer]:
-        def counting(lattices: list[Lattice]) -> list[Answer]:
-            words.inc(sum(len(lattice.document.words) for lattice in lattices))
-            return read(lattices)
-
-        tagging = asyncio.ensure_future(batcher.run([given] if isinstance(given, str) else given, counting))
-        leaving = asyncio.ensure_future(client.receive())  # The body has been read, so only a disconnection can follow.
-        await asyncio.wait([tagging, leaving], return_when=asyncio.FIRST_COMPLETED)
-        leaving.cancel()
-        if tagging.cancel():
-            raise HTTPException(_CLIENT_LEFT, "the client has left")
-        try:
-            return tagging.result()
-        except Overloaded:
-            raise HTTPException(503, "too many requests are waiting; try again", {"Retry-After": "1"}) from None
-        except RunawayExpression as error:
-            notices.error("%s", error)
-            raise HTTPException(422, f"the pattern on line {error.line} takes too long on this text") from None
-        except Exception as error:  # Its message, which a traceback would log, may quote the text.
-            notices.error("Tagging failed with %s.", type(error).__name__)
-            raise HTTPException(500, "tagging failed") from None
+    app.include_router(label_studio_routes(service, learner))
 
     async def tag(client: Request, given: str | list[str], options: DecodeOptions) -> list[Document]:
-        return await answer(client, given, partial(tagger.decoder.decode_all, options=options))
+        return await service.answer(
+            client, given, lambda tagger, lattices: tagger.decoder.decode_all(lattices, options)
+        )
 
     @app.exception_handler(RequestValidationError)
     async def explain(_: Request, error: RequestValidationError) -> Response:
@@ -135,19 +98,21 @@ def create_app(
     async def predict(request: PredictRequest, client: Request) -> Response:
         """Find the entities in a text, or in each of a list."""
         replies = [document.to_dict() for document in await tag(client, request.given, request.options)]
-        return _json(replies[0] if isinstance(request.given, str) else replies)
+        return json_response(replies[0] if isinstance(request.given, str) else replies)
 
     @app.post("/redact", response_model=RedactedText | list[RedactedText], dependencies=guarded)
     async def redact(request: RedactRequest, client: Request) -> Response:
         """Remove personal data from a text, or from each of a list."""
         try:
-            redactor = Redactor(tagger, types=request.types, min_score=request.min_score, style=request.style)
+            redactor = Redactor(service.tagger, types=request.types, min_score=request.min_score, style=request.style)
         except NercrfError as error:
             raise HTTPException(422, str(error)) from None
         # The model reads other views of the texts than those that were sent, so the redactor runs it.
         texts = [request.given] if isinstance(request.given, str) else request.given
-        replies = [redacted.to_dict() for redacted in await answer(client, [], lambda _: list(redactor.texts(texts)))]
-        return _json(replies[0] if isinstance(request.given, str) else replies)
+        replies = [
+            redacted.to_dict() for redacted in await service.answer(client, [], lambda *_: list(redactor.texts(texts)))
+        ]
+        return json_response(replies[0] if isinstance(request.given, str) else replies)
 
     @app.post("/", dependencies=guarded)
     @app.post("/models/{model_id:path}", dependencies=guarded)
@@ -155,7 +120,7 @@ def create_app(
         """Hugging Face's token-classification API, for `huggingface_hub.InferenceClient`."""
         parameters = request.parameters or HubParameters()
         replies = [hub_reply(document, parameters) for document in await tag(client, request.inputs, DecodeOptions())]
-        return _json(replies[0] if isinstance(request.inputs, str) else replies)
+        return json_response(replies[0] if isinstance(request.inputs, str) else replies)
 
     @app.get("/health")
     async def health() -> dict[str, str]:
@@ -165,9 +130,10 @@ def create_app(
     @app.get("/info", dependencies=guarded)
     async def info() -> dict[str, object]:
         """The model's types and settings, and the server's limits."""
-        limits = {"max_body_bytes": max_body_bytes, "max_queue": max_queue}
+        tagger, limits = service.tagger, {"max_body_bytes": max_body_bytes, "max_queue": max_queue}
         return {
-            "model": name,
+            "model": service.name,
+            "learning": learner and learner.status,
             "version": __version__,
             "types": tagger.types,
             "colours": {label: str(colour) for label, colour in Palette(tagger.types).items()},
@@ -186,7 +152,7 @@ def create_app(
         return HTMLResponse(
             pages()
             .get_template(template)
-            .render(title=title, needs_token=token is not None, is_learning=False, api=app.openapi())
+            .render(title=title, needs_token=token is not None, is_learning=learner is not None, api=app.openapi())
         )
 
     @app.get("/", include_in_schema=False)

@@ -1,7 +1,7 @@
 """Making entity scores mean what they say."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -54,3 +54,9 @@ def fit_temperature(decoder: Decoder, lattices: Sequence[Lattice], training: Seq
         if temperature := _best_temperature(batch.chains, spans[chosen], is_right[chosen]):
             return temperature
     return 1.0
+
+
+def sharpness(lattices: Iterable[Lattice]) -> float:
+    """How far a word's best tag leads its next, on average. It grows as a model trains on."""
+    best_two = np.sort(np.concatenate([lattice.emissions for lattice in lattices]), axis=1)[:, -2:]
+    return float(np.diff(best_two).mean())

@@ -1,7 +1,7 @@
 """How a training run went."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nercrf.core.result import Result
 
@@ -45,6 +45,8 @@ class History:
     loss_curve: Sequence[tuple[int, float]]
     ending: str
     caveat: str = ""
+    first_round: int = 0
+    """How many of the epochs were a first round."""
 
     @property
     def kept(self) -> Epoch:
@@ -54,4 +56,21 @@ class History:
     def story(self) -> str:
         ending = f" The run stopped because {self.ending}." if self.ending else ""
         caveat = f" The validation F1 is {self.caveat}." if self.caveat else ""
-        return f"Epoch {self.kept.epoch} of {len(self.epochs)} was kept, for the best validation F1.{ending}{caveat}"
+        rounds = f" A second round began after epoch {self.first_round}." if self.first_round else ""
+        kept = f"Epoch {self.kept.epoch} of {len(self.epochs)} was kept, for the best validation F1."
+        return kept + rounds + ending + caveat
+
+    def after(self, earlier: "History") -> "History":
+        """Both rounds as one."""
+        last = earlier.epochs[-1]
+        epochs = [
+            replace(
+                epoch,
+                epoch=epoch.epoch + last.epoch,
+                step=epoch.step + last.step,
+                seconds=round(epoch.seconds + last.seconds, 1),
+            )
+            for epoch in self.epochs
+        ]
+        curve = [*earlier.loss_curve, *((step + last.step, loss) for step, loss in self.loss_curve)]
+        return replace(self, epochs=[*earlier.epochs, *epochs], loss_curve=curve, first_round=last.epoch)

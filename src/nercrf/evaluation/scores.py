@@ -126,7 +126,7 @@ def estimated_figures(pairs: Sequence[Pair], marking_rate: float) -> Figures:
         unjudged += sum(is_sampled(span.label) for span in pair.unjudged)
     if not unjudged or not counted.recall:
         return counted
-    right = counted.recall * counted.support + min(unjudged, found_marked * (1 / marking_rate - 1))
+    right = counted.recall * counted.support + min(unjudged, found_marked and found_marked * (1 / marking_rate - 1))
     precision, recall = right / (sum(len(pair.predicted) for pair in pairs) + unjudged), counted.recall
     f1 = 2 * precision * recall / (precision + recall)
     return Figures(precision=precision, recall=recall, f1=f1, support=counted.support)

@@ -92,8 +92,11 @@ class Source:
                     if len(line) > MAX_RECORD_CHARACTERS:
                         message = f"the line has more than {MAX_RECORD_CHARACTERS:,} characters. Split it."
                         raise self.error(message, number)
-                    self.has_byte_order_mark |= number == 1 and line[0] == "\ufeff"
-                    yield number, line.removeprefix("\ufeff")  # Files joined with `cat` have them in the middle too.
+                    if line[0] == "\ufeff":  # Files joined with `cat` have them in the middle too.
+                        self.has_byte_order_mark |= number == 1
+                        yield number, line[1:]
+                    else:
+                        yield number, line
             except LookupError:
                 raise self.error(f"there is no encoding {given!r}. Try utf-8 or cp1252.") from None
             except UnicodeError as error:
@@ -152,7 +155,7 @@ class Source:
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Every line with its number and its line end. A source is read once."""
-        return ((number, self.decoded(line, number)) for number, line in self.unchecked_lines())
+        return (row for row in self.unchecked_lines() if row[1].isascii() or self.decoded(row[1], row[0]))
 
     def text(self) -> str:
         whole = io.StringIO(newline="")

@@ -18,6 +18,7 @@ from nercrf.core.span import Span, SpanIndex
 from nercrf.decoding.decoder import Decoder
 from nercrf.evaluation.advice import advice
 from nercrf.evaluation.audit import Audit
+from nercrf.evaluation.estimate import Estimate
 from nercrf.evaluation.history import History, Standing
 from nercrf.evaluation.mistakes import KINDS, Mistake
 from nercrf.evaluation.result import Evaluation
@@ -133,6 +134,7 @@ def write_training_report(
     decoder: Decoder,
     test: Evaluation | None,
     standings: Mapping[str, Standing],
+    estimate: Estimate | None,
 ) -> None:
     tag_set = decoder.tag_set
     size = len(tag_set.flat if isinstance(tag_set, NestedTagSet) else tag_set)  # The tags of one entity come first.
@@ -142,7 +144,7 @@ def write_training_report(
     cells = [[(score, score / largest) if np.isfinite(score) else None for score in row] for row in scores.tolist()]
     values = _evaluation_values(test) if test else {"result": None}
     values |= {"history": history, "standings": standings, "tags": tag_set.names[:size], "transitions": cells}
-    _write(path, "training.html", title=title, **values)
+    _write(path, "training.html", title=title, estimate=estimate, **values)
 
 
 def entities_page(documents: Iterable[Document], types: Sequence[str] = ()) -> Iterator[str]:

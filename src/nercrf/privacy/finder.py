@@ -18,6 +18,8 @@ from nercrf.privacy.columns import PERSON, Columns, kind_of
 from nercrf.privacy.mentions import Mentions, is_person
 from nercrf.privacy.recasing import Recaser
 from nercrf.privacy.recognizers import RECOGNIZERS
+from nercrf.privacy.recognizers.fields import named_values
+from nercrf.privacy.recognizers.numbers import has_unit
 from nercrf.privacy.recognizers.people import people
 from nercrf.privacy.recognizers.places import numbered_place
 from nercrf.privacy.suspects import Suspects, cut_at_breaks, joined, read_suspects
@@ -85,8 +87,11 @@ class Finder:
         shipped = _shipped_patterns().loose_matches(text)
         # A checksum or a word such as "passport" says more than a phone number's shape does.
         shipped, phones = ([span for span in shipped if (span.label == "PHONE") == side] for side in (False, True))
-        values = [*listed, *shipped, *(span for span in recognized if span.label != "CODE"), *phones]
+        values = [*listed, *shipped, *(span for span in recognized if span.label != "CODE")]
+        values += (span for span in phones if not has_unit(text, span.start, span.end))
         values += (span for span in recognized if span.label == "CODE")
+        named = ((start, end, self._person if label == PERSON else label) for start, end, label in named_values(text))
+        values += (Span(start, end, label, 1.0, text[start:end], from_pattern=True) for start, end, label in named)
         if cell.is_number:  # Most are amounts, counts and times.
             values = [span for span in values if span.label == "CARD" and luhn.is_valid(span.text)]
         return [span for span in values if span.label in self.types]
@@ -162,7 +167,13 @@ class Finder:
             return [
                 span
                 for span in names
-                if span.from_pattern or (is_person(span.label) and span.score >= _LEAST_SCORE_OF_A_GUESS)
+                if span.from_pattern
+                or (
+                    is_person(span.label)
+                    and span.score >= _LEAST_SCORE_OF_A_GUESS
+                    and " " in span.text
+                    and not kind_of(text)
+                )
             ]
         label = self._columns.label_of(cell)
         label = self._person if label == PERSON else label

@@ -58,8 +58,6 @@ def redact_folder(
     folder: Path, output: Path, options: ReadOptions, redactor: Redactor, name_redactor: Redactor
 ) -> None:
     """`name_redactor` reads the names of the files, and has no key."""
-    if output.exists() and (output.is_file() or any(output.iterdir())):
-        raise NercrfError("the output of a folder is a new or empty folder. Choose another --output.", str(output))
     paths = [path.relative_to(folder) for path in files_in(folder, options)]
     stems = {part: _split_suffix(part)[0] for path in paths for part in path.parts}
     watched, removed = {word for stem in stems.values() for word in _words(stem) if len(word) > 1}, set[str]()

@@ -17,13 +17,13 @@ from nercrf.core.span import Span
 from nercrf.core.stored import require_version
 from nercrf.files.json_values import to_json
 from nercrf.privacy.mentions import Mentions, is_person
-from nercrf.privacy.view import PLACEHOLDER
+from nercrf.privacy.view import PLACEHOLDER, escaper_for
 
 KEY_VERSION = 1
 _FORMAT = "nercrf redaction key"
 WRITTEN_PLACEHOLDER = re.compile(PLACEHOLDER)
 # A language model that writes Markdown escapes the brackets and the underscore.
-_ANSWERED_PLACEHOLDER = re.compile(r"\\?\[[^\W\d_][\w/.\\-]{0,70}_\d{1,9}\\?\]")
+_ANSWERED_PLACEHOLDER = re.compile(r"(?:\\(?=\[[^\[\]]{1,80}\\\]))?\[[^\W\d_][\w/.\\-]{0,70}_\d{1,9}\\?\]")
 
 
 class Key:
@@ -69,12 +69,14 @@ class Key:
         return self._placeholders[identity]
 
     def restore(self, text: str) -> str:
+        escaped = escaper_for(text)
+
         def original(match: re.Match[str]) -> str:
             written = match[0].replace("\\", "")
             placeholder = written if written in self._texts else written.upper()
             if placeholder not in self._texts:
                 self.unknown.add(written)
-            return self._texts.get(placeholder) or match[0]
+            return escaped(value) if (value := self._texts.get(placeholder)) else match[0]
 
         return _ANSWERED_PLACEHOLDER.sub(original, text)
 

@@ -14,7 +14,7 @@ from nercrf.text.patterns import MAX_NAME_UNITS
 _PERSON_TYPES = ("per", "pers", "person", "people", "name")
 _GENERATIONS = frozenset(("jr", "sr", "ii", "iii", "iv"))
 _POSSESSIVE = re.compile(r"['’][sS]\b")
-_EXACT_TYPES = ("EMAIL", "URL", "IP", "HANDLE", "SECRET", "DATE")
+_SPACED_FREELY = ("PHONE", "CARD", "IBAN", "ID")
 _MOST_NAMESAKES = 100
 _Words = tuple[str, ...]
 
@@ -84,11 +84,11 @@ class Mentions:
 
 
 def _identity(span: Span) -> Identity:
-    """Only a person's name has parts. In any other, as in a number, spaces and marks do not count."""
+    """Only a person's name has parts. Spaces and marks count in any other, unless it is a number that is grouped."""
     words = [part for word in _name_words(span.text) for part in word.split("-")] if is_person(span.label) else []
     plain = ["".join(folded_words(without_accents(word))) for word in words or [span.text]]
-    if span.label in _EXACT_TYPES:
-        plain = [span.text if span.label == "SECRET" else span.text.casefold()]
+    if not (words or (span.label in _SPACED_FREELY and len(plain[0]) > 6)):
+        plain = [span.text if span.label == "SECRET" else " ".join(without_accents(span.text).casefold().split())]
     gender = HONORIFICS.get(re.split(r"[\s.]", span.text)[0].casefold(), "") if words else ""
     return Identity(tuple(filter(None, plain)) or (span.text,), gender)
 
@@ -108,7 +108,7 @@ def identities(names: Sequence[Span]) -> list[tuple[Identity, Span]]:
     Part of a person's name is that person, unless the text has two whose name it is part of.
     """
     keys, genders = list(map(_identity, names)), dict[_Words, set[str]]()
-    run_together = {("".join(key.words),): key for key in keys if key.words[1:]}
+    run_together: dict[_Words, Identity] = {("".join(key.words),): key for key in keys if key.words[1:]}
     keys = [run_together.get(key.words, key) for key in keys]
     for key in keys:
         genders.setdefault(key.words, set()).update(key.gender)

@@ -102,7 +102,7 @@ class Redactor:
         self.never_met = set(self._keep)
         """The names in `keep` that no record has had so far."""
 
-    def _is_kept(self, cell: Cell) -> bool:
+    def is_kept(self, cell: Cell) -> bool:
         if not self._keep:
             return False
         column = [name.casefold() for name in cell.column]
@@ -128,9 +128,8 @@ class Redactor:
                         if self._style == "label"
                         else re.sub(r"[^ ]", "*", view.text[span.start : span.end])
                     )
-                replaced.append(
-                    (replace(span, start=start, end=end, label=name.label, text=""), view.fitted(start, end, shown))
-                )
+                start, end, shown = view.fitted(start, end, shown)
+                replaced.append((replace(span, start=start, end=end, label=name.label, text=""), shown))
         return replacements
 
     def _redacted(
@@ -144,8 +143,9 @@ class Redactor:
             parts, copied = [], 0
             replaced.sort(key=lambda pair: pair[0].start)
             for span, shown in replaced:
+                # Two names can lie in one escape, such as an e-mail header's encoded word.
                 parts += [view.original[copied : span.start], shown]
-                copied = span.end
+                copied = max(copied, span.end)
             yield Redacted(
                 "".join([*parts, view.original[copied:]]), [span for span, _ in replaced], view.original, key
             )
@@ -153,7 +153,7 @@ class Redactor:
     def records(self, records: Iterable[Sequence[Cell]]) -> Iterator[list[Redacted]]:
         """For each record, each of its cells. The key is saved before any result that needs it is given out."""
         for group in _groups(records):
-            wanted = [[cell for cell in record if not self._is_kept(cell)] for record in group]
+            wanted = [[cell for cell in record if not self.is_kept(cell)] for record in group]
             evidence = iter(self.finder.evidence(list(chain(*wanted))))
             paired = [list(zip(cells, evidence, strict=False)) for cells in wanted]
             removals, results = (
@@ -161,10 +161,10 @@ class Redactor:
                 [],
             )
             for record, pairs, removed in zip(group, paired, removals, strict=True):
-                cells = self._redacted([found.view for _, found in pairs], removed, filter(self._is_kept, record))
+                cells = self._redacted([found.view for _, found in pairs], removed, filter(self.is_kept, record))
                 results.append(
                     [
-                        Redacted(cell.text, [], cell.text, Key()) if self._is_kept(cell) else next(cells)
+                        Redacted(cell.text, [], cell.text, Key()) if self.is_kept(cell) else next(cells)
                         for cell in record
                     ]
                 )

@@ -2,13 +2,19 @@
 
 import html
 import json
+import quopri
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from email.errors import HeaderParseError
+from email.header import decode_header, make_header
+from functools import partial
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from nercrf.core.span import Offsets
+from nercrf.privacy.columns import kind_of
 
 PLACEHOLDER = r"\[[^\W\d_][\w/.-]{0,60}_\d{1,9}\]"
 _BREAK = "\n\n"
@@ -17,12 +23,15 @@ _ESCAPES = [
     rf"(?P<placeholder>{PLACEHOLDER})",
     r"(?P<path>(?<!\w)[A-Za-z]:\\[^\s\"]*+)",
     r"(?P<unicode>(?:(?<!\\)\\++u[\dA-Fa-f]{4})++)",
+    r"(?P<byte>\\['x][\da-f]{2})",
     r"(?P<escape>(?<!\\)\\++[nrt\"/'])",
     r"(?P<entity>&(?:amp;)?(?:#\d{1,7}|#[xX][\dA-Fa-f]{1,6}|[A-Za-z]\w{1,30});)",
     r"(?P<percent>(?:%[\dA-F]{2})++)",
+    r"(?P<encoded>=\?[\w-]++\?[BbQq]\?[^?\s]*+\?=)",
+    r"(?P<printable>=[CDE][\dA-F](?:=[89AB][\dA-F])++|(?<=\w)=\r?\n(?=\w))",
     r"(?P<invisible>[\u00ad\u200b-\u200f\u2060\ufeff]++)",
     rf"(?P<tag></?(?P<element>[A-Za-z][\w:.-]*+)(?:{_ATTRIBUTE})*+\s*+/?>)",
-    r"(?P<comment><!--|-->|<!(?i:doctype)[^<>]*+>)",
+    r"(?P<comment><!--|-->|<!\[CDATA\[|\]\]>|<!(?i:doctype)[^<>]*+>)",
 ]
 _JSON_SYNTAX = [
     r'(?P<key>(?:(?<!\\)\\++)?"(?P<name>[a-z_@$][\w.-]{0,60}+)\\*+"\s*+:\s*+(?:\\*+")?)',
@@ -30,14 +39,14 @@ _JSON_SYNTAX = [
     r"(?P<bracket>[{}\[\]])",
 ]
 _PLAIN, _JSON = re.compile("|".join(_ESCAPES)), re.compile("|".join([*_ESCAPES[:1], *_JSON_SYNTAX, *_ESCAPES[1:]]))
-_MAY_NEED_CLEANING = re.compile(r'[\\&%<"\[\u00ad\u200b-\u200f\u2060\ufeff]')
+_MAY_NEED_CLEANING = re.compile(r'[\\&%<"=\[\u00ad\u200b-\u200f\u2060\ufeff]')
 _HOLDS_JSON = re.compile(r'[{,]\s*+\\*+"[^"\n]{1,80}+"\s*+:|\[\s*+"[^"\n]*+"\s*+[,\]]')
 _CLOSING_TAG, _TAG_ATTRIBUTE = re.compile(r"</([\w:.-]+)>"), re.compile(_ATTRIBUTE)
 _EMPTY_ELEMENTS = frozenset(["br", "hr", "img", "input", "meta", "link", "p", "li", "td", "tr"])
 _INLINE_ELEMENTS = frozenset(["a", "b", "i", "u", "em", "strong", "span", "font", "mark", "small", "sub", "sup"])
 _PRESENTATION = frozenset(["class", "style", "type", "rel", "lang", "charset", "width", "height", "align", "xmlns"])
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
-_JSON_VALUE_START, _JSON_VALUE_END = re.compile(r'(\\*)"\s*:\s*\[?\s*$'), re.compile(r"\s*[,}\]]")
+_JSON_NUMBER = re.compile(r'(?<!\\)(\\*+)"\s*+:\s*+\[?\s*+(-?\d[\d.eE+-]*+)(?=\s*+[,}\]])')
 
 
 class _Edit(NamedTuple):
@@ -48,15 +57,22 @@ class _Edit(NamedTuple):
     """It must stay, or the JSON or HTML would break."""
 
 
+def _field(name: str) -> str:
+    """The name of an element or an attribute is shown if it tells what its value is."""
+    return f"{name}: " if kind_of(name := name.rpartition(":")[2]) else ""
+
+
 def _tag_edits(match: re.Match[str]) -> Iterator[_Edit]:
     """The values of attributes stay in view, since they hold names too."""
     start, element = match.start(), match["element"]
     for attribute in _TAG_ATTRIBUTE.finditer(match.string, match.end("element"), match.end()):
         if (value := attribute.lastindex or 1) > 1 and attribute[1].lower().partition(":")[0] not in _PRESENTATION:
-            yield _Edit(start, attribute.start(value), _BREAK, True)
+            is_told = attribute[1].lower() != "name" or element.lower() not in ("a", "input", "meta", "select", "form")
+            yield _Edit(start, attribute.start(value), _BREAK + _field(attribute[1]) * is_told, True)
             start = attribute.end(value)
     is_inline = element.lower() in _INLINE_ELEMENTS and start == match.start()
-    yield _Edit(start, match.end(), " " if is_inline else _BREAK, True)
+    is_opening = not match[0].startswith("</") and not match[0].endswith("/>")
+    yield _Edit(start, match.end(), " " if is_inline else _BREAK + _field(element) * is_opening, True)
 
 
 def _escape_edit(match: re.Match[str], is_json: bool) -> _Edit | None:
@@ -79,6 +95,13 @@ def _escape_edit(match: re.Match[str], is_json: bool) -> _Edit | None:
             return _Edit(start, end, html.unescape(html.unescape(written)))
         case "percent":
             return _Edit(start, end, unquote(written))
+        case "encoded":  # As e-mail headers have it.
+            with suppress(ValueError, LookupError, HeaderParseError):
+                return _Edit(start, end, str(make_header(decode_header(written))))
+        case "printable":
+            return _Edit(start, end, quopri.decodestring(written.encode()).decode(errors="replace"))
+        case "byte":
+            return _Edit(start, end, bytes.fromhex(written[2:]).decode("latin-1"))
         case "invisible":
             return _Edit(start, end, "")
     return None
@@ -125,9 +148,16 @@ class View:
                 start = at + len(edit.text)
         yield start, max(start, end)
 
-    def fitted(self, start: int, end: int, replacement: str) -> str:
-        """What replaces a number in JSON must be a string. The offsets count in the original."""
-        if not (self._edits and self.original[start:end].isdecimal() and _JSON_VALUE_END.match(self.original, end)):
-            return replacement
-        opening = _JSON_VALUE_START.search(self.original, max(0, start - 40), start)
-        return f'{opening[1]}"{replacement}{opening[1]}"' if opening else replacement
+    def fitted(self, start: int, end: int, replacement: str) -> tuple[int, int, str]:
+        """A number in JSON goes whole, and a string takes its place. The offsets count in the original."""
+        for number in _JSON_NUMBER.finditer(self.original, max(0, start - 80), end + 40) if self._edits else ():
+            if number.start(2) <= start and end <= number.end(2):
+                return *number.span(2), f'{number[1]}"{replacement}{number[1]}"'
+        return start, end, replacement
+
+
+def escaper_for(text: str) -> Callable[[str], str]:
+    """How a value must be written to stand in a text that is HTML, or that holds JSON."""
+    if _HOLDS_JSON.search(text):
+        return lambda value: json.dumps(value, ensure_ascii=False)[1:-1]
+    return partial(html.escape, quote=False) if _CLOSING_TAG.search(text) else str

@@ -7,9 +7,13 @@ from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError
 
 
-def _is_missing(value: object) -> bool:
+def is_missing(value: object) -> bool:
     """pandas has a missing value for each kind of column, and need not be installed."""
-    return value is None or (isinstance(value, float) and math.isnan(value)) or type(value).__name__ == "NAType"
+    return (
+        value is None
+        or (isinstance(value, float) and math.isnan(value))
+        or type(value).__name__ in ("NAType", "NaTType")
+    )
 
 
 def as_documents(texts: str | Document | Iterable[str | Document]) -> Iterator[Document]:
@@ -20,7 +24,7 @@ def as_documents(texts: str | Document | Iterable[str | Document]) -> Iterator[D
     for text in [texts] if isinstance(texts, str | Document) else texts:
         if isinstance(text, Document):
             yield text
-        elif isinstance(text, str) or _is_missing(text):
+        elif isinstance(text, str) or is_missing(text):
             yield Document(str(text) if isinstance(text, str) else "")
         else:
             raise TypeError(

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -11,7 +11,8 @@ import numpy as np
 
 from nercrf.core.document import Document, beside
 from nercrf.core.errors import NercrfError, notices
-from nercrf.decoding.lattices import LatticeBatch
+from nercrf.decoding.decoder import Decoder
+from nercrf.decoding.lattices import Lattice, LatticeBatch
 from nercrf.tagging.inputs import as_documents
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.likeness import Lookalikes, vocabulary_of
@@ -19,16 +20,20 @@ from nercrf.text.likeness import Lookalikes, vocabulary_of
 _LATTICES_AT_ONCE = 64
 
 
-def _with_doubt(tagger: Tagger, pool: Iterable[Document]) -> Iterator[tuple[float, Document]]:
+def with_doubt(decoder: Decoder, lattices: Sequence[Lattice]) -> list[tuple[float, Document]]:
     """One minus the best path's probability for each word, as a geometric mean: or else length alone would win."""
+    batch = LatticeBatch(decoder, lattices)
+    chains, owners = batch.chains, batch.word_edges.searchsorted(batch.chains.edges[:-1], "right") - 1
+    surprise = chains.log_partitions() - chains.path_scores(batch.best_paths()) if len(owners) else ()
+    totals = np.bincount(owners, surprise, len(lattices)).clip(min=0)
+    doubts = -np.expm1(-totals / np.diff(batch.word_edges).clip(min=1))
+    return list(zip(doubts.tolist(), decoder.decode_batch(batch), strict=True))
+
+
+def _all_with_doubt(tagger: Tagger, pool: Iterable[Document]) -> Iterator[tuple[float, Document]]:
     lattices = tagger.lattices(pool)
     while group := list(islice(lattices, _LATTICES_AT_ONCE)):
-        batch = LatticeBatch(tagger.decoder, group)
-        chains = batch.chains
-        surprise = chains.log_partitions() - chains.path_scores(batch.best_paths())
-        totals = np.add.reduceat(surprise, chains.edges.searchsorted(batch.word_edges[:-1])).clip(min=0)
-        doubts = -np.expm1(-totals / np.diff(batch.word_edges))
-        yield from zip(doubts.tolist(), tagger.decoder.decode_batch(batch), strict=True)
+        yield from with_doubt(tagger.decoder, group)
 
 
 def select(
@@ -58,7 +63,7 @@ def select(
 
     # One text can displace several that are like it, so more are held than are wanted.
     least = -math.inf
-    for order, (doubt, document) in enumerate(_with_doubt(tagger, unlabelled())):
+    for order, (doubt, document) in enumerate(_all_with_doubt(tagger, unlabelled())):
         if doubt <= least:
             continue
         rivals = kept.like(words := vocabulary_of(document.text))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Unpack, overload
 
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
+from nercrf.core.memory import collection_paused
 from nercrf.core.nesting import NESTED, stored_tag_set
 from nercrf.core.settings import PatternFiles, SettingOverrides
 from nercrf.core.tags import OUTSIDE, UNTYPED, Tag, TagSet
@@ -192,6 +193,7 @@ class Tagger:
         if group:
             yield group
 
+    @collection_paused()
     def _start(self, given: list[Document]) -> Callable[[], list[Lattice]]:
         split = (segmented(document, self.settings.word_rule) for document in given)
         documents, matches = zip(

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nercrf.text.pieces import PieceEncoder, Pieces
+from nercrf.text.pieces import FIRST_BIT, ID_BITS, SHAPE_SHIFT, PieceEncoder, Pieces
 from nercrf.text.windows import Window
 
 
@@ -18,8 +20,8 @@ class Batch:
     attention_mask: NDArray[np.int64]
     shape_ids: NDArray[np.int64]
     windows: Sequence[Window]
-    first_pieces: Sequence[NDArray[np.int32]]
-    """For each row, the column of the first piece of each word that it owns. Every other column is a hole."""
+    is_scored: NDArray[np.bool_]
+    """The first piece of each word that a row scores. Every other piece is a hole."""
 
     def halves(self) -> list["Batch"]:
         middle = len(self.input_ids) // 2
@@ -35,28 +37,33 @@ def by_length(
     """
     specials = len(encoder.prefix) + len(encoder.suffix)
     groups: list[list[Window]] = []
-    for window in sorted(windows, key=lambda window: -window.size):
-        rows, width = (len(groups[-1]), groups[-1][0].size + specials) if groups else (0, 0)
-        is_too_short = (least_fill == 1 or rows * width >= budget / 4) and window.size + specials < least_fill * width
-        if groups and (rows + 1) * width <= budget and not is_too_short:
-            groups[-1].append(window)
-        else:
-            groups.append([window])
+    filled, width = budget, 1
+    for window in sorted(windows, key=attrgetter("size"), reverse=True):
+        is_too_short = window.size + specials < least_fill * width and (least_fill == 1 or filled >= budget / 4)
+        if filled + width > budget or is_too_short:
+            groups.append([])
+            filled, width = 0, window.size + specials
+        groups[-1].append(window)
+        filled += width
     return groups
 
 
 def collate(windows: Sequence[Window], documents: Sequence[Pieces], encoder: PieceEncoder) -> Batch:
     lead, trail = len(encoder.prefix), len(encoder.suffix)
+    _, firsts, _, scored_firsts, scored_stops, sizes = np.array([*chain(*windows)]).reshape(-1, 6).T[..., None]
+    columns = np.arange(-lead, sizes.max() + trail)
     # Padding is masked out, so its id is immaterial, and a tokenizer need not have a pad token.
-    ids, mask, shapes = np.zeros((3, len(windows), lead + max(w.size for w in windows) + trail), np.int64)
-    ids[:, :lead] = encoder.prefix
-    first_pieces = []
-    for row, window in enumerate(windows):
-        pieces, end = documents[window.document], lead + window.size
-        origin = pieces.starts[window.first]
-        ids[row, lead:end] = pieces.ids[origin : origin + window.size]
-        shapes[row, lead:end] = pieces.shapes[origin : origin + window.size]
-        ids[row, end : end + trail] = encoder.suffix
-        mask[row, : end + trail] = 1
-        first_pieces.append(pieces.starts[window.own_first : window.own_stop] - origin + lead)
-    return Batch(ids, mask, shapes, windows, first_pieces)
+    codes = np.zeros((len(windows), len(columns)), np.int64)
+    codes[:, :lead] = encoder.prefix
+    np.put_along_axis(codes, lead + sizes + np.arange(trail), encoder.suffix, 1)
+    for row, (document, first, _, _, _, size) in zip(codes, windows, strict=True):
+        origin = documents[document].starts.item(first)
+        row[lead : lead + size] = documents[document].codes[origin : origin + size]
+    words = firsts - 1 + (is_first := codes >= FIRST_BIT).cumsum(1)
+    return Batch(
+        codes & ID_BITS,
+        (columns < sizes + trail).astype(np.int64),
+        (codes & ~FIRST_BIT) >> SHAPE_SHIFT,
+        windows,
+        is_first & (scored_firsts <= words) & (words < scored_stops),
+    )

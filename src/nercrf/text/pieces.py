@@ -2,10 +2,9 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +15,8 @@ from nercrf.core.errors import NercrfError, notices
 MAX_WORD_PIECES = 64
 """The backbone reads this much of one word. The word is tagged, and appears in spans, whole."""
 _MAX_WORD_CHARACTERS = 64 * MAX_WORD_PIECES
+_MOST_CACHED_WORDS, _WORDS_IN_A_CALL = 1 << 17, 256
+SHAPE_SHIFT, ID_BITS, FIRST_BIT = 24, (1 << 24) - 1, 1 << 30
 FOREIGN_TOKENIZER = "the tokenizer is not the one that the model was trained with. Restore its tokenizer files."
 SHAPES = ("special", "lower", "upper", "capitalised", "mixed", "other")
 
@@ -39,11 +40,17 @@ def vocabulary_digest(tokenizer: Tokenizer) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Pieces:
-    """The pieces of a run of words. Word i owns `ids[starts[i]:starts[i + 1]]`, which is never empty."""
+    """The pieces of a run of words. Word i owns `codes[starts[i]:starts[i + 1]]`, which is never empty.
 
-    ids: NDArray[np.int32]
-    shapes: NDArray[np.int8]
+    A code holds a piece's id, its word's shape, and whether it is the word's first, so that one copy moves all three.
+    """
+
+    codes: NDArray[np.int32]
     starts: NDArray[np.int32]
+
+    @property
+    def ids(self) -> NDArray[np.int32]:
+        return self.codes & ID_BITS
 
 
 class PieceEncoder:
@@ -70,31 +77,42 @@ class PieceEncoder:
         self._special = {index for index, token in added.items() if token.special} - set(self._unknown)
         self._word_limit = min(MAX_WORD_PIECES, self.capacity)
         self._has_warned = False
-        self._cached_word = lru_cache(maxsize=1 << 16)(self._word)
+        self._known: dict[str, bytes] = {}
 
     def _ids(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
-    def _word(self, word: str) -> tuple[list[int], int]:
-        # The tokenizer raises on a lone surrogate, and knows a letter with its accent only as one character.
-        encodable = unicodedata.normalize("NFC", word.encode("utf-8", "replace").decode())
-        ids = self._ids(self._space + encodable)
+    def _codes(self, word: str, ids: list[int]) -> bytes:
         if self._special.intersection(ids):  # A Unigram vocabulary matches a typed </s> like any other piece.
-            ids = [piece for character in encodable for piece in self._ids(character)]
+            ids = [piece for character in word for piece in self._ids(character)]
         if len(ids) > self._word_limit and not self._has_warned:
             self._has_warned = True
             notices.warning(
                 "The model reads only the first %d pieces of a longer word, and tags it whole.",
                 self._word_limit,
             )
+        shape = word_shape(word) << SHAPE_SHIFT
         # A word of invisible characters has no pieces, and would shift every later label.
-        return (ids or self._unknown)[: self._word_limit], word_shape(encodable)
+        codes = array("i", [piece | shape for piece in (ids or self._unknown)[: self._word_limit]])
+        codes[0] |= FIRST_BIT
+        return codes.tobytes()
+
+    def _encoded(self, words: list[str]) -> Iterator[tuple[str, bytes]]:
+        # The tokenizer raises on a lone surrogate, and knows a letter with its accent only as one character.
+        cut = (word[:_MAX_WORD_CHARACTERS].encode("utf-8", "replace").decode() for word in words)
+        encodable, ids = [unicodedata.normalize("NFC", word) for word in cut], [list[int]() for _ in words]
+        spaced = [self._space + word for word in encodable]
+        encoding = self._tokenizer.encode(spaced, is_pretokenized=True, add_special_tokens=False)
+        for word, piece in zip(encoding.word_ids, encoding.ids, strict=True):
+            ids[word].append(piece)
+        return zip(words, map(self._codes, encodable, ids), strict=True)
 
     def encode(self, words: Sequence[str]) -> Pieces:
-        encoded = [self._cached_word(word[:_MAX_WORD_CHARACTERS]) for word in words]
-        lengths = np.array([0, *(len(ids) for ids, _ in encoded)], np.int32)
-        return Pieces(
-            ids=np.fromiter(chain.from_iterable(ids for ids, _ in encoded), np.int32),
-            shapes=np.array([shape for _, shape in encoded], np.int8).repeat(lengths[1:]),
-            starts=lengths.cumsum(dtype=np.int32),
-        )
+        if len(self._known) > _MOST_CACHED_WORDS:
+            self._known = {}  # Another thread may be reading the full one.
+        known = self._known
+        new = list(set(words).difference(known))
+        for first in range(0, len(new), _WORDS_IN_A_CALL):
+            known.update(list(self._encoded(new[first : first + _WORDS_IN_A_CALL])))
+        codes = np.frombuffer(b"".join(map(known.__getitem__, words)), np.int32)
+        return Pieces(codes, np.append(np.flatnonzero(codes >= FIRST_BIT), len(codes)).astype(np.int32))

@@ -16,8 +16,10 @@ def segmented(document: Document, rule: WordRule = "standard") -> Document:
     """Raw text is split by `rule`, with no look at its entities. Given words are kept, or cut into characters."""
     text = document.text
     if not document.tokenized:
-        words = split_words(text, rule)
-        return replace(document, words=words, sentence_starts=sentence_starts(text, words))
+        split = document.copy()
+        split.words = split_words(text, rule)
+        split.sentence_starts = sentence_starts(text, split.words)
+        return split
     if rule != "characters" and not has_spaceless_script(text):
         return document
     return with_words_cut(document, (split_given_word(text, word, rule) for word in document.words))

@@ -1,6 +1,7 @@
 """Finding where sentences start. An entity never crosses a sentence, so a doubtful break is not made."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -8,6 +9,7 @@ from nercrf.core.span import Offsets
 from nercrf.text.words import COMPANY_SUFFIXES
 
 _STOPS = frozenset(".!?…。！？｡।॥؟۔።։")
+_STOP = re.compile(f"[{''.join(sorted(_STOPS))}]")
 _STOPS_WITHOUT_SPACE = frozenset("。！？｡")
 _CLOSERS = frozenset("\"')]}’”»」』）")
 _OPENERS = frozenset("The He She It They We You This That These There But However In On If When".split())  # noqa: SIM905
@@ -50,14 +52,12 @@ def _short_list_lines(lines: list[str]) -> set[int]:
     return found
 
 
-def _deliberate_line_ends(text: str) -> Iterator[int]:
+def _deliberate_line_ends(lines: list[str]) -> Iterator[int]:
     """The offsets after empty lines, in lists, and after lines that end though the next word would have fitted.
 
     Any other line may just have been wrapped, perhaps in the middle of a name.
     """
-    lines, offset = text.splitlines(keepends=True), 0
-    widths = [len(line.rstrip()) for line in lines]
-    listed = _short_list_lines(lines) if len(lines) > 1 else ()
+    widths, listed, offset = [len(line.rstrip()) for line in lines], _short_list_lines(lines), 0
     for index, following in enumerate(lines[1:]):
         offset += len(lines[index])
         word = _FIRST_WORD.match(following)[1]  # type: ignore[index]
@@ -79,17 +79,18 @@ def _ends_sentence(stop: str, following: str, *, spaced: bool) -> bool:
 
 
 def sentence_starts(text: str, words: list[Offsets]) -> list[int]:
-    starts: list[int] = []
-    line_ends = _deliberate_line_ends(text)
-    stop, previous_end, line_end = "", 0, 0
-    for index, (start, end) in enumerate(words):
-        if stop and start == previous_end and text[start] in _CLOSERS and end == start + 1:
-            previous_end = end
+    if not words:
+        return []
+    starts, lines = {0}, text.splitlines(keepends=True)
+    if lines[1:]:
+        starts.update(bisect_left(words, (offset,)) for offset in _deliberate_line_ends(lines))
+    for match in _STOP.finditer(text, 0, words[-1][0]):
+        start, end = words[(index := bisect_left(words, (match.end(),))) - 1]
+        if end != match.end():
             continue
-        if line_end <= start or (stop and _ends_sentence(stop, text[start:end], spaced=start > previous_end)):
-            starts.append(index)
-        while line_end <= start:
-            line_end = next(line_ends, len(text))
-        stop = text[start:end] if text[end - 1] in _STOPS else ""
-        previous_end = end
-    return starts
+        stop = text[start:end]
+        while index < len(words) and words[index] == (end, end + 1) and text[end] in _CLOSERS:
+            index, end = index + 1, end + 1
+        if index < len(words) and _ends_sentence(stop, text[slice(*words[index])], spaced=words[index][0] > end):
+            starts.add(index)
+    return sorted(starts - {len(words)})

@@ -30,6 +30,8 @@ def overlapping_windows(
     document: int, pieces: Pieces, first: int, stop: int, capacity: int, overlap: int
 ) -> list[Window]:
     """Windows over words `first` to `stop`. Each word is owned by the one in which it is furthest from a cut."""
+    if first < stop and (size := pieces.starts.item(stop) - pieces.starts.item(first)) <= capacity:
+        return [Window(document, first, stop, first, stop, size)]
     starts, overlap = pieces.starts, min(overlap, capacity // 2)
     windows, own_first = [], first
     while own_first < stop:

@@ -39,10 +39,11 @@ def _word_pattern(*, join_hyphens: bool) -> regex.Pattern[str]:
     address = rf"[^\s\p{{Z}}\p{{Cc}}<>\"，。{_SPACELESS}]"
     abbreviations = "|".join(regex.escape(spelling) for name in _ABBREVIATIONS for spelling in (name, name.upper()))
     alternatives = [
-        r"[A-Za-z]{2,}+(?= )",  # Most words; first only for speed.
+        # Most words; first only for speed.
+        r"[A-Za-z]{2,}+(?=,? )|[,;:()\"](?= )|[0-9]++(?= )|a(?= )|\.(?= |\Z)",
         rf"(?:https?://|www\.){address}*[\w/=]",
         r"[A-Za-z0-9][A-Za-z0-9._+-]{0,63}+@[A-Za-z0-9-]{1,63}+(?:\.[A-Za-z0-9-]+)+",
-        rf"(?:{abbreviations})\.(?!\.\.|\p{{Ll}})",
+        rf"(?=[A-Za-z]{{2,6}}+\.)(?:{abbreviations})\.(?!\.\.|\p{{Ll}})",
         rf"(?:{_LETTER}(?<!\d)\.){{2,8}}(?!\p{{Ll}}){tail}",
         r"(?:\p{Lu}\p{M}+|[\p{Lu}--I]|(?<!\p{Ll} )I|v)\.(?=\s{0,3}\p{Lu})|No\.(?= \d)",  # Initials, but not "so do I."
         r"(?<=^ ?|\n ?)\d{1,3}\.(?= )",  # The number of a list item.
@@ -52,7 +53,8 @@ def _word_pattern(*, join_hyphens: bool) -> regex.Pattern[str]:
         r"\.{2,}|-{2,}|\*{2,}|={2,}|<{2,}|>{2,}|_{2,}|[!?]{2,}",
         _VISIBLE,
     ]
-    return regex.compile("|".join(alternatives), regex.VERSION1)
+    # Stepping over the space before a word spares trying every alternative on it.
+    return regex.compile(rf" ?+\K(?:{'|'.join(alternatives)})", regex.VERSION1)
 
 
 _PATTERNS = {
@@ -66,7 +68,7 @@ _UNSPACED = regex.compile(rf"[{_SPACELESS}\u3000-\u303f\uff00-\uffef]")
 
 
 def split_words(text: str, rule: WordRule = "standard") -> list[Offsets]:
-    return [match.span() for match in _PATTERNS[rule].finditer(text)]
+    return list(map(regex.Match.span, _PATTERNS[rule].finditer(text, concurrent=False)))
 
 
 def split_given_word(text: str, word: Offsets, rule: WordRule) -> list[Offsets]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import tee
+from itertools import chain, tee
 from numbers import Number
 from typing import Any, NamedTuple, TypeVar
 
@@ -49,6 +49,8 @@ def cells_in(value: object, column: tuple[str, ...] = ()) -> Iterator[Cell]:
             if not is_field_name(key := str(key)):
                 yield Cell(key, (*column, key), is_heading=True)
             yield from cells_in(inner, (*column, key))
+    elif isinstance(value, tuple) and len(value) == 2 and isinstance(value[0], str):  # An entry of a Parquet map.
+        yield from chain(cells_in(value[0]), cells_in(value[1], (*column, value[0])))
     elif isinstance(value, list | tuple):
         for inner in value:
             yield from cells_in(inner, column)

@@ -56,7 +56,7 @@ def _as_corpus(
 
 def _file_texts(source: Source) -> Iterator[Document | NercrfError]:
     holds_records = source.stated_format or is_declared_table(source) or looks_like_json(source)
-    if source.stated_format == "text" or (source.options.text_unit == "paragraph" and not holds_records):
+    if source.stated_format == "text" or (source.options.text_unit != "line" and not holds_records):
         return plain.texts(source)
     if named := named_format(source):
         documents: Iterator[Document] = named[1].read_text(source)

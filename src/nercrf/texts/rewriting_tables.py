@@ -23,17 +23,21 @@ _PROPERTIES = ("creator", "lastModifiedBy", "title", "subject", "description", "
 
 
 def rewrite_parquet(source: Source, output: Path, rewrite: Rewrite) -> None:
-    """A number or a date that goes becomes null, since its column keeps its type."""
+    """A number or a date that goes becomes null, since its column keeps its type. Free-form metadata is left out."""
     import pyarrow
     import pyarrow.parquet
 
-    with arrow_batches(source) as (schema, _):
-        schema = pyarrow.schema((column.with_nullable(True) for column in schema), schema.metadata)
+    with arrow_batches(source) as (stated, _):
+        (names,) = rewrite([[Cell(name, (name,), is_heading=True) for name in stated.names]])
+    described = {key: value for key, value in (stated.metadata or {}).items() if key in (b"pandas", b"huggingface")}
+    columns = [pyarrow.field(name, column.type) for name, column in zip(unique_names(names), stated, strict=True)]
+    schema = pyarrow.schema(columns, described if names == stated.names else None)
     rows = rewritten((record for _, record in arrow_records(source)), lambda record: list(cells_in(record)), rewrite)
     open_writer = pyarrow.ipc.new_stream if source.suffix == ".arrow" else pyarrow.parquet.ParquetWriter
     with atomic_path(output) as staged, open_writer(str(staged), schema) as writer:
         while batch := [with_texts(record, iter(texts), keeps_types=True) for record, texts in islice(rows, 10_000)]:
-            writer.write_table(pyarrow.Table.from_pylist(batch, schema))
+            arrays = [[record[name] for record in batch] for name in stated.names]
+            writer.write_table(pyarrow.Table.from_arrays(arrays, schema=schema))
 
 
 class _Place(NamedTuple):
@@ -84,7 +88,11 @@ def _sheet_records(sheet: Any) -> Iterator[list[_Place]]:
             if (rule.formula1 or "").startswith('"')
         ),
     ]
-    sheet.auto_filter.filterColumn = []  # A filter repeats the values that it shows.
+    # Filters and some rules of colouring repeat the values that they look for.
+    for filters in filter(None, (sheet.auto_filter, *(table.autoFilter for table in sheet.tables.values()))):
+        filters.filterColumn = []
+    for rules in sheet.conditional_formatting:
+        rules.rules[:] = [rule for rule in rules.rules if not (rule.text or '"' in "".join(rule.formula))]
 
 
 def _put(place: _Place, texts: list[str]) -> None:
@@ -96,6 +104,28 @@ def _put(place: _Place, texts: list[str]) -> None:
     else:
         value = texts[0].replace("[", "(").replace("]", ")")[:31] if hasattr(place.holder, "sheet_state") else texts[0]
     setattr(place.holder, place.attribute, value)
+
+
+def _referred_names(book: Any) -> list[str]:
+    """Those by which formulas refer to sheets, and to the columns of tables."""
+    tables = [(sheet, table) for sheet in book.worksheets for table in sheet.tables.values() if table.headerRowCount]
+    return [*book.sheetnames, *(str(cell.value) for sheet, table in tables for cell in sheet[table.ref][0])]
+
+
+def _follow_renaming(book: Any, names: dict[str, str]) -> None:
+    def renamed(formula: str) -> str:
+        for old, new in names.items():
+            formula = re.sub(rf"'{re.escape(old)}'!|\b{re.escape(old)}!", f"'{new}'!", formula)
+            formula = formula.replace(f"[{old}]", "[{}]".format(re.sub(r"([\[\]])", r"'\1", new)))
+        return formula
+
+    for sheet in book.worksheets if names else ():
+        for cell in (cell for row in sheet.iter_rows() for cell in row if str(cell.value).startswith("=")):
+            cell.value = renamed(cell.value)
+        for column in (column for table in sheet.tables.values() for column in table.tableColumns):
+            column.name = names.get(column.name, column.name)
+        for name in (*book.defined_names.values(), *sheet.defined_names.values()):
+            name.attr_text = renamed(name.attr_text)
 
 
 def rewrite_workbook(source: Source, output: Path, rewrite: Rewrite) -> None:
@@ -110,10 +140,11 @@ def rewrite_workbook(source: Source, output: Path, rewrite: Rewrite) -> None:
     properties += [
         _place(custom, "value", (custom.name,)) for custom in book.custom_doc_props if isinstance(custom.value, str)
     ]
-    records = chain(*map(_sheet_records, book.worksheets), [properties])
+    records, before = chain(*map(_sheet_records, book.worksheets), [properties]), _referred_names(book)
     for places, texts in rewritten(records, lambda places: [cell for place in places for cell in place.cells], rewrite):
         remaining = iter(texts)
         for place in places:
             _put(place, list(islice(remaining, len(place.cells))))
+    _follow_renaming(book, {old: new for old, new in zip(before, _referred_names(book), strict=True) if old != new})
     with atomic_path(output) as staged:
         book.save(staged)

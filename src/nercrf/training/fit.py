@@ -1,6 +1,7 @@
 """Taking a loop through its plan: progress, validation, the states to resume from, and stopping."""
 
 import math
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,15 +17,16 @@ from nercrf.core.errors import NercrfError, first_line, notices
 from nercrf.core.files import STAGING_PREFIX, write_text
 from nercrf.core.progress import progress_bar
 from nercrf.evaluation.history import History
-from nercrf.training.folder import STATE_FILE, TrainingResult, prepare, require_same_run
+from nercrf.training.folder import CACHE_FOLDER, FIRST_ROUND, STATE_FILE, TrainingResult, prepare, require_same_run
 from nercrf.training.labels.lessons import Lessons
 from nercrf.training.labels.splits import Splits
 from nercrf.training.loop.resume import PRECISION_KEY, load_state, save_state, saved_identity
 from nercrf.training.loop.signals import TrainingInterrupted, deferred_signals
 from nercrf.training.loop.stepping import Loop
+from nercrf.training.recipe import Recipe
 from nercrf.training.setup import build_accelerator, build_loop
 from nercrf.training.summary import summarise
-from nercrf.training.validation import end_epoch
+from nercrf.training.validation import end_epoch, with_first_round
 
 _CURVE_POINTS = 200
 
@@ -110,7 +112,8 @@ def _take_all_steps(loop: Loop, lessons: Lessons, folder: Path, identity: Mappin
         notices.info("Stopping early: %s.", _ending(loop))
 
 
-def fit(splits: Splits, data_identity: dict[str, str], folder: Path, *, resume: bool) -> TrainingResult:
+def fit(splits: Splits, stated: Recipe, data_identity: dict[str, str], folder: Path, *, resume: bool) -> TrainingResult:
+    """One round. `stated` is the recipe of the whole run."""
     recipe, resuming = splits.recipe, resume and (folder / STATE_FILE).is_file()
     begun_in = saved_identity(folder)[PRECISION_KEY] if resuming and recipe.training.precision == "auto" else None
     accelerator, precision = build_accelerator(recipe, str(folder), begun_in)
@@ -124,8 +127,9 @@ def fit(splits: Splits, data_identity: dict[str, str], folder: Path, *, resume: 
         lessons = Lessons(splits, folder, str(accelerator.device))
         teacher = lessons.teachers[0] if recipe.distil.teacher else None
         identity |= {"the teacher": teacher.fingerprint} if teacher else {}
+        identity["the training sentences that the test data holds"] = str(lessons.tested_sentences)
         if resuming:
-            require_same_run(saved_identity(folder), identity, folder, recipe)
+            require_same_run(saved_identity(folder), identity, folder, stated)
         loop = build_loop(recipe, lessons, accelerator, precision)
         if resuming:
             loop.resume(load_state(folder, loop.model, loop.optimizer))
@@ -133,16 +137,26 @@ def fit(splits: Splits, data_identity: dict[str, str], folder: Path, *, resume: 
             notices.warning("%s holds no saved state, so the run starts from its beginning.", folder)
         accelerator.wait_for_everyone()
         if accelerator.is_main_process:
-            prepare(folder, recipe, resuming=resuming)
+            prepare(folder, stated, resuming=resuming)
         accelerator.init_trackers("logs")
         _take_all_steps(loop, lessons, folder, identity)
         history = History(loop.progress.epochs, loop.progress.loss_curve, _ending(loop), splits.caveat)
+        if splits.earlier:
+            history = with_first_round(history, splits.earlier, folder, accelerator)
         del loop
         accelerator.free_memory()
         accelerator.wait_for_everyone()
         result = summarise(
-            replace(splits, validation=lessons.validation), data_identity, history, accelerator, folder, teacher
+            replace(splits, recipe=stated, validation=lessons.validation),
+            data_identity,
+            history,
+            accelerator,
+            folder,
+            teacher,
         )
+        accelerator.wait_for_everyone()
+        for leftover in (CACHE_FOLDER, FIRST_ROUND) if accelerator.is_main_process else ():
+            shutil.rmtree(folder / leftover, ignore_errors=True)
     for tracker in accelerator.trackers:
         tracker.finish()
     return result

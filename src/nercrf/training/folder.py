@@ -12,17 +12,22 @@ from nercrf.core.files import STAGING_PREFIX, write_text
 from nercrf.core.outputs import refuse_replacing
 from nercrf.core.result import Result
 from nercrf.core.stored import read_versioned, refuse_changes
+from nercrf.evaluation.estimate import Estimate
 from nercrf.evaluation.history import Epoch, Standing
 from nercrf.evaluation.scores import Scores
 from nercrf.training.recipe import Recipe
-from nercrf.training.recipe_file import dump_recipe, flattened, load_recipe, written_keys
+from nercrf.training.recipe_file import dump_recipe, flattened, load_recipe, open_keys, written_keys
 
 RECIPE_FILE, RESULTS_FILE, REPORT_FILE, CARD_FILE = "recipe.yaml", "results.json", "report.html", "README.md"
 METRICS_FILE, STATE_FILE, LOCK_FILE = "metrics.jsonl", "resume.state", ".lock"
-CACHE_FOLDER = ".teacher"
+CACHE_FOLDER, FIRST_ROUND = ".teacher", ".first-round"
 RESULTS_VERSION = 1
 # A run's recipe has every key of its release, so one that lacks these began with these values.
-_IN_THE_FIRST_RELEASE: dict[str, object] = {"training.gpu_batch_pieces": None}
+_IN_EARLIER_RELEASES: dict[str, object] = {
+    "training.gpu_batch_pieces": None,
+    "training.second_round": 0,
+    "adapt": False,
+}
 _RUN_FILES = (
     RESULTS_FILE, STATE_FILE, "config.json", "model.safetensors", METRICS_FILE, RECIPE_FILE, CARD_FILE, REPORT_FILE
 )  # fmt: skip
@@ -46,9 +51,9 @@ def _settings_of(recipe: Recipe) -> dict[str, object]:
 def recipe_to_resume(folder: Path, recipe: Recipe) -> Recipe:
     """`recipe`, with the choices that the run in the folder made. It may differ from that run's in nothing else."""
     stored = folder / RECIPE_FILE
-    written, open_keys = written_keys(stored), {key for key, value in flattened(recipe.model_dump()) if value == "auto"}
-    kept = {key: value for key, value in _IN_THE_FIRST_RELEASE.items() if key not in written}
-    kept |= {key: value for key, value in written.items() if key in open_keys}
+    written, chosen = written_keys(stored), open_keys(recipe) - set(_MAY_CHANGE_ON_RESUME)
+    kept = {key: value for key, value in _IN_EARLIER_RELEASES.items() if key not in written}
+    kept |= {key: value for key, value in written.items() if key in chosen}
     begun, recipe = load_recipe(stored, kept), load_recipe(recipe, kept)
     refuse_changes(_settings_of(begun), _settings_of(recipe), folder, f"pass {stored} as the recipe")
     return recipe
@@ -60,14 +65,16 @@ def _data_paths(recipe: Recipe) -> list[str]:
     return [path for path in paths if path]
 
 
-def files_digest(recipe: Recipe) -> str:
-    """Of the bytes that a run learns from, which unlike their reading is the same in every release."""
+def files_identity(recipe: Recipe) -> dict[str, str]:
+    """A digest of the bytes that a run learns from, which unlike their reading is the same in every release."""
     digest = hashlib.sha256()
     for path in map(Path, _data_paths(recipe)):
+        if not path.exists():  # On the Hub, or shipped with the package.
+            return {}
         for file in filter(Path.is_file, [path, *sorted(path.rglob("*"))]):
             with file.open("rb") as content:
                 digest.update(hashlib.file_digest(content, "sha256").digest())
-    return digest.hexdigest()
+    return {FILES_KEY: digest.hexdigest()}
 
 
 def require_same_run(before: Mapping[str, str], now: Mapping[str, str], folder: Path, recipe: Recipe) -> None:
@@ -81,8 +88,11 @@ def require_same_run(before: Mapping[str, str], now: Mapping[str, str], folder: 
     refuse_changes({key: value for key, value in before.items() if key not in (FILES_KEY, *excused)}, now, folder)
     if excused:
         notices.warning(
-            "This release reads the run's data differently from the one that began it (see CHANGELOG.md). "
-            "The run keeps its weights and its optimizer's state."
+            "This release reads the run's data differently from the one that began it (see CHANGELOG.md)%s. "
+            "The run keeps its weights and its optimizer's state.",
+            ""
+            if FILES_KEY in before
+            else ", or else the files have changed, which that release kept no digest to tell",
         )
 
 
@@ -99,6 +109,8 @@ def require_free(folder: Path, recipe: Recipe, *, overwrite: bool) -> None:
 
 
 def prepare(folder: Path, recipe: Recipe, *, resuming: bool) -> None:
+    if folder.name == FIRST_ROUND:
+        prepare(folder.parent, recipe, resuming=resuming)
     for stale in [*folder.glob(f"{STAGING_PREFIX}*"), *(folder / name for name in _RUN_FILES if not resuming)]:
         if stale.is_dir():
             shutil.rmtree(stale)
@@ -122,6 +134,7 @@ class TrainingResult(Result):
         validation: The epoch that was kept.
         test: That model's scores, given test data.
         caveat: What the validation F1 is, if it is no plain count against a person's labels.
+        estimated_f1: How good the model is likely to be, if the run had to hold out its own validation data.
         ending: Why the run stopped.
         distillation: The teacher and the student side by side.
     """
@@ -130,6 +143,7 @@ class TrainingResult(Result):
     validation: Epoch
     test: Scores | None
     caveat: str
+    estimated_f1: Estimate | None
     ending: str
     distillation: dict[str, Standing]
     fingerprints: dict[str, str]
@@ -151,6 +165,7 @@ class TrainingResult(Result):
             validation=Epoch(**stored["validation"]),
             test=stored["test"] and Scores.from_dict(stored["test"]),
             caveat=f"only agreement with {stored['agreement']}" if "agreement" in stored else stored.get("caveat", ""),
+            estimated_f1=Estimate(**estimate) if (estimate := stored.get("estimated_f1")) else None,
             ending=stored.get("ending", ""),
             distillation={name: Standing(f1=model["f1"], megabytes=model["megabytes"]) for name, model in standings},
             fingerprints=stored["fingerprints"],

@@ -95,6 +95,7 @@ class TrainingSection(Section):
     epochs: Count = 3
     min_steps: Annotated[int, Field(ge=0)] = 0
     max_steps: Count | None = None
+    second_round: Annotated[float, Field(ge=0, le=100)] = 0.0
     batch_pieces: Count = 640
     gpu_batch_pieces: Count | None = None
     accumulation: Count = 1
@@ -120,6 +121,7 @@ class TrainingSection(Section):
 class Recipe(Section):
     version: Annotated[int, Field(ge=1, le=RECIPE_VERSION)] = RECIPE_VERSION
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 1
+    adapt: bool = False
     data: DataSection = DataSection()
     partial: PartialSection = PartialSection()
     distil: DistilSection = DistilSection()

@@ -72,6 +72,13 @@ def _read(recipe: str | Path) -> tuple[dict[str, Any], str, dict[str, int]]:
     return settings, str(path), lines
 
 
+def open_keys(recipe: Recipe) -> set[str]:
+    """Those that a run chooses for itself."""
+    keys, stated = dict(flattened(recipe.model_dump())), dict(flattened(recipe.model_dump(exclude_unset=True)))
+    unstated = {"adapt", *(keys.keys() - stated.keys())} if recipe.adapt else set()
+    return unstated | {key for key, value in keys.items() if value == "auto"}
+
+
 def written_keys(path: Path) -> dict[str, object]:
     return dict(flattened(_read(path)[0]))
 
@@ -129,7 +136,7 @@ def load_recipe(recipe: RecipeSource, overrides: Mapping[str, object] | None = N
     if isinstance(recipe, str | Path):
         settings, source, lines = _read(recipe)
     else:
-        settings = recipe.model_dump() if isinstance(recipe, Recipe) else copy.deepcopy(dict(recipe))
+        settings = recipe.model_dump(exclude_unset=True) if isinstance(recipe, Recipe) else copy.deepcopy(dict(recipe))
         source, lines = "recipe", {}
     for key, value in overrides.items():
         *sections, last = key.split(".")

@@ -13,19 +13,18 @@ from nercrf.core.settings import PatternFiles
 from nercrf.corpus.load import Data
 from nercrf.corpus.patterns import as_paths
 from nercrf.training.folder import (
-    FILES_KEY,
     LOCK_FILE,
     RECIPE_FILE,
     RESULTS_FILE,
     TrainingResult,
-    files_digest,
+    files_identity,
     recipe_to_resume,
     require_free,
     require_same_run,
 )
 from nercrf.training.labels.splits import fingerprint, load_splits
 from nercrf.training.recipe import Recipe
-from nercrf.training.recipe_file import RecipeSource, load_recipe
+from nercrf.training.recipe_file import RecipeSource, load_recipe, open_keys
 
 
 class RunOptions(TypedDict, total=False):
@@ -68,7 +67,7 @@ def default_output(recipe: object) -> Path:
     return Path("runs") / (Path(recipe).stem if isinstance(recipe, str | Path) else "model")
 
 
-def _require_inputs(recipe: Recipe) -> None:
+def _require_inputs(recipe: Recipe, *, has_labels: bool = True) -> None:
     """Each that the recipe learns from, and none that it would pass over."""
     data, has_teacher = recipe.data, bool(recipe.distil.teacher)
     if bool(recipe.teacher_weight) != has_teacher:
@@ -76,7 +75,8 @@ def _require_inputs(recipe: Recipe) -> None:
         raise NercrfError(remedy if has_teacher else f"this recipe learns from a teacher. {remedy}")
     if recipe.likeness and not data.patterns:
         raise NercrfError("this recipe learns from names in raw text. Pass --patterns FILE and --unlabelled TEXT.")
-    if data.unlabelled and not (has_teacher or data.patterns or recipe.partial.types == "new"):
+    labels_itself = has_labels and (recipe.training.second_round or "training.second_round" in open_keys(recipe))
+    if data.unlabelled and not (has_teacher or data.patterns or recipe.partial.types == "new" or labels_itself):
         raise NercrfError("nothing would label the --unlabelled text. Pass --teacher MODEL or --patterns FILE.")
 
 
@@ -88,11 +88,12 @@ def _run(recipe: Recipe, given: Mapping[str, Data], folder: Path, *, resume: boo
         require_free(folder, recipe, overwrite=overwrite)
     result = TrainingResult.read(folder) if resume and (folder / RESULTS_FILE).is_file() else None
     splits = load_splits(recipe, given)
-    identity = splits.identity() | ({} if given.keys() - {"test"} else {FILES_KEY: files_digest(recipe)})
+    _require_inputs(splits.recipe, has_labels=bool(splits.train))
+    identity = splits.identity() | ({} if given.keys() - {"test"} else files_identity(recipe))
     if result is None:
-        from nercrf.training.fit import fit
+        from nercrf.training.rounds import fit_in_rounds
 
-        return fit(splits, identity, folder, resume=resume)
+        return fit_in_rounds(splits, identity, folder, resume=resume)
     require_same_run(result.fingerprints, identity, folder, recipe)
     if not splits.test or result.test_fingerprint == fingerprint(splits.test):
         notices.warning("The run in %s has already finished.", folder)

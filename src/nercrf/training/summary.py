@@ -9,6 +9,7 @@ from accelerate import Accelerator
 
 from nercrf.core.document import Document
 from nercrf.core.files import write_text
+from nercrf.evaluation.estimate import Estimate, estimate_from
 from nercrf.evaluation.evaluate import decoded_pairs, evaluate_lattices
 from nercrf.evaluation.history import History, Standing
 from nercrf.evaluation.scores import span_scores
@@ -40,26 +41,31 @@ def summarise(
     accelerator: Accelerator,
     folder: Path,
     teacher: Teacher | None,
+    estimate: Estimate | None = None,
 ) -> TrainingResult:
     """The test data is scored by the saved model, as a user would load it."""
     tagger = Tagger.load(folder, device=str(accelerator.device))
     lattices = shared_lattices(tagger, splits.test, accelerator)
     test = evaluate_lattices(tagger.decoder, lattices, training=splits.train) if lattices else None
     standings = {}
+    if splits.earlier and not splits.validation:
+        estimate = TrainingResult.read(splits.earlier).estimated_f1
+    elif splits.is_held_out and not (history.caveat or estimate):
+        held_out = evaluate_lattices(tagger.decoder, shared_lattices(tagger, splits.validation, accelerator))
+        estimate = estimate_from(held_out, [*splits.train, *splits.validation])
     if teacher and accelerator.is_main_process:
         standings = _standings(teacher, folder, splits.test or splits.validation, (test or history.kept).f1)
     result = TrainingResult(
         output=folder, validation=history.kept, test=test, caveat=history.caveat, ending=history.ending,
         distillation=standings, fingerprints=identity, test_fingerprint=fingerprint(splits.test),
-        loss_curve=history.loss_curve,
+        loss_curve=history.loss_curve, estimated_f1=estimate,
     )  # fmt: skip
     if accelerator.is_main_process:
         title = f"Training {folder.resolve().name}"
-        write_training_report(folder / REPORT_FILE, title, history, tagger.decoder, test, standings)
+        write_training_report(folder / REPORT_FILE, title, history, tagger.decoder, test, standings, estimate)
         write_text(folder / CARD_FILE, model_card(splits, tagger.types, history, result))
         result.write()
         (folder / STATE_FILE).unlink(missing_ok=True)
-        shutil.rmtree(folder / CACHE_FOLDER, ignore_errors=True)
     return result
 
 
@@ -69,5 +75,9 @@ def summarise_again(splits: Splits, result: TrainingResult) -> TrainingResult:
     history = History(read_metrics(folder), result.loss_curve, result.ending, result.caveat)
     accelerator, name = build_accelerator(recipe, str(folder))[0], recipe.distil.teacher
     teacher = Teacher(name, folder / CACHE_FOLDER, str(accelerator.device), None) if name else None
-    splits = replace(splits, test=without_trained_text(splits.test, splits.train, "test"))
-    return summarise(splits, result.fingerprints, history, accelerator, folder, teacher)
+    splits = replace(
+        splits, test=without_trained_text(splits.test, [*splits.train, *splits.validation * splits.is_held_out], "test")
+    )
+    result = summarise(splits, result.fingerprints, history, accelerator, folder, teacher, result.estimated_f1)
+    shutil.rmtree(folder / CACHE_FOLDER, ignore_errors=True)
+    return result

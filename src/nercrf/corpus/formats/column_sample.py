@@ -65,7 +65,7 @@ def _sample(table: Table, lines: list[tuple[int, str]]) -> Sample:
         return Sample(table, [], 0.0)
     widths = Counter(map(len, rows))
     # On a tie the row that ends in a tag is the sound one.
-    ends_in_tag = {len(row) for row in rows if looks_like_tag(row[-1])}
+    ends_in_tag = {len(row) for row in rows if looks_like_tag(row[-1])} if len(widths) > 1 else ()
     width = len(table.header) or max(widths, key=lambda width: (widths[width], width in ends_in_tag))
     return Sample(replace(table, width=width), [row for row in rows if len(row) == width], widths[width] / len(rows))
 

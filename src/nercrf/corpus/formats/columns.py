@@ -77,13 +77,28 @@ class _Rows:
         )
 
 
+def _plain_row(table: Table, columns: Columns, has_tags: bool) -> re.Pattern[str]:
+    """Matches a row that is a word, a tag and nothing that needs a closer look. Most are, so it saves much time."""
+    others = (columns.sentence, columns.document, columns.index, columns.misc, *columns.layers)
+    is_plain = has_tags and columns.word == 0 and columns.tag and all(column is None for column in others)
+    if not is_plain or table.header or columns.word_prefix or table.separator not in " \t":
+        return re.compile("(?!)")
+    cells = (r'([^\s"]++)' if column in (0, columns.tag) else r'[^\s"]++' for column in range(table.width))
+    return re.compile(rf"(?!#|{DOCUMENT_MARK}|nan\s|NaN\s){table.separator.join(cells)}\r?\n")
+
+
 def _sentences(source: Source, table: Table, columns: Columns, has_tags: bool) -> Iterator[Sentence | None]:
     """Each sentence, and `None` where a document starts."""
     rows, sentence, has_ended = _Rows(source, table, columns), Sentence(), False
     ids = {column: "" for column in (columns.sentence, columns.document) if column is not None}
-    seen = set[tuple[str, ...]]()
+    seen, plain_row = set[tuple[str, ...]](), _plain_row(table, columns, has_tags).fullmatch
     for number, line in source.lines():
         if number <= table.header_line:
+            continue
+        if row := plain_row(line):
+            sentence.words.append(row[1])
+            sentence.tags.append(row[2])
+            sentence.lines.append(number)
             continue
         is_start = line.lstrip(' \t"').startswith(DOCUMENT_MARK)
         cells = [] if is_start else rows.cells(number, line)

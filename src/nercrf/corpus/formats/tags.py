@@ -90,9 +90,11 @@ class TagReader:
 
     def sentence(self, values: Sequence[str], lines: Sequence[int]) -> tuple[list[WordSpan], list[int]]:
         """The entities of a sentence, and the indices of its words of unknown label."""
-        tags, unknown = [], []
+        tags, unknown = [OUTSIDE] * len(values), []
         previous: Tag | None = OUTSIDE
         for index, value in enumerate(values):
+            if value == "O" and previous is OUTSIDE:
+                continue
             if value not in self._tags:
                 self._tags[value] = self._parse(value, lines[index])
             tag = self._tags[value]
@@ -100,8 +102,7 @@ class TagReader:
                 unknown.append(index)
             elif previous is not None and not (tag is OUTSIDE and previous is OUTSIDE):
                 self._pair_lines[previous, tag].append(lines[index])
-            tags.append(tag or OUTSIDE)
-            previous = tag
+            tags[index], previous = tag or OUTSIDE, tag
         if previous not in (None, OUTSIDE):
             self._pair_lines[previous, OUTSIDE].append(lines[-1])
         return spans_of(tags, strict_scheme=self._options.scheme if self._options.strict else None), unknown

@@ -59,18 +59,22 @@ def find_words(text: str, words: Sequence[str]) -> list[Offsets] | None:
     return None if text[position:].strip() else offsets
 
 
-def _written_out(sentence: Sentence) -> tuple[str, list[Offsets]]:
+def _written_out(sentence: Sentence, origin: int) -> tuple[str, list[Offsets]]:
+    """The offsets count from `origin`."""
     # A word must have a character for a span to hold it.
-    words = [word or " " for word in sentence.words]
+    words = [word or " " for word in sentence.words] if "" in sentence.words else sentence.words
     if sentence.text is not None and (found := find_words(sentence.text, words)):
-        return sentence.text, found
-    parts, offsets, position = [], [], 0
+        return sentence.text, [(origin + start, origin + end) for start, end in found]
+    if not sentence.unspaced and (text := " ".join(words)).isascii():
+        origin -= 1
+        return text, [(origin + 1, origin := origin + 1 + len(word)) for word in words]
+    parts, offsets = [], []
     for index, word in enumerate(words):
         if index and index - 1 not in sentence.unspaced and not is_written_unspaced(words[index - 1], word):
             parts.append(" ")
-            position += 1
+            origin += 1
         parts.append(word)
-        offsets.append((position, position := position + len(word)))
+        offsets.append((origin, origin := origin + len(word)))
     return "".join(parts), offsets
 
 
@@ -80,13 +84,14 @@ def build_document(sentences: Sequence[Sentence], tag_reader: TagReader, source:
     words: list[Offsets] = []
     lines, origin = array("I"), 0
     for sentence in sentences:
-        text, offsets = _written_out(sentence)
-        placed = [(origin + start, origin + end) for start, end in offsets] if origin else offsets
+        text, placed = _written_out(sentence, origin)
         spans, unknown = tag_reader.sentence(sentence.tags, sentence.lines)
         for layer in zip(*sentence.layers, strict=True):
             more, also_unknown = tag_reader.sentence(layer, sentence.lines)
             spans, unknown = list(dict.fromkeys(spans + more)), sorted({*unknown, *also_unknown})
-        entities += [Span(placed[span.first][0], placed[span.stop - 1][1], span.label) for span in spans]
+        for span in spans:
+            start, end = placed[span.first][0], placed[span.stop - 1][1]
+            entities.append(Span(start, end, span.label, 1.0, text[start - origin : end - origin]))
         unlabelled += [placed[index] for index in unknown]
         texts.append(text)
         starts += [len(words)] if placed else []

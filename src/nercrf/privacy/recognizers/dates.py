@@ -14,7 +14,7 @@ _MONTH = rf"(?i:{'|'.join(_MONTHS.split())})\b"
 _DAY, _YEAR = r"(?:[12]\d|3[01]|0?[1-9])", r"(?:1[89]|20)\d\d"
 _ORDINAL = rf"{_DAY}(?i:st|nd|rd|th|er|\.)?"
 _TIME = r"(?:(?:T|,? |,? at )\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d| ?(?i:[ap]m))?)?"
-_BEFORE, _AFTER = r"(?<![\d$€£]|\d[./-]|\b[vV])", r"(?!\d|[./-]\d)"
+_BEFORE, _AFTER = r"(?<![\d$€£]|\d[./-]|\b[vV]|[Vv]ersion )", r"(?!\d|[./-]\d)"
 _YEAR_CUE = (
     "in|since|until|till|from|of|during|by|before|after|between|born|year|early|late|mid|circa|summer|"
     "winter|spring|autumn"

@@ -51,11 +51,12 @@ def _digits(text: str) -> int:
     return sum(map(str.isdigit, text))
 
 
+def has_unit(text: str, start: int, end: int) -> bool:
+    return bool(_CURRENCY.search(text, max(0, start - 5), start) or _UNIT.match(text, end))
+
+
 def _is_amount(match: regex.Match[str]) -> bool:
-    text, (start, end) = match.string, match.span()
-    return bool(
-        _AMOUNT.fullmatch(match[0]) or _CURRENCY.search(text, max(0, start - 5), start) or _UNIT.match(text, end)
-    )
+    return bool(len(match[0]) < 40 and _AMOUNT.fullmatch(match[0])) or has_unit(match.string, *match.span())
 
 
 def _is_short(match: regex.Match[str]) -> bool:
@@ -68,7 +69,7 @@ def _validators() -> list[Callable[[str], bool]]:
 
 
 def _is_no_national_number(match: regex.Match[str]) -> bool:
-    is_candidate = _digits(match[0]) >= (9 if match[0].replace(" ", "").isdecimal() else 4) and len(match[0]) >= 9
+    is_candidate = _digits(match[0]) >= (9 if match[0].replace(" ", "").isdecimal() else 4) and 9 <= len(match[0]) <= 30
     return not is_candidate or _is_amount(match) or not any(is_valid(match[0]) for is_valid in _validators())
 
 
@@ -97,7 +98,10 @@ phone_numbers = any_of(
 
 national_numbers = any_of(
     matching(rf"(?i:\b(?:{_ID_CUE})){AFTER_CUE}{_VALUE}", unless=_is_short),
-    matching(r"(?<![\d-])\d{3}-\d\d-\d{4}(?![\d-])", r"\b[A-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]\b"),
+    matching(
+        r"(?<![\d-])\d{3}-\d\d-\d{4}(?![\d-])",
+        r"\b(?:[A-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]|[a-z]{2} ?\d\d ?\d\d ?\d\d ?[b-d])\b",
+    ),
     matching(r"(?<![\w.,/+-])[A-Z\d]++(?:[./+-][A-Z\d]++| \d{2,}+\b){0,6}+(?!\w)", unless=_is_no_national_number),
 )
 

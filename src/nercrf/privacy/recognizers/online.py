@@ -9,7 +9,7 @@ from nercrf.privacy.recognizers.matching import AFTER_CUE, any_of, matching
 _URL_PART = r"[^\s<>\"'`，。]"
 _URL_END = r"[^\s<>\"'`，。.,;:!?)\]}]"
 _DOMAINS = "com|org|net|edu|gov|info|io|co|me|app|dev|biz|uk|de|fr|nl|se|no|dk|fi|es|it|ch|at|ru|cn|jp|br|au|ca|eu"
-_VERSION_CUE = regex.compile(r"(?i)\b(?:v|ver|version|build|release|firmware|section)\.?[ :=]{0,2}$")
+_VERSION_CUE = regex.compile(r"(?i)\b(?:v|ver|version|build|release|firmware|section)\.?[ :=]{0,2}$|[a-z]/$")
 _SECRET_CUE = r"pass(?:word|wort|wd|code|phrase)|pwd|secret|token|(?:api|access|private|secret|licen[cs]e)[ _-]?key"
 
 urls = matching(
@@ -44,12 +44,16 @@ handles = matching(
     r"(?i:\b(?:user ?name|user[ _]?id|login|handle|nick(?:name)?|screen name))(?: is|\s?[:=]) ?['\"]?"
     r"(?P<value>\w[\w.\\-]{1,60}\w)",
     r"(?i:\buser)(?:\s?[:=] ?['\"]?| (?=[a-z]+[\d_.]\w))(?P<value>\w[\w.-]{1,60}\w)",
+    r"\b(?:invalid user|for user|logged in as|password for) (?!invalid\b|the\b|my\b|your\b)"
+    r"(?P<value>[a-z][\w.-]{1,30}\w)",
     r"(?:[/\\]{1,2}(?:home|Users)[/\\]{1,2}|(?<![\w/])/?u/)(?P<value>\w[\w.-]{1,60}\w)",
 )
 
 secrets = matching(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----(?:[\w\s+/=:,]|-(?!----))*+(?:-----END [A-Z ]{0,30}KEY-----)?",
-    r"\beyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+",
+    r"(?:\bBasic |\s-u )(?P<value>[\w+/]{12,}+=*|\w++:\S++)",
+    rf"""(?i:\b(?:{_SECRET_CUE})){AFTER_CUE}["“](?P<value>[^"”\n]{{3,80}}+)["”]""",
+    r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+",
     r"\b(?:(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[abprs]|hf|npm)[-_][\w-]{12,}+|A[KS]IA[A-Z\d]{16}|"
     r"AIza[\w-]{30,}+)",
     # A long run that keeps changing between letters and digits was not typed as words.
@@ -57,5 +61,5 @@ secrets = matching(
     rf"(?i:{_SECRET_CUE})[\w]{{0,8}}['\"]?[ \t]?[:=][ \t]?['\"]?(?P<value>[^\s'\"]{{3,}}(?<![,;]))",
     rf"(?i:\b(?:{_SECRET_CUE}|bearer)){AFTER_CUE}['\"]?(?P<value>(?=[^\s\d]{{0,40}}\d|"
     rf"\S{{1,40}}[!@#$%^&*_]\S|\p{{Ll}}+\p{{Lu}})[^\s'\"]{{4,}}(?<![,;.]))",
-    rf"\b(?:PIN|CV[VC]2?|OTP|(?i:pin|security code|verification code)){AFTER_CUE}(?P<value>\d{{3,8}})\b",
+    rf"\b(?:OTP|(?i:pin|cv[vc]2?|security code|verification code)){AFTER_CUE}(?P<value>\d{{3,8}})\b",
 )

@@ -36,7 +36,8 @@ _UNIT = (
     r"postfach)\.? ?#?[A-Z]?\d{1,6}[A-Za-z]?\b"
 )
 _POSTCODE = (
-    r"(?:[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d|\d{5}-\d{3,4}|"
+    r"(?:[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2}|[a-z]{1,2}\d\d? \d(?!st|nd|rd|th|[ap]m|[kmgt]b|px|"
+    r"ms)[a-z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d|\d{5}-\d{3,4}|"
     r"(?i:[adf]po a[aep]) \d{5}|[A-Z]{2},? \d{5}(?:-\d{4})?)\b"
 )
 _CUE = (
@@ -64,6 +65,7 @@ _cores = matching(
         regex.match(r"(?:19|20)\d\d .*Court", match[0]) or regex.match(r"[A-Z]{2},? \d\d000$", match[0])
     ),
 )
+_coordinates = matching(r"(?<![\d.])-?\d\d?\.\d{4,9}°?[NS]?, ?-?\d{1,3}\.\d{4,9}°?[EW]?(?![\d]|, ?-?\d)")
 _LEAD = regex.compile(rf"(?r){_START}(?:(?:{_UNIT}|{_NUMBER}),? ){{1,2}}", regex.VERSION1)
 _PART = rf"(?:{_UNIT}|{_POSTCODE}|{_NUMBER}|{_NAMES})"
 # A further line, or what follows a comma, belongs to the address if it holds nothing but names and numbers.
@@ -91,7 +93,13 @@ def _whole_address(text: str, start: int, end: int) -> Iterator[Offsets]:
 
 
 def addresses(text: str) -> Iterator[Offsets]:
-    return (line for core in _cores(text) for line in _whole_address(text, *core))
+    reach = 0
+    for start, end in sorted(_cores(text), key=lambda core: (core[0], -core[1])):
+        if end > reach:
+            lines = list(_whole_address(text, start, end))
+            reach = max([reach, *(stop for _, stop in lines)])
+            yield from lines
+    yield from _coordinates(text)
 
 
 def numbered_place(text: str, start: int, end: int) -> Iterator[Offsets]:

@@ -161,8 +161,7 @@ class TrainingSet:
 
     def batch(self, windows: Sequence[Window]) -> tuple[Batch, Targets]:
         batch, chains = collate(windows, self.pieces, self.encoder), self.chains(windows)
-        origins = np.arange(len(windows)) * batch.input_ids.shape[1]
-        targets = Targets.of(chains, np.concatenate(list(map(np.add, origins, batch.first_pieces)), dtype=np.int64))
+        targets = Targets.of(chains, np.flatnonzero(batch.is_scored))
         if targets.allowed is None or chains.allowed is None:
             return batch, targets
         if self._teacher is None:

@@ -1,6 +1,7 @@
 """All that a run learns: its documents, completed by each source of labels in the order of trust.
 
-A person's labels come first, then the patterns, a teacher, the model that gains new types, and self-training.
+A person's labels come first, then the patterns, a teacher, the model that gains new types, and self-training: by the
+likeness of names, or by the model of a first round.
 """
 
 import math
@@ -59,6 +60,8 @@ def _teachers(splits: Splits, folder: Path, device: str) -> tuple[list[Teacher],
             teachers.append(Teacher(backbone, cache, device, rule))
         if not teachers or teachers[-1].types == {UNTYPED}:
             raise NercrfError("partial.types=new needs a model.backbone that knows entity types.", backbone)
+    elif splits.earlier and splits.unlabelled.count and not teachers:
+        teachers.append(Teacher(str(splits.earlier), cache, device, rule))
     return teachers, rule
 
 
@@ -94,7 +97,8 @@ class Lessons:
         self.teachers, self.word_rule = _teachers(splits, folder, device)
         if recipe.distil.teacher:
             _require_types(self.teachers[0], splits)
-        documents = self._with_words(without_test_text(splits.train, splits.test))
+        train, self.tested_sentences = without_test_text(splits.train, splits.test, is_filled=bool(self.teachers))
+        documents = self._with_words(train)
         validation = without_trained_text(splits.validation, documents, "validation")
         flat = [document for document in documents if not (self._nested and has_nesting(document))]
         if recipe.distil.swapped_copies:
@@ -115,13 +119,15 @@ class Lessons:
         if recipe.likeness and not self._translation:
             both = self_trained([*documents, *held], recipe, self.word_rule, device)
             documents, held = both[: len(documents)], both[len(documents) :]
+        self.earlier = splits.earlier
         self.documents, self.validation = documents, held or validation
         if self._nested:
             stacks = (stack for document in documents for _, stack in word_stacks(aligned(document, nested=True).spans))
             self.tag_set = nested_tag_set(
                 types, chain(stacks, *(teacher.decoder.tag_set.stacks for teacher in self.teachers))
             )
-        self.entity_ratio = entity_ratio(recipe, documents, types, is_needed=not self._translation)
+        measured = [*documents, *self._with_words(self.validation if splits.is_held_out else ())]
+        self.entity_ratio = entity_ratio(recipe, measured, types, is_needed=not self._translation)
         self.marking_rate = marking_rate(documents, types, self.entity_ratio)
         if recipe.distil.teacher and not (
             splits.unlabelled.count or any(map(self.teachers[0].is_needed_for, splits.train))

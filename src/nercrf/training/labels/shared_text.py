@@ -6,6 +6,7 @@ from dataclasses import replace
 from nercrf.core.document import Document
 from nercrf.core.errors import notices
 from nercrf.corpus.checks import spelling_of, spellings_in, telling_stretches
+from nercrf.text.segment import sentence_documents
 
 
 def _without(document: Document, spellings: frozenset[str]) -> tuple[Document | None, int]:
@@ -23,17 +24,26 @@ def _without(document: Document, spellings: frozenset[str]) -> tuple[Document | 
     return document, len(shared)
 
 
-def without_test_text(train: list[Document], test: Sequence[Document]) -> list[Document]:
-    """If that is all of it, the user wants to see the model's fit, and it stays."""
+def without_test_text(
+    train: list[Document], test: Sequence[Document], *, is_filled: bool = False
+) -> tuple[list[Document], int]:
+    """Also how many sentences went. If that is all of it, the user wants to see the model's fit, and it stays.
+
+    They remain as context with no labels, unless a teacher would fill those in.
+    """
     spellings = spellings_in(test)
     results = [_without(document, spellings) for document in train] if spellings else []
     if not (count := sum(count for _, count in results)):
-        return train
+        return train, 0
+    if is_filled:
+        pairs = zip(train, results, strict=True)
+        parts = (part for whole, (_, shared) in pairs for part in (sentence_documents(whole) if shared else [whole]))
+        results = [_without(part, spellings) for part in parts]
     if not (kept := [document for document, _ in results if document]):
         notices.warning("The test data is the training data, so its F1 shows only how well the model fits that.")
-        return train
+        return train, 0
     notices.warning("%d training sentences are also test data, and are not trained on.", count)
-    return kept
+    return kept, count
 
 
 def without_trained_text(scored: list[Document], train: Sequence[Document], name: str) -> list[Document]:

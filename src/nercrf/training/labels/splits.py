@@ -4,6 +4,8 @@ import hashlib
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
 
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices, without_notices
@@ -16,6 +18,7 @@ from nercrf.corpus.patterns import read_patterns
 from nercrf.files.findings import announce
 from nercrf.tagging.engine import stored_tags
 from nercrf.text.segment import as_segmentation, sentence_documents
+from nercrf.training.choices import adapted
 from nercrf.training.labels.corpora import raw_files, read_corpora
 from nercrf.training.labels.patterns import with_pattern_labels
 from nercrf.training.labels.sampling import with_sampling_of
@@ -23,7 +26,7 @@ from nercrf.training.labels.unlabelled import Unlabelled
 from nercrf.training.recipe import Recipe
 from nercrf.training.recipe_file import load_recipe
 
-_FEWEST_DOCUMENTS_TO_HOLD_OUT = 20
+_FEWEST_DOCUMENTS_TO_HOLD_OUT, _TEXTS_TO_JUDGE_BY = 20, 10_000
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,10 @@ class Splits:
     unlabelled: Unlabelled = field(default_factory=Unlabelled)
     agreement: str = ""
     """What labels the validation data, if no person did."""
+    is_held_out: bool = False
+    """Whether the validation data was taken from the training data."""
+    earlier: Path | None = None
+    """The folder of the first round, if this is the second."""
 
     @property
     def types(self) -> set[str]:
@@ -45,6 +52,8 @@ class Splits:
     def caveat(self) -> str:
         if self.agreement:
             return f"only agreement with {self.agreement}"
+        if not self.validation:
+            return "that of the first round, on labels that the second then learnt"
         is_sampled = any(document.coverage.is_sampled for document in self.validation)
         return "an estimate, since its labels mark only some mentions" if is_sampled else ""
 
@@ -114,12 +123,16 @@ def load_splits(recipe: Recipe, given: Mapping[str, Data]) -> Splits:
     train, validation, test = (
         corpora[name].documents if name in corpora else [] for name in ("train", "validation", "test")
     )
-    unlabelled = Unlabelled.checked(raw_files(recipe, has_labels=bool(corpora)), train, test)
+    unlabelled = Unlabelled.checked(raw_files(recipe, has_labels=bool(corpora)), [*train, *validation, *test])
+    if recipe.adapt:
+        recipe = adapted(
+            recipe, [*train, *islice(unlabelled, 0 if train else _TEXTS_TO_JUDGE_BY)], has_validation=bool(validation)
+        )
     splits = Splits(recipe, train, with_sampling_of(train, validation, recipe), test, unlabelled)
     splits = _with_patterns(splits) if recipe.data.patterns else splits
     if splits.train and not splits.validation:
         train, validation = _hold_out(splits.train, recipe.data.holdout, recipe.seed)
-        splits = replace(splits, train=train, validation=validation)
+        splits = replace(splits, train=train, validation=validation, is_held_out=True)
     elif not splits.validation:
         unlabelled, validation = unlabelled.split(recipe.data.holdout)
         splits = replace(splits, validation=validation, unlabelled=unlabelled, agreement="the teacher")

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from nercrf.core.coverage import BLANK
@@ -35,12 +36,10 @@ class Unlabelled:
     fingerprint: str = ""
 
     @classmethod
-    def checked(
-        cls, files: Sequence[tuple[str, ReadOptions]], train: Sequence[Document], test: Sequence[Document]
-    ) -> "Unlabelled":
+    def checked(cls, files: Sequence[tuple[str, ReadOptions]], labelled: Sequence[Document]) -> "Unlabelled":
         """Read it all once, so that a mistake shows before any training. Copies of labelled text are left out."""
         digest, characters, count, copies = hashlib.sha256(), 0, 0, 0
-        left_out = spellings_in([*train, *test] if files else ())
+        left_out = spellings_in(labelled if files else ())
         for path, reading in files:
             if path == STDIN or Path(path).is_fifo():
                 raise NercrfError("unlabelled text is read several times, so it cannot come from a pipe.", path)
@@ -56,7 +55,7 @@ class Unlabelled:
             if count + copies == before:
                 raise NercrfError("the unlabelled text is empty.", path)
         if copies:
-            notices.warning("%d unlabelled texts repeat training or test data, which is left out of them.", copies)
+            notices.warning("%d unlabelled texts repeat labelled text, which is left out of them.", copies)
         return cls(files, left_out, characters=characters, count=count, fingerprint=digest.hexdigest())
 
     def _all(self) -> Iterator[Document]:
@@ -70,7 +69,8 @@ class Unlabelled:
                 yield replace(rest, fields={})
 
     def __iter__(self) -> Iterator[Document]:
-        return (document for number, document in enumerate(self._all()) if number not in self.held_out)
+        numbered = enumerate(islice(self._all(), self.count))
+        return (document for number, document in numbered if number not in self.held_out)
 
     def split(self, share: float) -> tuple["Unlabelled", list[Document]]:
         """The rest, and evenly spaced texts to validate on."""

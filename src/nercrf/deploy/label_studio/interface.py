@@ -1,0 +1,72 @@
+"""A project's labelling configuration: where its text is, and what its labels are called."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, cast
+
+from defusedxml import ElementTree
+
+from nercrf.core.errors import NercrfError
+from nercrf.core.span import Span
+from nercrf.corpus.formats.label_studio import region_of
+
+_NEEDED = (
+    'It needs <Labels name="label" toName="text"> with a <Label value="..."/> for each type, '
+    'beside <Text name="text" value="$text"/>.'
+)
+
+
+@dataclass(frozen=True)
+class Interface:
+    """
+    Attributes:
+        to_name, key: The name of the Text tag, and the field of a task that it shows.
+        labels: For each name that a model may have for a type, in small letters: its Labels tag, and its value there.
+    """
+
+    to_name: str
+    key: str
+    labels: dict[str, tuple[str, str]]
+
+    def text_of(self, task: Any) -> str:
+        data = task.get("data") if isinstance(task, dict) else None
+        data = data if isinstance(data, dict) else {}
+        nested = reduce(
+            lambda inner, key: inner.get(key) if isinstance(inner, dict) else None, self.key.split("."), cast(Any, data)
+        )
+        # A text that was imported before the project had a configuration has no name yet.
+        text = data.get(self.key, data.get("$undefined$") if nested is None else nested)
+        return "" if text is None else str(text)
+
+    def label_for(self, model_type: str) -> tuple[str, str] | None:
+        return self.labels.get(model_type.casefold())
+
+    def regions(self, entities: Iterable[Span]) -> list[dict[str, object]]:
+        offered = [(span, label) for span in entities if (label := self.label_for(span.label))]
+        return [
+            region_of(replace(span, label=value), number, from_name, self.to_name)
+            for number, (span, (from_name, value)) in enumerate(offered)
+        ]
+
+
+def read_interface(xml: str) -> Interface:
+    try:
+        root = ElementTree.fromstring(xml, forbid_dtd=True)
+    except (ElementTree.ParseError, ValueError):
+        raise NercrfError(f"the labelling configuration is not plain XML, without a DOCTYPE. {_NEEDED}") from None
+    texts = {tag.get("name"): tag for tag in root.iter("Text") if tag.get("value", "").startswith("$")}
+    controls = [tag for tag in root.iter("Labels") if tag.get("toName") in texts and tag.get("name")]
+    labels: dict[str, tuple[str, str]] = {}
+    for control, label in ((tag, label) for tag in controls for label in tag.iter("Label")):
+        value = label.get("alias") or label.get("value")
+        for name in (
+            filter(None, (value, label.get("value"), *label.get("predicted_values", "").split(","))) if value else ()
+        ):
+            labels.setdefault(name.strip().casefold(), (control.get("name"), value))
+    if not labels:
+        raise NercrfError(f"the labelling configuration marks no spans in a text. {_NEEDED}")
+    text, *others = {texts[control.get("toName")] for control in controls}
+    if others or text.get("valueType") == "url":
+        raise NercrfError(f"the labelling configuration must mark one text, which the task itself holds. {_NEEDED}")
+    return Interface(text.get("name"), text.get("value")[1:], labels)

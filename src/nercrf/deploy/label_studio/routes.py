@@ -1,0 +1,97 @@
+"""The routes that Label Studio calls. Its requests carry its token and its tasks, of which nothing is logged."""
+
+import hashlib
+from typing import TYPE_CHECKING, Annotated, Any
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from pydantic import BaseModel, Field
+
+from nercrf.core.errors import NercrfError, notices
+from nercrf.decoding.lattices import Lattice
+from nercrf.deploy.label_studio.interface import Interface, read_interface
+from nercrf.deploy.service import Service, json_response
+from nercrf.tagging.selection import with_doubt
+from nercrf.tagging.tagger import Tagger
+
+if TYPE_CHECKING:
+    from nercrf.deploy.label_studio.learner import Learner
+
+
+class Setup(BaseModel):
+    labelling: str = Field(alias="schema")
+
+
+class Tasks(BaseModel):
+    tasks: Annotated[list[Any], Field(max_length=10_000)]
+    label_config: str | None = None
+
+
+class Project(BaseModel):
+    id: int
+    label_config: str | None = None
+
+
+class Event(BaseModel):
+    action: str
+    project: Project | None = None
+
+
+def _interface(xml: str | None) -> Interface:
+    try:
+        return read_interface(xml or "")
+    except NercrfError as error:
+        notices.warning("Label Studio: %s", error)
+        raise HTTPException(422, str(error)) from None
+
+
+def label_studio_routes(service: Service, learner: "Learner | None") -> APIRouter:
+    router, last_setup = APIRouter(prefix="/label-studio", include_in_schema=False), ""
+
+    def version(tagger: Tagger) -> str:
+        """Label Studio asks again for the tasks whose suggestions have another."""
+        return f"nercrf-{hashlib.sha256(tagger.fingerprint.encode()).hexdigest()[:8]}"
+
+    @router.get("/health")
+    async def health() -> dict[str, str]:
+        return {"status": "UP"}
+
+    @router.post("/setup")
+    async def setup(request: Setup) -> dict[str, str]:
+        nonlocal last_setup
+        interface, types = _interface(request.labelling), service.tagger.types
+        last_setup, offered = request.labelling, set(map(interface.label_for, types))
+        if left_out := [label for label in types if not interface.label_for(label)]:
+            notices.warning(
+                "Label Studio: the project has no label for %s, so that is not offered.", ", ".join(left_out)
+            )
+        if unknown := sorted({label[1] for label in interface.labels.values() if label not in offered}):
+            notices.warning("Label Studio: the model does not know %s until it is trained.", ", ".join(unknown))
+        return {"model_version": version(service.tagger)}
+
+    @router.post("/predict")
+    async def predict(request: Tasks, client: Request) -> Response:
+        interface = _interface(request.label_config or last_setup)
+
+        def suggestions(tagger: Tagger, lattices: list[Lattice]) -> list[dict[str, object]]:
+            # Uncertainty sampling shows the lowest score first.
+            return [
+                {"result": interface.regions(document.entities), "score": 1 - doubt, "model_version": version(tagger)}
+                for doubt, document in with_doubt(tagger.decoder, lattices)
+            ]
+
+        return json_response(
+            {"results": await service.answer(client, list(map(interface.text_of, request.tasks)), suggestions)}
+        )
+
+    @router.post("/webhook", status_code=201)
+    async def webhook(event: Event) -> dict[str, str]:
+        if event.action != "START_TRAINING":
+            return {"status": "only Start Training trains"}
+        if learner is None:
+            raise HTTPException(409, "to train, start the server with --label-studio URL")
+        if event.project is None:
+            raise HTTPException(422, "the request names no project")
+        _interface(xml := event.project.label_config or last_setup)
+        return {"status": "training" if learner.start(event.project.id, xml) else "already training"}
+
+    return router

@@ -1,0 +1,133 @@
+"""What `default` chooses, its two rounds, and the estimate that it gives."""
+
+import json
+import signal
+
+import pytest
+import torch
+import yaml
+from samples import lines
+from tiny import mentions, weights
+from transformers import BertConfig
+
+from nercrf import Tagger, train
+from nercrf.training.labels.splits import load_splits
+from nercrf.training.loop.signals import TrainingInterrupted
+from nercrf.training.loop.stepping import Loop
+from nercrf.training.recipe_file import load_recipe
+
+ENGLISH = "{} walked to the market in the morning, and bought some bread for the {} children."
+GERMAN = "{} ging am Morgen über die Brücke zum Markt und kaufte Brot für die {} Kinder."
+CHINESE = "{}今天早上去了市场，给孩子们买了{}个面包和一些水果。"
+TWO_ROUNDS = {"training.second_round": 1.0, "training.min_steps": 30, "data.holdout": 0.2}
+
+
+def records(template, count, names=("Ada", "Tom")):
+    named = ((names[number % len(names)], number) for number in range(count))
+    return [{"text": template.format(name, number), "label": [[0, len(name), "PER"]]} for name, number in named]
+
+
+@pytest.fixture
+def chosen(monkeypatch):
+    def sizes(name):
+        is_large, is_small = "large" in name, "distil" in name
+        return BertConfig(num_hidden_layers=24 if is_large else 6 if is_small else 12, hidden_size=768 + 256 * is_large)
+
+    monkeypatch.setattr("nercrf.model.huggingface.load_config", sizes)
+
+    def chosen(rows, device="cpu", **keys):
+        monkeypatch.setattr("nercrf.model.precision.choose_device", lambda *_: torch.device(device))
+        overrides = {key.replace("__", "."): value for key, value in keys.items()}
+        return load_splits(load_recipe("default", overrides), {"train": rows}).recipe
+
+    return chosen
+
+
+@pytest.mark.parametrize(
+    ("template", "count", "device", "backbone"),
+    [
+        (ENGLISH, 100, "cpu", "FacebookAI/roberta-base"),
+        (ENGLISH, 9000, "cpu", "distilbert/distilroberta-base"),
+        (ENGLISH, 100, "cuda", "FacebookAI/roberta-large"),
+        (GERMAN, 100, "cpu", "FacebookAI/xlm-roberta-base"),
+        (CHINESE, 100, "cpu", "FacebookAI/xlm-roberta-base"),
+        (CHINESE, 100, "cuda", "FacebookAI/xlm-roberta-large"),
+    ],
+)
+def test_the_backbone_suits_the_language_the_size_and_the_device(chosen, notices, template, count, device, backbone):
+    assert chosen(records(template, count), device).model.backbone == backbone
+    assert (f"Backbone: {backbone}, since" in notices.text, "will take about" in notices.text) == (
+        True,
+        device == "cpu",
+    )
+
+
+def test_a_key_that_the_user_sets_stands(chosen):
+    recipe = chosen(records(GERMAN, 100), model__backbone="mine", training__epochs=7, training__backbone_rate=1e-3)
+    assert (recipe.model.backbone, recipe.training.epochs, recipe.training.backbone_rate) == ("mine", 7, 1e-3)
+    assert recipe.training.max_steps is None
+
+
+def test_nested_spans_are_learnt(chosen):
+    rows = [{"text": f"Bank of Oslo {n}", "label": [[0, 12, "ORG"], [8, 12, "LOC"]]} for n in range(30)]
+    assert (chosen(rows).model.nested, chosen(rows, model__nested=False).model.nested) == (True, False)
+
+
+def test_the_choices_are_written_and_the_run_resumes_by_them(backbone, write, tmp_path):
+    options = {"train": write(lines(records(ENGLISH, 20)), "few.jsonl"), "output": tmp_path / "run"}
+    overrides = {"model.backbone": str(backbone), "training.min_steps": 2}
+    first = train("default", overrides=overrides, **options)
+    written = yaml.safe_load((first.output / "recipe.yaml").read_text())
+    assert (written["adapt"], written["training"]["second_round"], written["data"]["holdout"]) == (False, 1.5, 0.2)
+    assert train("default", overrides=overrides, resume=True, **options).to_dict() == first.to_dict()
+
+
+def test_the_final_model_learns_the_labels_that_were_held_out(tiny_recipe, tmp_path):
+    names = ["Ada", "Tom", "London", "Oslo", "music"]
+    rows = [{"text": f"we saw {name}", "label": [[7, 7 + len(name), name.upper()]]} for name in names]
+    result = train(
+        "default", train=rows, output=tmp_path, overrides=tiny_recipe | TWO_ROUNDS | {"training.min_steps": 60}
+    )
+    tagged = Tagger.load(result).predict([row["text"] for row in rows])
+    assert mentions(tagged) == [(name, name.upper()) for name in names]
+    estimate = json.loads((tmp_path / "results.json").read_text())["estimated_f1"]
+    assert (estimate["f1"], estimate["entities"], len(estimate["scarce_types"])) == (0, 1, 5)
+    assert "Too few examples of" in (tmp_path / "report.html").read_text()
+    assert not (tmp_path / ".first-round").exists()
+
+
+def test_a_few_right_answers_leave_a_wide_interval(tiny_recipe, tmp_path):
+    result = train("default", train=records(ENGLISH, 25), output=tmp_path, overrides=tiny_recipe | TWO_ROUNDS)
+    assert (result.estimated_f1.f1, list(result.estimated_f1.interval)) == (1, [pytest.approx(0.4), 1])
+
+
+def test_the_model_labels_raw_text_for_its_second_round(tiny_recipe, write, tmp_path):
+    raw = write("".join(f"{ENGLISH.format('Oslo', number)}\n" for number in range(10)), "raw.txt")
+    runs = [
+        train("default", train=records(ENGLISH, 20), output=tmp_path / name, overrides=tiny_recipe | TWO_ROUNDS, **more)
+        for name, more in (("alone", {}), ("raw", {"unlabelled": raw}))
+    ]
+    alone, taught = (Tagger.load(run).predict(ENGLISH.format("Oslo", 3), candidates=0.001) for run in runs)
+    assert taught.entities[0].score > alone.entities[0].score
+
+
+@pytest.mark.parametrize("stop_at", [3, 36])
+def test_a_run_resumes_in_either_round(tiny_recipe, tmp_path, monkeypatch, stop_at):
+    def run(name, **options):
+        overrides = tiny_recipe | TWO_ROUNDS
+        return train("default", train=records(ENGLISH, 20), output=tmp_path / name, overrides=overrides, **options)
+
+    whole, take_step, steps = run("whole"), Loop.take_step, []
+
+    def interrupted(loop, *arguments):
+        steps.append(None)
+        if len(steps) == stop_at:
+            signal.raise_signal(signal.SIGINT)
+        take_step(loop, *arguments)
+
+    monkeypatch.setattr(Loop, "take_step", interrupted)
+    with pytest.raises(TrainingInterrupted):
+        run("stopped")
+    resumed = run("stopped", resume=True)
+    torch.testing.assert_close(weights(resumed), weights(whole), atol=0, rtol=0)
+    assert len(steps) == 60
