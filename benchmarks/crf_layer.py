@@ -59,11 +59,11 @@ def compare_speed(device):
     ratios = []
     for shape in SHAPES:
         ours, *peers = ([median_seconds(task, device) for task in tasks(name, shape, device)] for name in LAYERS)
-        ratios.append([min(theirs) / own for own, *theirs in zip(ours, *peers, strict=True)])
-        cells = [f"{1000 * own:.3f} | {ratio:.1f}" for own, ratio in zip(ours, ratios[-1], strict=True)]
+        ratios.append([min(theirs) / mine for mine, *theirs in zip(ours, *peers, strict=True)])
+        cells = [f"{1000 * mine:.3f} | {ratio:.1f}" for mine, ratio in zip(ours, ratios[-1], strict=True)]
         print(f"| {shape} | {' | '.join(cells)} |", flush=True)
-    for name, own in zip(("loss and backward", "decode"), zip(*ratios, strict=True), strict=True):
-        print(f"{name}: geometric mean {statistics.geometric_mean(own):.1f}, least {min(own):.1f}")
+    for name, measured in zip(("loss and backward", "decode"), zip(*ratios, strict=True), strict=True):
+        print(f"{name}: geometric mean {statistics.geometric_mean(measured):.1f}, least {min(measured):.1f}")
 
 
 def probe(what, name, device):

@@ -19,17 +19,17 @@ STEPS = 12
 keep_freed_memory()
 recipe = load_recipe("conll2003-distil", {"data.source": sys.argv[1]})
 loop = build_loop(recipe, Lessons(load_splits(recipe, {}), Path(), "cpu"), *build_accelerator(recipe, "."))
-whole, own = [], []
+whole, crf_seconds = [], []
 for step in islice(loop.plan.epoch(0), STEPS + 1):
     labels = torch.from_numpy(step.examples.batch(step.batches[0])[1].labels)
     emissions = torch.randn(*labels.shape, loop.model.crf.num_tags, requires_grad=True)
     began = time.perf_counter()
     loop.model.crf(emissions, labels, labels != IGNORE, reduction="sum").backward()
-    own.append(time.perf_counter() - began)
+    crf_seconds.append(time.perf_counter() - began)
     loop.model.zero_grad()
     began = time.perf_counter()
     loop.take_step(step, [])
     loop.settle()
     whole.append(time.perf_counter() - began)
-crf, total = (1000 * sum(times[1:]) / len(times[1:]) for times in (own, whole))
+crf, total = (1000 * sum(times[1:]) / len(times[1:]) for times in (crf_seconds, whole))
 print(f"CRF {crf:.2f} ms of a {total:.0f} ms step: {100 * crf / total:.3f}%")

@@ -13,7 +13,7 @@ keep_freed_memory()
 teacher, data, output = sys.argv[1:]
 documents = read_corpus(data).documents
 splits = {
-    "train": [own for index, own in enumerate(documents) if index % 5 > 1],
+    "train": [document for index, document in enumerate(documents) if index % 5 > 1],
     "validation": documents[0::5],
     "test": documents[1::5],
 }

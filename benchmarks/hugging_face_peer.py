@@ -29,7 +29,10 @@ def encode(tokenizer, words, tags):
     encoded = tokenizer(words, is_split_into_words=True, truncation=True)
     owners = encoded.word_ids()
     firsts = [word is not None and word != before for word, before in zip(owners, [None, *owners], strict=False)]
-    return {**encoded, "labels": [int(tags[word]) if own else IGNORE for word, own in zip(owners, firsts, strict=True)]}
+    return {
+        **encoded,
+        "labels": [int(tags[word]) if is_first else IGNORE for word, is_first in zip(owners, firsts, strict=True)],
+    }
 
 
 class WithPytorchCrf(torch.nn.Module):

@@ -20,4 +20,7 @@ pairs = enumerate(zip(labels(original), labels(corrected), strict=True))
 changed = {index for index, (before, after) in pairs if before != after}
 suspects = audit(model, original, top=sys.maxsize)
 for name, ranked in (("audit", suspects), ("by loss alone", sorted(suspects, key=lambda suspect: -suspect.loss))):
-    print(f"{name}: {sum(own.sentence in changed for own in ranked[:TOP])} of {TOP} among the {len(changed)} corrected")
+    print(
+        f"{name}: {sum(suspect.sentence in changed for suspect in ranked[:TOP])} of {TOP} among the "
+        f"{len(changed)} corrected"
+    )

@@ -20,13 +20,15 @@ keep_freed_memory()
 model, conll, wnut, output = sys.argv[1:]
 splits = {
     name: [
-        replace(own, entities=[span for span in own.entities if span.label == NEW_TYPE])
-        for own in read_corpus(wnut, split=name).documents
+        replace(document, entities=[span for span in document.entities if span.label == NEW_TYPE])
+        for document in read_corpus(wnut, split=name).documents
     ]
     for name in ("train", "validation", "test")
 }
 result = train("add-types", **splits, output=output, overrides={"model.backbone": model}, overwrite=True)
 print(f"{NEW_TYPE}: validation F1 {100 * result.validation.f1:.2f}, test F1 {100 * result.test.f1:.2f}")
 for split in ("validation", "test"):
-    before, after = (100 * evaluate(own, conll, split=split, type_map={NEW_TYPE: "O"}).f1 for own in (model, output))
+    before, after = (
+        100 * evaluate(folder, conll, split=split, type_map={NEW_TYPE: "O"}).f1 for folder in (model, output)
+    )
     print(f"old types, CoNLL-2003 {split}: F1 {before:.2f} before, {after:.2f} after", flush=True)

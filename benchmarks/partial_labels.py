@@ -19,7 +19,9 @@ logging.getLogger("nercrf").setLevel(logging.INFO)
 keep_freed_memory()
 folder, output, *chosen = sys.argv[1:]
 full, generator = read_corpus(folder, split="train").documents, random.Random(0)
-thinned = [replace(own, entities=[span for span in own.entities if generator.random() < KEPT]) for own in full]
+thinned = [
+    replace(document, entities=[span for span in document.entities if generator.random() < KEPT]) for document in full
+]
 runs = {"marginal": (thinned, {"partial.mentions": "some"}), "full": (full, {}), "rest-as-O": (thinned, {})}
 for name in chosen or runs:
     documents, overrides = runs[name]

@@ -37,6 +37,6 @@ with tempfile.TemporaryDirectory() as folder:
 tagger.predict("Ada left.")
 lattices, backbone = timed(list, tagger.lattices(document.text for document in documents))
 tagging = backbone + (free := decoding(lattices))
-held, matching = timed(list, (replace(own, matches=patterns.matched(own.document)[1]) for own in lattices))
+held, matching = timed(list, (replace(lattice, matches=patterns.matched(lattice.document)[1]) for lattice in lattices))
 matching += decoding(held) - free
 print(f"tagging {tagging:.2f} s; matching {matching:.2f} s ({matching / tagging:.1%}); loading {loading:.2f} s")

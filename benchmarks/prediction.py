@@ -98,11 +98,11 @@ def main():
     keep_freed_memory()
     sentences = [part for document in read_corpus(sys.argv[1]).documents for part in sentence_documents(document)]
     sample = random.Random(0).sample(sentences, min(SENTENCES, len(sentences)))
-    texts, words = [own.text for own in sample], sum(len(own.words) for own in sample)
+    texts, words = [document.text for document in sample], sum(len(document.words) for document in sample)
     chosen = dict(systems(texts))
     # The systems take turns, so that a slow minute of the machine does not fall on one of them.
     rounds = [{name: run() for name, (run, _, _) in chosen.items()} for _ in range(ROUNDS)]
-    medians = {name: statistics.median_low(own[name] for own in rounds) for name in chosen}
+    medians = {name: statistics.median_low(timing[name] for timing in rounds) for name in chosen}
     peer_total = next(iter(medians.values()))[0]
     print("| System | Words a second | Ratio | Outside the backbone | One sentence, ms | Cold start, s |")
     print("|---|---|---|---|---|---|")

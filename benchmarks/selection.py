@@ -17,13 +17,13 @@ SETTINGS = {"distil.weight": 0, "training.epochs": 1, "training.min_steps": 300,
 
 
 def sentences(split):
-    return [own for document in read_corpus(folder, split=split).documents for own in sentence_documents(document)]
+    return [part for document in read_corpus(folder, split=split).documents for part in sentence_documents(document)]
 
 
 def first_words(documents, words):
     return [
-        own
-        for own, total in zip(documents, accumulate(len(own.words) for own in documents), strict=True)
+        document
+        for document, total in zip(documents, accumulate(len(document.words) for document in documents), strict=True)
         if total <= words
     ]
 
@@ -39,7 +39,7 @@ def trained(name, documents, seed):
 keep_freed_memory()
 folder, output, *seeds = sys.argv[1:]
 pool, validation, test = map(sentences, ("train", "validation", "test"))
-budget = min(RANDOM_WORDS, sum(len(own.words) for own in pool))
+budget = min(RANDOM_WORDS, sum(len(document.words) for document in pool))
 start, *rounds = (round(share * budget) for share in SHARES)
 for seed in map(int, seeds or "123"):
     shuffled = random.Random(seed).sample(pool, len(pool))
@@ -48,5 +48,5 @@ for seed in map(int, seeds or "123"):
     run = trained(f"random-{start}", labelled, seed)
     for words in rounds:
         chosen = select(Tagger.load(run.output), shuffled, words // 3, exclude=labelled)
-        labelled = first_words([*labelled, *(shuffled[own.fields["id"] - 1] for own in chosen)], words)
+        labelled = first_words([*labelled, *(shuffled[document.fields["id"] - 1] for document in chosen)], words)
         run = trained(f"selected-{words}", labelled, seed)

@@ -25,15 +25,17 @@ def ask(port, requests):
 
 
 def spans(record):
-    return record.get("text"), [(own["start"], own["end"], own["label"]) for own in record.get("entities", ())]
+    return record.get("text"), [
+        (entity["start"], entity["end"], entity["label"]) for entity in record.get("entities", ())
+    ]
 
 
 def main():
     model, data = sys.argv[1:]
     sentences = [part for document in read_corpus(data).documents for part in sentence_documents(document)][:SENTENCES]
     texts, words, tagger = (
-        [own.text for own in sentences],
-        sum(len(own.words) for own in sentences),
+        [sentence.text for sentence in sentences],
+        sum(len(sentence.words) for sentence in sentences),
         Tagger.load(model),
     )
     tagger.predict(texts[:100])
@@ -50,8 +52,8 @@ def main():
                 began, health = time.perf_counter(), []
                 with ThreadPoolExecutor(CLIENTS) as pool:
                     clients = [
-                        pool.submit(ask, port, [("/predict", {"text": text}) for text in texts[own::CLIENTS]])
-                        for own in range(CLIENTS)
+                        pool.submit(ask, port, [("/predict", {"text": text}) for text in texts[number::CLIENTS]])
+                        for number in range(CLIENTS)
                     ]
                     while not all(client.done() for client in clients):
                         asked = time.perf_counter()
@@ -61,8 +63,8 @@ def main():
                 elapsed = time.perf_counter() - began
                 right = sum(
                     spans(json.loads(reply)) == wanted
-                    for own, client in enumerate(clients)
-                    for reply, wanted in zip(client.result(), expected[own::CLIENTS], strict=True)
+                    for number, client in enumerate(clients)
+                    for reply, wanted in zip(client.result(), expected[number::CLIENTS], strict=True)
                 )
                 memory = float(
                     re.search(r"^process_resident_memory_bytes (\S+)", ask(port, [("/metrics", None)])[0], re.M)[1]

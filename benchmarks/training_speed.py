@@ -70,8 +70,8 @@ def main():
     seconds = {name: peer_seconds(documents, options) for name, options in PEERS.items()}
     seconds |= {name: own_seconds(documents, overrides) for name, overrides in OURS.items()}
     print(f"{words} words\n\n| System | Words a second | Ratio |\n|---|---|---|")
-    for name, own in seconds.items():
-        print(f"| {name} | {words / own:.0f} | {seconds['Trainer, grouped by length'] / own:.2f} |")
+    for name, timings in seconds.items():
+        print(f"| {name} | {words / timings:.0f} | {seconds['Trainer, grouped by length'] / timings:.2f} |")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from nercrf import Tagger, export, read_corpus, select, train
 folder = Path(sys.argv[1])
 folder.mkdir(parents=True, exist_ok=True)
 labelled = read_corpus("demo", split="train").documents
-(texts := folder / "texts.txt").write_text("".join(f"{own.text}\n" for own in labelled), encoding="utf-8")
+(texts := folder / "texts.txt").write_text("".join(f"{document.text}\n" for document in labelled), encoding="utf-8")
 counts = Counter(f"{span.text},{span.label}\n" for document in labelled for span in document.entities)
 (names := folder / "names.csv").write_text("".join(["name,label\n", *dict(counts.most_common(40))]), encoding="utf-8")
 
@@ -21,9 +21,12 @@ options = {"unlabelled": texts, "patterns": names, "test": "demo", "overrides": 
 first = train("from-patterns", output=folder / "first", **options)
 print(f"From 40 names: F1 {100 * first.test.f1:.1f}")
 
-chosen = {own.text for own in select(Tagger.load(first), (own.text for own in labelled), 30)}
+chosen = {document.text for document in select(Tagger.load(first), (document.text for document in labelled), 30)}
 second = train(
-    "from-patterns", train=[own for own in labelled if own.text in chosen], output=folder / "second", **options
+    "from-patterns",
+    train=[document for document in labelled if document.text in chosen],
+    output=folder / "second",
+    **options,
 )
 print(f"With 30 corrected texts: F1 {100 * second.test.f1:.1f}")
 

@@ -30,7 +30,7 @@ def read(folder, split):
 
 def tensors(sentences, vocabulary):
     """Character ids, with 0 for unseen ones, and tags, with -100 as padding."""
-    characters = [torch.tensor([vocabulary.get(own, 0) for own in one.word_texts]) for one in sentences]
+    characters = [torch.tensor([vocabulary.get(word, 0) for word in one.word_texts]) for one in sentences]
     tags = [torch.tensor(TAGS.encode(aligned(one).spans, len(one.words))) for one in sentences]
     return pad_sequence(characters, batch_first=True), pad_sequence(tags, batch_first=True, padding_value=IGNORE)
 
@@ -83,7 +83,9 @@ def word_f1(table, chain, sentences, vocabulary):
 
 torch.manual_seed(0)
 training, test = read(sys.argv[1], "train"), read(sys.argv[1], "test")
-vocabulary = {own: index for index, own in enumerate(sorted({own for one in training for own in one.word_texts}), 1)}
+vocabulary = {
+    character: index for index, character in enumerate(sorted({word for one in training for word in one.word_texts}), 1)
+}
 for name, fit in (("hidden Markov model", count_hmm), ("CRF on the same observations", train_crf)):
     fitted = fit(*tensors(training, vocabulary), len(vocabulary) + 1)
     print(f"{name}: word F1 {100 * word_f1(*fitted, test, vocabulary):.2f}")

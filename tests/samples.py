@@ -32,9 +32,9 @@ def columns(row, before="", between="\n", tags=TAGS, quote=False):
                 first=f"Sentence: {number + 1}" * (index == 1),
             )
             + "\n"
-            for index, (word, tag) in enumerate(zip(words, own, strict=True), 1)
+            for index, (word, tag) in enumerate(zip(words, word_tags, strict=True), 1)
         )
-        for number, (words, own) in enumerate(zip(WORDS, tags, strict=True))
+        for number, (words, word_tags) in enumerate(zip(WORDS, tags, strict=True))
     ]
     return between.join(blocks)
 
@@ -169,11 +169,15 @@ FILES = {
     "pandas.json": json.dumps({"tokens": dict(enumerate(WORDS)), "tags": dict(enumerate(TAGS))}),
     "pandas-split.json": json.dumps({"columns": ["tokens", "tags"], "data": list(zip(WORDS, TAGS, strict=True))}),
     "text-lists.csv": table(["text", "labels"], WORDS, TAGS),
-    "titled.csv": "sep=,\nMy corpus,\n  \n" + table(["tokens", "tags"], [f" {own} " for own in WORDS], TAGS) + " \n",
+    "titled.csv": "sep=,\nMy corpus,\n  \n"
+    + table(["tokens", "tags"], [f" {sentence} " for sentence in WORDS], TAGS)
+    + " \n",
     "numpy.csv": table(["tokens", "tags"], map(np.array, WORDS), map(np.array, TAGS)),
     "sentences.csv": table(["Sentence #", "Sentence", "Tag"], ["Sentence: 1", "Sentence: 2"], TEXTS, TAGS),
     "commas.csv": table(["sentence", "word_labels"], TEXTS, map(",".join, TAGS)),
-    "spacy.csv": table(["text", "annotation"], TEXTS, [{"entities": list(map(tuple, own))} for own in SPANS]),
+    "spacy.csv": table(
+        ["text", "annotation"], TEXTS, [{"entities": list(map(tuple, sentence_spans))} for sentence_spans in SPANS]
+    ),
     "spacy-groups.jsonl": lines(spanned(lambda text, spans: {"text": text, "spans": {"sc": objects(spans)}})),
     "lists.csv": table(["tokens", "tags"], WORDS, TAGS),
 }

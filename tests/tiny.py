@@ -98,8 +98,8 @@ class LexiconEngine:
         self.settings = TaggingSettings(window=32, overlap=8, context="document")
         encoder = PieceEncoder(self.tokenizer_json, 32)
         entries = [
-            (encoder.encode([word]).ids.tolist(), own if isinstance(own, dict) else {own: 9})
-            for word, own in lexicon.items()
+            (encoder.encode([word]).ids.tolist(), scored if isinstance(scored, dict) else {scored: 9})
+            for word, scored in lexicon.items()
         ]
         self._entries = sorted(entries, key=lambda entry: len(entry[0]))
         self.batches = []
@@ -143,4 +143,4 @@ def weights(folder):
 
 
 def corpus(*tags):
-    return [{"tokens": ["Ada", "saw", "the", "old", "Oslo", "."], "tags": own.split()} for own in tags]
+    return [{"tokens": ["Ada", "saw", "the", "old", "Oslo", "."], "tags": tag.split()} for tag in tags]

@@ -17,6 +17,7 @@ BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 SENTENCES = "-DOCSTART- O\n\nAda B-PER\nsaw O\nOslo B-LOC\n\nAn O\niPod B-product\n\n" * 40
 SCRIPTS = {
     "ablation": (["data", "out"], r"\| CRF \| \d"),
+    "correction_loop": (["MODEL", "data/eng.train", "data/eng.testb", "out", "1", "10"], r"A model of 8 tasks"),
     "crf_share": (["data"], r"CRF [\d.]+ ms"),
     "default_recipe": (["data/eng.train", "data/eng.testb", "out"], r"(?s)estimated \d.*plain: test F1 \d"),
     "host_share": (["EXPORT", "data/eng.testb"], r"sentences: [\d,]+ words a second"),
@@ -69,7 +70,7 @@ def test_every_benchmark_is_run_here():
 def test_script(name, trained, exported, monkeypatch, capsys):
     arguments, expected = SCRIPTS[name]
     models = {"DEMO": "builtin:demo", "MODEL": str(trained), "EXPORT": str(exported.output)}
-    monkeypatch.setattr("sys.argv", [name, *(models.get(own, own) for own in arguments)])
+    monkeypatch.setattr("sys.argv", [name, *(models.get(argument, argument) for argument in arguments)])
     runpy.run_path(str(BENCHMARKS / f"{name}.py"), run_name="__main__")
     assert re.search(expected, capsys.readouterr().out)
 

@@ -116,7 +116,7 @@ def test_evaluate_prints_json_or_a_table(cli, trained):
     result = json.loads(cli("evaluate", trained, "demo", "--json").out)
     assert (
         result["support"]
-        == sum(own["support"] for own in result["per_type"].values())
+        == sum(figures["support"] for figures in result["per_type"].values())
         == len(mentions(read_corpus("demo", split="test").documents))
     )
     assert f"{100 * result['f1']:.2f}" in cli("evaluate", trained, "demo").out
@@ -199,7 +199,7 @@ def test_a_retrained_model_is_another_to_a_cache(trained, tmp_path):
     folder = shutil.copytree(trained, tmp_path / "model")
     before = pickle.dumps(Tagger.load(folder))
     assert pickle.dumps(Tagger.load(folder)) == before
-    save_file({name: 2 * own for name, own in weights(folder).items()}, folder / "model.safetensors")
+    save_file({name: 2 * tensor for name, tensor in weights(folder).items()}, folder / "model.safetensors")
     assert pickle.dumps(Tagger.load(folder)) != before
 
 
@@ -223,17 +223,17 @@ def test_two_processes_answer_each_record_once_in_order(trained, write, tmp_path
     path = write("".join(json.dumps(record) + "\n" for record in numbered), "in.jsonl")
     two_processes(ROOT / "scripts/predict.py", trained, "--input", path, "--output", tmp_path / "out.jsonl")
     answers = read_corpus(tmp_path / "out.jsonl").documents
-    assert [own.fields["id"] for own in answers] == list(range(len(numbered)))
+    assert [answer.fields["id"] for answer in answers] == list(range(len(numbered)))
     assert list(map(keys, answers)) == list(map(keys, Tagger.load(trained).predict(texts))) * 12
 
 
 def test_a_tagger_works_in_threads_and_in_datasets_map(trained, texts):
     tagger = Tagger.load(trained)
-    expected = [len(own.entities) for own in tagger.predict(texts[:60])]
+    expected = [len(document.entities) for document in tagger.predict(texts[:60])]
     with ThreadPoolExecutor(4) as pool:
-        assert [len(own.entities) for own in pool.map(tagger.predict, texts[:60])] == expected
+        assert [len(document.entities) for document in pool.map(tagger.predict, texts[:60])] == expected
     mapped = datasets.Dataset.from_dict({"text": texts[:60]}).map(
-        lambda rows: {"count": [len(own.entities) for own in tagger.predict(rows["text"])]},
+        lambda rows: {"count": [len(document.entities) for document in tagger.predict(rows["text"])]},
         batched=True,
         num_proc=2,
     )

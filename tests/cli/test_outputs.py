@@ -52,7 +52,7 @@ def test_tables_and_compression(cli, trained, write, tmp_path):
     assert (rows[0]["label"], rows[-1]["id"], rows[-1]["label"], rows[-1]["text"]) == ("urgent", "-8", "'@me", "'=1+1")
     assert pd.read_parquet(tmp_path / "o.parquet").iloc[-1]["text"] == "=1+1"
     assert json.loads(gzip.decompress((tmp_path / "o.jsonl.gz").read_bytes()).splitlines()[0])["text"] == TEXT
-    assert sorted(own.name for own in tmp_path.iterdir()) == ["in", "o.csv", "o.jsonl.gz", "o.parquet"]
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["in", "o.csv", "o.jsonl.gz", "o.parquet"]
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")

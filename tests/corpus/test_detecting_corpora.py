@@ -32,7 +32,7 @@ def test_offsets_that_count_words_are_asked_about(write, text):
     ],
 )
 def test_labels_that_are_not_read_are_reported(write, record, kind):
-    assert [own["kind"] for own in inspect_data(write(lines([record]), "a.jsonl"))["problems"]] == [kind]
+    assert [problem["kind"] for problem in inspect_data(write(lines([record]), "a.jsonl"))["problems"]] == [kind]
 
 
 def test_utf16_offsets(write):
@@ -91,8 +91,8 @@ def test_a_record_that_nobody_annotated_is_left_out(write, key):
     ]
     path = write(json.dumps(records, indent=1), "a.json")
     corpus = read_corpus(path)
-    assert [own.text for own in corpus.documents] == ["Ada left", "No"]
-    assert [(own.kind, own.line) for own in corpus.findings.problems] == [("records with no annotation", 2)]
+    assert [document.text for document in corpus.documents] == ["Ada left", "No"]
+    assert [(problem.kind, problem.line) for problem in corpus.findings.problems] == [("records with no annotation", 2)]
     assert len(read_corpus(path, ReadOptions(unannotated="empty")).documents) == 3
 
 

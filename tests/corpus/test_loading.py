@@ -21,7 +21,7 @@ def test_inspect_finds_problems_across_splits(write, cli):
         14,
         6,
     ]
-    found = {(own["kind"], own["file"].rpartition("/")[2], own["line"]) for own in summary["problems"]}
+    found = {(problem["kind"], problem["file"].rpartition("/")[2], problem["line"]) for problem in summary["problems"]}
     assert found >= {
         ("ill-formed tags", "x-train.txt", 8),
         ("similar type names", "x-train.txt", 9),
@@ -37,11 +37,11 @@ def test_exports_by_member_are_merged(write):
         ("ann", [[[0, 3, "PER"]], [], [[0, 2, "PER"]]]),
         ("ben", [[], [[0, 2, "PER"]], [[0, 2, "ORG"]]]),
     ):
-        records = ({"id": index, "text": texts[index], "label": own} for index, own in enumerate(labels))
+        records = ({"id": index, "text": texts[index], "label": label} for index, label in enumerate(labels))
         folder = write(lines(records), f"in/{name}.jsonl").parent
     corpus = read_corpus(folder)
     assert mentions(corpus.documents) == [("Ada", "PER"), ("Bo", "PER"), ("Cy", "ORG")]
-    (clash,) = (own for own in corpus.findings.problems if own.kind == "disagreements between copies")
+    (clash,) = (problem for problem in corpus.findings.problems if problem.kind == "disagreements between copies")
     assert (clash.line, "ben" in clash.file, "ann.jsonl, line 3" in clash.message) == (3, True, True)
     assert len(read_corpus(folder, ReadOptions(duplicates="keep")).documents) == 6
 
@@ -52,15 +52,15 @@ def test_prodigy_records_of_one_input_are_merged(write):
         [{"start": 0, "end": 3, "label": "PER"}],
     ]
     path = write(
-        lines({"text": "Ada in Oslo", "_input_hash": 5, "spans": own, "answer": "accept"} for own in spans), "a.jsonl"
+        lines({"text": "Ada in Oslo", "_input_hash": 5, "spans": span, "answer": "accept"} for span in spans), "a.jsonl"
     )
-    assert [keys(own) for own in read_corpus(path).documents] == [[(0, 3, "PER"), (7, 11, "LOC")]]
+    assert [keys(document) for document in read_corpus(path).documents] == [[(0, 3, "PER"), (7, 11, "LOC")]]
 
 
 def test_the_nearest_name_decides_the_split(write):
     for name in ("train", "dev", "test"):
         folder = write(f"{name} B-X\n", f"c/training/{name}.conll").parents[1]
-    assert {name: own.documents[0].text for name, own in read_splits(folder).items()} == {
+    assert {name: split.documents[0].text for name, split in read_splits(folder).items()} == {
         "train": "train",
         "validation": "dev",
         "test": "test",

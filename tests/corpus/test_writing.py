@@ -53,8 +53,8 @@ def labelled_documents(draw):
     st.lists(labelled_documents(), min_size=1, max_size=3),
     st.sampled_from(
         [
-            *(("conll", own) for own in ("iob1", "iob2", "bioes", "bilou", "bmes")),
-            *((own, "bio") for own in ("jsonl", "doccano", "label-studio", "csv", "parquet", "spacy")),
+            *(("conll", scheme) for scheme in ("iob1", "iob2", "bioes", "bilou", "bmes")),
+            *((format_name, "bio") for format_name in ("jsonl", "doccano", "label-studio", "csv", "parquet", "spacy")),
         ]
     ),
 )
@@ -62,7 +62,9 @@ def test_round_trips(tmp_path, documents, target):
     path = tmp_path / (f"out.{target[0]}" if target[0] in ("csv", "parquet", "spacy") else "out")
     convert(documents, path, format=target[0], scheme=target[1])
     again = read_corpus(path).documents
-    assert [(own.text, keys(own)) for own in again] == [(own.text, keys(own)) for own in documents]
+    assert [(document.text, keys(document)) for document in again] == [
+        (document.text, keys(document)) for document in documents
+    ]
     assert target[0] not in ("conll", "jsonl", "spacy") or sentences(again) == sentences(documents)
 
 

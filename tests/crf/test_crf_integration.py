@@ -28,12 +28,12 @@ def assert_same_as_peer(ours, peer, inputs):
     ours.load_state_dict(peer.state_dict())
     peer.load_state_dict(ours.state_dict())
     for options in ({}, *({"reduction": name} for name in ("none", "sum", "mean", "token_mean"))):
-        values = [own(*inputs, **options) for own in (ours, peer)]
+        values = [layer(*inputs, **options) for layer in (ours, peer)]
         assert_close(*values)
         assert_close(
             *(
-                torch.autograd.grad(value.sum(), [inputs[0], *own.parameters()])
-                for value, own in zip(values, (ours, peer), strict=True)
+                torch.autograd.grad(value.sum(), [inputs[0], *layer.parameters()])
+                for value, layer in zip(values, (ours, peer), strict=True)
             )
         )
     assert ours.decode(inputs[0], inputs[2]) == peer.decode(inputs[0], inputs[2])
@@ -43,11 +43,13 @@ def test_replaces_pyt_crf(inputs):
     peer, ours, (emissions, tags, mask) = pytest.importorskip("pyt_crf").CRF(4), CRF(4), inputs
     holes = mask & (torch.arange(6) != 2)
     assert_same_as_peer(ours, peer, (emissions, tags, holes))
-    assert_close(*(own.forward_and_decode(emissions, tags, holes, mask) for own in (ours, peer)))
+    assert_close(*(layer.forward_and_decode(emissions, tags, holes, mask) for layer in (ours, peer)))
 
 
 def test_compat_replaces_pytorch_crf(inputs):
-    assert_same_as_peer(compat.CRF(4), pytest.importorskip("torchcrf").CRF(4), [own.transpose(0, 1) for own in inputs])
+    assert_same_as_peer(
+        compat.CRF(4), pytest.importorskip("torchcrf").CRF(4), [tensor.transpose(0, 1) for tensor in inputs]
+    )
 
 
 def test_published_gold_scores_time_first(corpora):
@@ -91,7 +93,7 @@ def test_parameters_start_small_and_reset():
     before = crf.transitions.clone()
     crf.reset_parameters()
     assert not torch.equal(before, crf.transitions)
-    assert all(0.05 < own.abs().max() <= 0.1 for own in crf.parameters())
+    assert all(0.05 < tensor.abs().max() <= 0.1 for tensor in crf.parameters())
 
 
 def test_opcheck(inputs):
@@ -101,7 +103,7 @@ def test_opcheck(inputs):
         assert set(
             torch.library.opcheck(torch.ops.nercrf.expectations, (emissions, gold, mask, *chain, "auto")).values()
         ) == {"SUCCESS"}
-    detached = [own.detach() for own in (emissions, mask, *chain)]
+    detached = [tensor.detach() for tensor in (emissions, mask, *chain)]
     assert set(torch.library.opcheck(torch.ops.nercrf.best_paths, (*detached, "auto")).values()) == {"SUCCESS"}
 
 
@@ -128,7 +130,7 @@ def test_compiles_as_one_graph(inputs):
             emissions, mask
         )
 
-    results = [own(emissions) for own in (model, torch.compile(model, fullgraph=True))]
+    results = [network(emissions) for network in (model, torch.compile(model, fullgraph=True))]
     assert_close(*results)
     assert_close(*(torch.autograd.grad(loss, [emissions, *crf.parameters()]) for loss, _ in results))
 

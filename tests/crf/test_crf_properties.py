@@ -32,8 +32,8 @@ def layer(backend, size, constraints=None, **parameters):
     crf = CRF(size, constraints=constraints, backend=backend)
     crf.load_state_dict(
         {
-            name: torch.tensor(parameters[name]) if name in parameters else 0 * own
-            for name, own in crf.state_dict().items()
+            name: torch.tensor(parameters[name]) if name in parameters else 0 * tensor
+            for name, tensor in crf.state_dict().items()
         }
     )
     return crf
@@ -54,7 +54,7 @@ def random_case(seed, backend):
     legal = [torch.rand(shape) > 0.4 * is_constrained for shape in ((size,), (size, size), (size,))]
     legal[0][0] = legal[1][0, 0] = legal[2][0] = True
     crf = CRF(size, not is_time_first, constraints=legal if is_constrained else None, backend=backend).to(dtype)
-    crf.load_state_dict({name: torch.randn_like(own) for name, own in crf.state_dict().items()})
+    crf.load_state_dict({name: torch.randn_like(tensor) for name, tensor in crf.state_dict().items()})
     allowed = (torch.rand(batch, length, size) > 0.4) | (torch.arange(size) == 0)
     return SimpleNamespace(
         crf=crf,
@@ -76,7 +76,7 @@ def enumerate_paths(case, row, *, restricted=False):
     crf, (may_start, may_follow, may_end) = case.crf, case.legal
     emissions, allowed = case.emissions[row, case.mask[row]].double(), case.allowed[row, case.mask[row]]
     if not len(emissions):
-        return [()], sum(own.sum() for own in (case.emissions, *crf.parameters())).double()[None] * 0
+        return [()], sum(tensor.sum() for tensor in (case.emissions, *crf.parameters())).double()[None] * 0
     paths, scores = [], []
     for path in itertools.product(range(crf.num_tags), repeat=len(emissions)):
         steps = list(itertools.pairwise(path))
@@ -98,8 +98,8 @@ def assert_same_with_gradients(case, actual, expected):
     assert actual.dtype == case.emissions.dtype
     assert_close(actual, expected, **case.close)
     gradients = [
-        torch.autograd.grad((own * weights).sum(), inputs, materialize_grads=True, retain_graph=True)
-        for own in (actual, expected)
+        torch.autograd.grad((tensor * weights).sum(), inputs, materialize_grads=True, retain_graph=True)
+        for tensor in (actual, expected)
     ]
     assert_close(*gradients, **case.close)
 
@@ -113,12 +113,12 @@ def test_loss_and_path_score(backend, seed):
     case = random_case(seed, backend)
     tags, scores, partitions = torch.full(case.mask.shape, -100), [], []
     for row, active in enumerate(case.mask):
-        paths, own = enumerate_paths(case, row)
+        paths, path_scores = enumerate_paths(case, row)
         gold = int(torch.randint(len(paths), ()))
         tags[row, active] = torch.tensor(paths[gold], dtype=torch.long)
-        scores.append(own[gold])
-        partitions.append(own.logsumexp(0))
-    arguments = [case.layout(own) for own in (case.emissions, tags, case.mask)]
+        scores.append(path_scores[gold])
+        partitions.append(path_scores.logsumexp(0))
+    arguments = [case.layout(tensor) for tensor in (case.emissions, tags, case.mask)]
     losses = torch.stack(partitions) - torch.stack(scores)
     assert_same_with_gradients(case, case.crf(*arguments, reduction="none"), losses)
     assert_same_with_gradients(case, case.crf.path_score(*arguments), torch.stack(scores))
@@ -212,7 +212,9 @@ def test_samples_follow_the_distribution(seed):
 def loss_and_gradients(crf, emissions, tags, mask=None):
     emissions = emissions.detach().requires_grad_()
     loss = crf(emissions, tags, mask, reduction="none")
-    return [own.cpu() for own in (loss.detach(), *torch.autograd.grad(loss.sum(), [emissions, *crf.parameters()]))]
+    return [
+        tensor.cpu() for tensor in (loss.detach(), *torch.autograd.grad(loss.sum(), [emissions, *crf.parameters()]))
+    ]
 
 
 def assert_as_float64(crf, emissions, tags, mask=None, tolerance=1e-3):
@@ -223,7 +225,7 @@ def assert_as_float64(crf, emissions, tags, mask=None, tolerance=1e-3):
         loss_and_gradients(crf, emissions, tags, mask),
         loss_and_gradients(exact, emissions.double(), tags, mask),
     )
-    assert all(own.isfinite().all() for own in actual)
+    assert all(tensor.isfinite().all() for tensor in actual)
     assert_close(actual, expected, atol=tolerance, rtol=1e-4, check_dtype=False)
     assert crf.decode(emissions, mask) == exact.decode(emissions.double(), mask)
 
@@ -290,7 +292,7 @@ def test_infinities(backend):
     emissions = torch.tensor([[[0, 0, 0], [math.nan, never, math.inf], [0, 0, 0], [0, never, 0]]])
     loss, *gradients = loss_and_gradients(crf, emissions, torch.tensor([[1, -100, 0, 0]]))
     assert loss.item() == pytest.approx(math.log(3))  # O O O, O B O and B O O
-    assert all(own.isfinite().all() for own in gradients)
+    assert all(tensor.isfinite().all() for tensor in gradients)
     assert not gradients[0][0, 1].any()
 
 

@@ -32,7 +32,7 @@ def test_scores_candidates_and_readings_equal_enumeration(scheme, constrained):
             + end[d]
             + lattice.emissions[range(4), [a, b, c, d]].sum(dtype=float)
         )
-        spans = [*tag_set.decode([a, b, c]), *((3, 4, own.label) for own in tag_set.decode([d]))]
+        spans = [*tag_set.decode([a, b, c]), *((3, 4, span.label) for span in tag_set.decode([d]))]
         weights[a, b, c, d] = (math.exp(score / 1.7), [document.span_of_words(*span).key for span in spans])
     total, expected = sum(weight for weight, _ in weights.values()), {}
     for weight, spans in weights.values():
@@ -59,7 +59,7 @@ def test_a_best_span_under_the_threshold_is_a_candidate():
     tagged = decoder.decode_all(
         [Lattice(Document.from_words(["a"]), emissions)], DecodeOptions(min_score=0.9, candidates=0.2)
     )[0]
-    assert (tagged.entities, {own.label: round(own.score, 3) for own in tagged.candidates}) == (
+    assert (tagged.entities, {span.label: round(span.score, 3) for span in tagged.candidates}) == (
         [],
         {"A": 0.6, "B": 0.3},
     )

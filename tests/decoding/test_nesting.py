@@ -25,7 +25,10 @@ def nests(spans):
 
 
 FORESTS = [
-    own for size in range(7) for own in itertools.combinations(SPANS, size) if nests(own) and len(by_depth(own)) <= 3
+    chosen
+    for size in range(7)
+    for chosen in itertools.combinations(SPANS, size)
+    if nests(chosen) and len(by_depth(chosen)) <= 3
 ]
 TAGS = nested_tag_set("AB", (stack for spans in FORESTS for _, stack in word_stacks(spans)))
 
@@ -51,7 +54,7 @@ def test_each_set_of_spans_that_nest_has_exactly_one_path():
 def test_scores_candidates_and_readings_equal_enumeration():
     generator = np.random.default_rng(0)
     decoder = Decoder.build(
-        TAGS, [generator.normal(size=own.shape) for own in TAGS.constraints], constrained=True, temperature=1.3
+        TAGS, [generator.normal(size=legal.shape) for legal in TAGS.constraints], constrained=True, temperature=1.3
     )
     emissions, (start, moves, end) = generator.normal(size=(3, len(TAGS))).astype(np.float32), decoder.chain
     weights = {
@@ -62,15 +65,20 @@ def test_scores_candidates_and_readings_equal_enumeration():
     }
     total, ranked = sum(weights.values()), sorted(weights, key=weights.get, reverse=True)
     expected = {
-        WORDS.span_of_words(*span).key: sum(own for path, own in weights.items() if span in TAGS.decode(path)) / total
+        WORDS.span_of_words(*span).key: sum(weight for path, weight in weights.items() if span in TAGS.decode(path))
+        / total
         for span in SPANS
     }
     tagged = decoder.decode_all([Lattice(WORDS, emissions)], DecodeOptions(candidates=0.2, n_best=3))[0]
     best = {WORDS.span_of_words(*span).key for span in TAGS.decode(ranked[0])}
     assert ({span.key for span in tagged.entities}, len(best) > 2) == (best, True)
     found = {span.key: span.score for span in [*tagged.entities, *tagged.candidates]}
-    assert found == pytest.approx({key: own for key, own in expected.items() if own >= 0.2 or key in best})
-    assert [own.probability for own in tagged.readings] == pytest.approx([weights[path] / total for path in ranked[:3]])
+    assert found == pytest.approx(
+        {key: probability for key, probability in expected.items() if probability >= 0.2 or key in best}
+    )
+    assert [reading.probability for reading in tagged.readings] == pytest.approx(
+        [weights[path] / total for path in ranked[:3]]
+    )
 
 
 def permitted(document, tags=TAGS, **options):
@@ -87,7 +95,7 @@ def test_labels_allow_their_own_path_and_unknown_words_allow_more():
     outer = WordSpan(0, 3, "A")
     found = permitted(labelled([outer], coverage=Coverage(frozenset("A"))))
     assert ({outer, WordSpan(1, 2, "B")} in found, {outer, WordSpan(1, 2, "A")} in found) == (True, False)
-    assert all(outer in own for own in found + permitted(labelled([outer], coverage=SOME_MENTIONS)))
+    assert all(outer in span for span in found + permitted(labelled([outer], coverage=SOME_MENTIONS)))
     inner = WordSpan(1, 2, "B")
     around = permitted(labelled([inner], coverage=Coverage(frozenset("B"))))
     assert (

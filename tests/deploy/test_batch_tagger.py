@@ -54,9 +54,8 @@ def test_a_bad_row_raises_or_becomes_an_error():
     with pytest.raises(TypeError, match="got bytes"):
         BatchTagger(NAMES)(rows)
     tagged = BatchTagger(NAMES, errors="why")(rows)
-    assert [(found and found[0]["text"], bool(why)) for found, why in zip(tagged["entities"], tagged["why"], strict=True)] == [
-        ("Ada", False), (None, True), ("Oslo", False)
-    ]  # fmt: skip
+    assert [found and found[0]["text"] for found in tagged["entities"]] == ["Ada", None, "Oslo"]
+    assert list(map(bool, tagged["why"])) == [False, True, False]
     redacted = BatchTagger(TAGGER, redact={"keep": ["id"]}, errors="why")(rows)
     assert (redacted["id"], redacted["text"][:2], "bytes" in redacted["why"][1]) == ([1, 2, 3], ["[PER_1]", None], True)
 

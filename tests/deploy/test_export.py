@@ -48,10 +48,10 @@ def test_int8_is_measured_and_independent_of_the_batch(exported):
     assert exported.exported_f1 == evaluate(exported.output, "demo").f1 == pytest.approx(exported.original_f1, abs=0.05)
     tagger, texts = (
         Tagger.load(exported.output),
-        [own.text for own in read_corpus("demo", split="test").documents],
+        [document.text for document in read_corpus("demo", split="test").documents],
     )
     together, alone = (
-        [own.emissions for own in lattices]
+        [lattice.emissions for lattice in lattices]
         for lattices in (tagger.lattices(texts), (next(tagger.lattices([text])) for text in texts))
     )
     # Rounding can tip a rare activation to the next int8 step. A scale shared by a batch would move every text.

@@ -56,15 +56,15 @@ def test_the_dockerfiles_commands_serve_an_export_without_torch(exported, traine
         elif kind == "COPY":
             *sources, target = rest.split()
             run(f"mkdir -p {target if target.endswith('/') else Path(target).parent}")
-            assert run(f"cp -r {' '.join(str(ROOT / own) for own in sources)} {target}").returncode == 0
+            assert run(f"cp -r {' '.join(str(ROOT / source) for source in sources)} {target}").returncode == 0
         elif kind == "RUN":
             assert (result := run(rest)).returncode == 0, result.stderr
-    last, compiled = dict(steps), sorted(own.name for own in (tmp_path / "kernels").rglob("*.nbc"))
+    last, compiled = dict(steps), sorted(file.name for file in (tmp_path / "kernels").rglob("*.nbc"))
     assert (last["USER"], bool(compiled)) == ("65534:65534", True)
     found = json.loads(run(f"nercrf predict {exported.output} '{TEXT}' --format jsonl").stdout)["entities"]
     assert (
-        [own["text"] for own in found]
-        == [own.text for own in Tagger.load(exported.output).predict(TEXT).entities]
+        [span["text"] for span in found]
+        == [span.text for span in Tagger.load(exported.output).predict(TEXT).entities]
         != []
     )
     assert "needs torch" in run(f"nercrf predict {trained} Ada").stderr
@@ -75,4 +75,4 @@ def test_the_dockerfiles_commands_serve_an_export_without_torch(exported, traine
             assert run(last["HEALTHCHECK"].partition("CMD ")[2].replace("127.0.0.1:8000", address)).returncode == 0
         finally:
             server.terminate()
-    assert (server.returncode, sorted(own.name for own in (tmp_path / "shm").rglob("*.nbc"))) == (0, compiled)
+    assert (server.returncode, sorted(file.name for file in (tmp_path / "shm").rglob("*.nbc"))) == (0, compiled)

@@ -46,16 +46,16 @@ def test_spacy_component_by_entry_point(exported, python):
 def test_spacy_keeps_earlier_entities_and_stores_the_model(exported, tmp_path):
     model, nlp = shutil.copytree(exported.output, tmp_path / "model"), spacy.blank("en")
     ours = Tagger.load(model).predict(TEXT).entities
-    nlp.add_pipe("entity_ruler").add_patterns([{"label": "RULE", "pattern": own} for own in ("and", ours[0].text)])
+    nlp.add_pipe("entity_ruler").add_patterns([{"label": "RULE", "pattern": word} for word in ("and", ours[0].text)])
     nlp.add_pipe("nercrf", config={"model": str(model)})
     nlp.to_disk(tmp_path / "stored")
     shutil.rmtree(model)
     expected = {
         ("and", "RULE"),
         (ours[0].text, "RULE"),
-        *((own.text, own.label) for own in ours[1:] if "and" not in own.text),
+        *((span.text, span.label) for span in ours[1:] if "and" not in span.text),
     }
-    assert {(own.text, own.label_) for own in spacy.load(tmp_path / "stored")(TEXT).ents} == expected
+    assert {(span.text, span.label_) for span in spacy.load(tmp_path / "stored")(TEXT).ents} == expected
     assert len(expected) > 2
 
 
@@ -75,7 +75,7 @@ def test_a_column_gives_a_frame_and_a_dataset_of_entities():
         batch_size=1,
         features=entity_features(dataset),
     )
-    assert [[own["text"] for own in row] for row in mapped["entities"]] == [[], ["Ada", "Oslo"], []]
+    assert [[span["text"] for span in row] for row in mapped["entities"]] == [[], ["Ada", "Oslo"], []]
 
 
 def test_the_pipeline_gives_the_taggers_entities(trained, tmp_path):
@@ -87,16 +87,16 @@ def test_the_pipeline_gives_the_taggers_entities(trained, tmp_path):
     )
     expected = [
         {
-            "entity_group": own.label,
-            "score": pytest.approx(own.score),
-            "word": own.text,
-            "start": own.start,
-            "end": own.end,
+            "entity_group": span.label,
+            "score": pytest.approx(span.score),
+            "word": span.text,
+            "start": span.start,
+            "end": span.end,
         }
-        for own in Tagger.load(cased.output).predict(TEXT).entities
+        for span in Tagger.load(cased.output).predict(TEXT).entities
     ]
     tag = pipeline("ner", str(cased.output), aggregation_strategy="simple")
-    assert (tag(TEXT), tag([TEXT, ""], batch_size=2), list(tag(own for own in [TEXT]))) == (
+    assert (tag(TEXT), tag([TEXT, ""], batch_size=2), list(tag(document for document in [TEXT]))) == (
         expected,
         [expected, []],
         [expected],
@@ -125,12 +125,12 @@ def hub(tmp_path):
             body = self.rfile.read(int(self.headers["Content-Length"]))
             if "/preupload/" in self.path:
                 files = [
-                    {"path": own["path"], "uploadMode": "regular", "shouldIgnore": False}
-                    for own in json.loads(body)["files"]
+                    {"path": file["path"], "uploadMode": "regular", "shouldIgnore": False}
+                    for file in json.loads(body)["files"]
                 ]
                 self.reply({"files": files}, state.status)
             elif "/commit/" in self.path:
-                for item in (own["value"] for own in map(json.loads, body.splitlines()) if own["key"] == "file"):
+                for item in (entry["value"] for entry in map(json.loads, body.splitlines()) if entry["key"] == "file"):
                     (state.received / item["path"]).write_bytes(base64.b64decode(item["content"]))
                 self.reply({"commitUrl": f"{state.endpoint}/me/ner/commit/1", "commitOid": "1"})
             else:
@@ -147,7 +147,7 @@ def test_push_to_hub_sends_the_model_and_nothing_else(trained, tmp_path, hub):
     folder = shutil.copytree(trained, tmp_path / "model")
     (folder / "patients.jsonl").write_text("private")
     assert push_to_hub(folder, "me/ner", token="mock", endpoint=hub.endpoint) == f"{hub.endpoint}/me/ner"
-    assert {own.name for own in hub.received.iterdir()} == {
+    assert {file.name for file in hub.received.iterdir()} == {
         "README.md",
         "config.json",
         "model.safetensors",

@@ -5,6 +5,7 @@ With NERCRF_RECORD=1 it rewrites label_studio_traffic.json, which test_label_stu
 
 import json
 import os
+import re
 import socket
 import subprocess
 from contextlib import suppress
@@ -50,7 +51,8 @@ def studio(tmp_path):
 def recording(app, requests):
     @app.middleware("http")
     async def record(request: Request, answer):
-        if request.method == "POST":
+        # It also reports each annotation to the webhook, with no token.
+        if request.method == "POST" and "authorization" in request.headers:
             requests.setdefault(request.url.path, await request.json())
         return await answer(request)
 
@@ -64,7 +66,7 @@ def region(start, end, label):
 
 def test_suggest_correct_train_and_suggest_again(studio, browser, tiny_recipe, tmp_path, monkeypatch):
     page, requests = browser.new_page(viewport={"width": 1200, "height": 620}), {}
-    page.set_default_timeout(60_000)
+    page.set_default_timeout(40_000)
     # Its pages ask for tips and fonts from elsewhere.
     page.route(lambda url: not url.startswith(studio) or "heidi-tips" in url, lambda route: route.abort())
     page.goto(f"{studio}/user/login/")
@@ -112,9 +114,10 @@ def test_suggest_correct_train_and_suggest_again(studio, browser, tiny_recipe, t
 
         page.goto(f"{studio}/projects/{project}/settings/ml")
         page.get_by_role("button", name="Machine learning model options").click()
-        page.get_by_text("Start Training").click()
-        page.get_by_role("button", name="Start Training").last.click()
-        wait_until(lambda: "/label-studio/webhook" in requests and "under way" not in learner.status, seconds=200)
+        page.get_by_text("Start Training", exact=True).click()
+        with page.expect_response("**/train"):
+            page.locator("button", has_text="Start Training").click()
+        wait_until(lambda: not learner.status.startswith(("No round", "A round")), seconds=120)
         assert learner.status.startswith("A model of 8 tasks took over")
 
         page.goto(f"{studio}/projects/{project}/data?labeling=1")
@@ -122,4 +125,5 @@ def test_suggest_correct_train_and_suggest_again(studio, browser, tiny_recipe, t
         page.screenshot(path=tmp_path / "suggestions.png")
         if os.environ.get("NERCRF_RECORD"):
             traffic = {"requests": requests, "tasks": api(f"tasks/?project={project}&fields=all")["tasks"]}
-            Path(__file__).with_name("label_studio_traffic.json").write_text(json.dumps(traffic) + "\n")
+            recorded = re.sub(r'token": "\w+"', 'token": "a-secret"', json.dumps(traffic))
+            Path(__file__).with_name("label_studio_traffic.json").write_text(recorded + "\n")

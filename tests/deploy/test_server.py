@@ -34,13 +34,13 @@ def client():
 
 def test_one_text_or_a_list(client):
     one = client.post("/predict", json={"text": "😀 Ada in Oslo"}).json()
-    assert [(own["start"], own["end"], own["text"]) for own in one["entities"]] == [
+    assert [(span["start"], span["end"], span["text"]) for span in one["entities"]] == [
         (2, 5, "Ada"),
         (9, 13, "Oslo"),
     ]
     for key in ("text", "texts"):
         many = client.post("/predict", json={key: ["Oslo", "", "Ada"], "min_score": 0.9}).json()
-        assert [len(own["entities"]) for own in many] == [0, 0, 1]
+        assert [len(document["entities"]) for document in many] == [0, 0, 1]
     assert client.post("/predict", json={"texts": []}).json() == []
     assert client.post("/predict", content=b'{"text": "\\ud800"}').json()["text"] == "\ud800"
     assert 'nercrf_requests_total{route="/predict",status="200"} 5.0' in client.get("/metrics").text
@@ -62,7 +62,7 @@ def test_hub_route_can_give_words(client):
             "parameters": {"aggregation_strategy": "none", "ignore_labels": ["LOC"]},
         },
     )
-    assert [(own["entity"], own["word"]) for own in reply.json()] == [("B-PER", "Ada"), ("I-PER", "Lovelace")]
+    assert [(answer["entity"], answer["word"]) for answer in reply.json()] == [("B-PER", "Ada"), ("I-PER", "Lovelace")]
 
 
 @pytest.mark.parametrize(
@@ -98,8 +98,8 @@ def test_the_token_guards_all_but_health_and_the_page():
             401,
         ]
         statuses = [
-            client.post("/", json={"inputs": "a"}, headers={"Authorization": own}).status_code
-            for own in ("", "Bearer no", "Bearer secret")
+            client.post("/", json={"inputs": "a"}, headers={"Authorization": header}).status_code
+            for header in ("", "Bearer no", "Bearer secret")
         ]
         assert statuses == [401, 401, 200]
 
@@ -125,7 +125,7 @@ def test_requests_share_a_batch_and_a_full_queue_refuses():
             client.post("/predict", json={"text": "a"}).status_code,
         ) == (200, 503)
         release.set()
-        assert [own.result().json()["text"] for own in replies] == [f"Ada {number}" for number in range(4)]
+        assert [answer.result().json()["text"] for answer in replies] == [f"Ada {number}" for number in range(4)]
         assert len(tagger.engine.batches[-1].windows) == 3
 
 
@@ -154,7 +154,7 @@ def test_inference_client_and_the_page(exported, page):
     expected = Tagger.load(exported.output).predict(TEXT).entities
     with running(exported.output) as (_, address):
         reply = InferenceClient(f"http://{address}", token="unused").token_classification(TEXT)
-        assert [(own.start, own.end, own.entity_group) for own in reply] == [span.key for span in expected] != []
+        assert [(span.start, span.end, span.entity_group) for span in reply] == [span.key for span in expected] != []
         page.goto(f"http://{address}")
         page.fill("#text", TEXT)
         page.click("button")

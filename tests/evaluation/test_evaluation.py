@@ -45,7 +45,7 @@ def test_gold_tags_repeated_in_the_predictions_are_not_scored(write, cli, name, 
 def test_the_mode_decides_and_is_named(write, cli):
     gold, predicted = write(rows("B-PER I-PER"), "gold"), write(rows("I-PER I-PER"), "predicted")
     results = [json.loads(cli("score", gold, predicted, "--json", *flags).out) for flags in ([], ["--strict"])]
-    assert [(own["mode"], own["f1"]) for own in results] == [("conlleval", 1.0), ("strict", 0.0)]
+    assert [(result["mode"], result["f1"]) for result in results] == [("conlleval", 1.0), ("strict", 0.0)]
     assert "Mode: strict" in cli("score", gold, predicted, "--strict").out
 
 
@@ -94,8 +94,8 @@ def test_figures_and_counts_agree_with_seqeval(write, sentences, strict):
     from nercrf import ReadOptions, read_corpus
 
     sentences = [*sentences, [("B-X", "B-X")]]
-    gold, predicted = ([[pair[side] for pair in own] for own in sentences] for side in (0, 1))
-    path = write("\n".join("".join(f"w {one} {other}\n" for one, other in own) for own in sentences))
+    gold, predicted = ([[pair[side] for pair in sentence] for sentence in sentences] for side in (0, 1))
+    path = write("\n".join("".join(f"w {one} {other}\n" for one, other in sentence) for sentence in sentences))
     result = score(path, strict=strict, reading=ReadOptions(scheme="iob2"))
     options = {"mode": "strict", "scheme": IOB2} if strict else {}
     expected = pytest.approx(
@@ -235,7 +235,7 @@ def test_audit_by_folds_covers_each_sentence_once(trained, cli, tmp_path):
         "--report",
         tmp_path / "a.html",
     )
-    numbers = sorted(own["sentence"] for own in json.loads(result.out)["suspects"])
+    numbers = sorted(suspect["sentence"] for suspect in json.loads(result.out)["suspects"])
     sentences = json.loads(cli("inspect", "demo", "--json").out)["splits"]["train"]["sentences"]
     assert sentences / 2 < len(numbers) == len(set(numbers) & set(range(sentences)))  # One fold has only half.
     assert "suggested" in (tmp_path / "a.html").read_text()
@@ -249,7 +249,10 @@ def test_invisible_characters_do_not_misalign_files(write):
 @pytest.mark.parametrize("second", ["I-PER", "O"])
 def test_an_entity_may_end_at_either_word(write, second):
     path, tagger = write("Ada B-PER\nLovelace ?\nleft O\n"), lexicon_tagger({"Ada": "B-PER", "Lovelace": second})
-    assert (evaluate(tagger, path).f1, [own.changes for own in audit(tagger, path) if own.changes]) == (1, [])
+    assert (evaluate(tagger, path).f1, [suspect.changes for suspect in audit(tagger, path) if suspect.changes]) == (
+        1,
+        [],
+    )
 
 
 def test_a_placeholder_for_each_link_lines_up(write, notices):

@@ -98,7 +98,7 @@ def test_a_moved_checkpoint_is_whole_in_a_new_process(backbone, tmp_path, python
 def drop_weights(folder, prefix):
     weights = load_file(folder / "model.safetensors")
     save_file(
-        {name: own.clone() for name, own in weights.items() if not name.startswith(prefix)},
+        {name: tensor.clone() for name, tensor in weights.items() if not name.startswith(prefix)},
         folder / "model.safetensors",
         {"format": "pt"},
     )
@@ -167,8 +167,8 @@ def test_hugging_face_ways_to_name_the_labels(backbone):
     config = AutoConfig.from_pretrained(backbone, num_labels=5)
     load = CrfForTokenClassification.from_pretrained
     assert [
-        own.crf.num_tags
-        for own in (
+        network.crf.num_tags
+        for network in (
             load(backbone, num_labels=5),
             load(backbone, config=config),
             CrfForTokenClassification(config),
@@ -210,7 +210,7 @@ def test_company_in_a_batch_changes_nothing(tmp_path, family):
     )
     together, alone = tagger.predict([*texts, " ".join(texts)])[:-1], [tagger.predict(text) for text in texts]
     assert list(map(keys, together)) == list(map(keys, alone))
-    scores = [[span.score for document in own for span in document.entities] for own in (together, alone)]
+    scores = [[span.score for document in scores for span in document.entities] for scores in (together, alone)]
     assert len(scores[0]) > 30
     assert scores[0] == pytest.approx(scores[1], abs=1e-4)
 
@@ -226,7 +226,7 @@ def test_onednn_gives_torchs_products(bias):
 
 
 def test_a_backbone_with_only_a_sentencepiece_file_trains(tmp_path, tiny_recipe):
-    folder, texts = tmp_path / "deberta", (own.text for own in nercrf.read_corpus("demo").documents)
+    folder, texts = tmp_path / "deberta", (document.text for document in nercrf.read_corpus("demo").documents)
     sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
     AutoModel.from_config(AutoConfig.for_model("deberta-v2", vocab_size=305, **sizes)).save_pretrained(folder)
     specials = {

@@ -97,7 +97,7 @@ def test_each_change_of_an_audit_has_its_place_and_its_own_filters(page, tmp_pat
     folder = write(json.dumps([{"id": 41, "text": "Ada", "label": [[0, 3, "ORG"]]}]), "data/tasks.json").parent
     write_audit_report(audit(lexicon_tagger({"Ada": "B-PER", "Oslo": "B-LOC"}), folder), tmp_path / "audit.html")
     open_offline(page, tmp_path / "audit.html")
-    assert {own.rpartition("/data/")[2] for own in page.locator(".place").all_inner_texts()} == {
+    assert {place.rpartition("/data/")[2] for place in page.locator(".place").all_inner_texts()} == {
         *(f"{name}/batch1.conll, line {line}" for name in ("alice", "bob") for line in (1, 3)),
         *("a.txt, line 3", "a.ann, line 2, T7", "tasks.json, line 1, id 41"),
     }
@@ -122,12 +122,12 @@ def test_predictions_show_ids_and_probabilities_and_each_paragraphs_direction(pa
         )
     )
     assert (page.inner_text(".place"), page.locator("mark bdi").first.inner_text()) == ("id 7", "PER 0.98")
-    english, hebrew = (own.bounding_box()["x"] for own in page.locator("mark").all())
+    english, hebrew = (mark.bounding_box()["x"] for mark in page.locator("mark").all())
     assert english < 200 < 800 < hebrew
 
 
 def test_types_have_distinct_colours_whatever_their_order():
     types = ["PER", "LOC", *(f"type{number}" for number in range(18))]
     assert (Palette(types) == Palette(types[::-1]), len(set(Palette(types).values()))) == (True, 20)
-    few = sorted(own.hue for own in Palette(types[2:6]).values())
+    few = sorted(colour.hue for colour in Palette(types[2:6]).values())
     assert min(after - before for before, after in zip(few, [*few[1:], few[0] + 360], strict=True)) >= 60

@@ -116,7 +116,7 @@ def test_all_else_stays_no_result_holds_a_name_and_all_comes_back(parts):
 def test_a_recall_sets_the_threshold(redact, write):
     texts = [f"so {name} left" for name in ("Ada", "Marie", "Tom", "Oslo")]
     records = [{"text": text, "label": [[3, len(text) - 5, "PER" if "Oslo" not in text else "LOC"]]} for text in texts]
-    data = write("".join(f"{json.dumps(own)}\n" for own in records), "validation.jsonl")
+    data = write("".join(f"{json.dumps(entry)}\n" for entry in records), "validation.jsonl")
     loose, strict = (redaction_threshold(TAGGER, data, recall, types="PER") for recall in (0.2, 0.5))
     assert (loose.min_score, loose.recall) == (0.5, pytest.approx(2 / 3))
     assert (strict.recall, strict.other_text, strict.names) == (1, 0, 3)
@@ -149,5 +149,7 @@ def test_the_server_redacts():
         "text": "[PER_1] left Oslo",
         "redactions": [{"start": 0, "end": 3, "label": "PER", "score": 1.0}],
     }
-    assert [own["text"] for own in client.post("/redact", json={"texts": ["Ada"], "style": "mask"}).json()] == ["***"]
+    assert [answer["text"] for answer in client.post("/redact", json={"texts": ["Ada"], "style": "mask"}).json()] == [
+        "***"
+    ]
     assert client.post("/redact", json={"text": "Ada", "types": ["X"]}).status_code == 422

@@ -35,7 +35,7 @@ BRANDS = [
 
 @pytest.fixture
 def listed(write):
-    return lambda *records: write("".join(f"{json.dumps(own)}\n" for own in records), "patterns.jsonl")
+    return lambda *records: write("".join(f"{json.dumps(entry)}\n" for entry in records), "patterns.jsonl")
 
 
 def found(patterns, text):
@@ -122,7 +122,7 @@ def test_other_entities_have_their_probability_given_the_match(scheme, label):
     emissions, match = generator.normal(size=(4, size)).astype(np.float32), Span(2, 3, label, from_pattern=True)
     (start, moves, end), expected, total = decoder.chain, {}, 0.0
     for path in itertools.product(range(size), repeat=4):
-        spans = [document.span_of_words(*own).key for own in tag_set.decode(path)]
+        spans = [document.span_of_words(*span).key for span in tag_set.decode(path)]
         if tag_set.tags[path[1]].label == ("A" if label == "A" else ""):
             score = start[path[0]] + moves[path[:-1], path[1:]].sum() + end[path[-1]] + emissions[range(4), path].sum()
             total += math.exp(score)
@@ -140,7 +140,7 @@ def test_entities_fit_around_matches_and_may_join_two_into_one_name(listed, labe
     lexicon = {word: {labels[1]: 9, "I-PER": 10} for word in ("Ada", "Acme", "Wool", "Tom")}
     patterns = read_patterns(listed(*BRANDS, {"label": "PER", "pattern": "Tom"}))
     tagged = Tagger(LexiconEngine(lexicon, labels=labels), patterns=patterns).predict("Ada Acme Wool Ada and Tom Tom")
-    assert [(own.text, own.label, own.from_pattern) for own in tagged.entities] == [
+    assert [(span.text, span.label, span.from_pattern) for span in tagged.entities] == [
         ("Ada", "PER", False),
         ("Acme Wool", "BRAND", True),
         ("Ada", "PER", False),

@@ -17,7 +17,10 @@ def test_each_word_is_owned_by_one_window_that_fits(sizes, capacity, overlap):
     pieces = Pieces(np.empty(0), np.cumsum([0, *sizes]))
     windows = overlapping_windows(0, pieces, 0, len(sizes), capacity, overlap)
     assert [word for window in windows for word in range(window.own_first, window.own_stop)] == list(range(len(sizes)))
-    assert all(own.first <= own.own_first < own.own_stop <= own.stop and own.size <= capacity for own in windows)
+    assert all(
+        window.first <= window.own_first < window.own_stop <= window.stop and window.size <= capacity
+        for window in windows
+    )
 
 
 @given(st.text(), st.sampled_from(["standard", "split-hyphens", "characters"]))

@@ -44,7 +44,7 @@ def to_tag(path, **options):
     ],
 )
 def test_plain_text_is_not_taken_for_columns(write, text):
-    assert [own.text for own in to_tag(write(text))] == text.splitlines()
+    assert [document.text for document in to_tag(write(text))] == text.splitlines()
 
 
 def test_words_without_tags_are_kept(write):
@@ -138,7 +138,7 @@ def test_words_without_tags_are_kept(write):
 )
 def test_a_table_gives_its_texts_and_keeps_its_fields(write, name, content, texts, fields):
     documents = to_tag(write(content, name))
-    assert [own.text for own in documents] == texts
+    assert [document.text for document in documents] == texts
     assert documents[0].fields.items() >= fields.items()
 
 
@@ -148,7 +148,10 @@ def test_a_guess_is_announced_and_a_choice_is_asked_for(write, notices):
     path = write("id,subject,note\n7,Ada flew to Oslo,Bo went to Rome\n", "b.csv")
     with pytest.raises(NercrfError, match=r"b.csv, line 2: .*--text-column"):
         to_tag(path)
-    assert [to_tag(path, text_column=own)[0].text for own in ("Note", 2)] == ["Bo went to Rome", "Ada flew to Oslo"]
+    assert [to_tag(path, text_column=column)[0].text for column in ("Note", 2)] == [
+        "Bo went to Rome",
+        "Ada flew to Oslo",
+    ]
 
 
 def test_a_tagged_corpus_is_announced(write, notices):
@@ -161,8 +164,8 @@ def test_a_folder_gives_every_text_file(write, notices):
     for name in (*names, "d.pdf", ".git/config"):
         write(f"Ada wrote {name}", f"in/{name}")
     folder = write(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1\xff", "in/e.png").parent
-    assert [(own.text, own.fields) for own in to_tag(folder)] == [
-        (f"Ada wrote {own}", {"source_file": own}) for own in names
+    assert [(document.text, document.fields) for document in to_tag(folder)] == [
+        (f"Ada wrote {file_name}", {"source_file": file_name}) for file_name in names
     ]
     assert all(name in notices.text for name in ("d.pdf", "e.png", ".git"))
 

@@ -20,7 +20,7 @@ def first_gradients():
     def recording(loop, step):
         results = accumulate(loop, step)
         if not gradients:
-            gradients.update({name: own.grad.clone() for name, own in loop.model.named_parameters()})
+            gradients.update({name: tensor.grad.clone() for name, tensor in loop.model.named_parameters()})
         return results
 
     with patch.object(Loop, "accumulate_gradients", recording):

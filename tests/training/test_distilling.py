@@ -30,7 +30,7 @@ from nercrf.training.loop.stepping import Loop
 def test_the_loss_equals_enumeration(theirs, constrained, ours):
     generator, source, target = np.random.default_rng(0), TagSet.for_types("AB", theirs), TagSet.for_types("AB", ours)
     source = TagSet.from_names(source.names[::-1], theirs)
-    transitions = [generator.normal(size=own.shape) for own in source.constraints]
+    transitions = [generator.normal(size=legal.shape) for legal in source.constraints]
     teacher = ChainModel.build(source, transitions, constrained=constrained, temperature=1.5)
     scores, crf = (
         generator.normal(size=(3, len(source))).astype(np.float32),
@@ -58,9 +58,9 @@ def test_a_swapped_name_keeps_its_type_and_is_the_same_throughout():
         ("Ada Low met Ada Low. Then Oslo fell.", [(0, 7, "PER"), (12, 19, "PER"), (26, 30, "LOC")]),
         ("Bo saw New York", [(0, 2, "PER"), (7, 15, "LOC")]),
     ]
-    documents = [aligned(segmented(Document(text, [Span(*own) for own in spans]))) for text, spans in texts]
+    documents = [aligned(segmented(Document(text, [Span(*span) for span in spans]))) for text, spans in texts]
     copies = list(swapped(documents, 30))[::2]
-    assert {own.text for own in copies} == {
+    assert {document.text for document in copies} == {
         f"{who} met {who}. Then {where} fell." for who in ("Ada Low", "Bo") for where in ("Oslo", "New York")
     }
     for copy in copies:
@@ -90,7 +90,10 @@ def test_text_alone_teaches_and_the_teacher_reads_it_once(trained, tiny_recipe, 
         "lattices",
         lambda tagger, documents: lattices(
             tagger,
-            (read.append(own.text) or own if tagger.fingerprint == teacher.fingerprint else own for own in documents),
+            (
+                read.append(document.text) or document if tagger.fingerprint == teacher.fingerprint else document
+                for document in documents
+            ),
         ),
     )
     overrides = tiny_recipe | {"model.backbone": str(student), "training.epochs": 8, "training.batch_pieces": 256}
@@ -125,7 +128,7 @@ def test_a_run_in_several_parts_resumes_with_the_same_bits(exported, tiny_recipe
     with pytest.raises(NercrfError, match="this changed: the unlabelled data"):
         train("distil", output=tmp_path / "broken", resume=True, **options | {"unlabelled": [text, text]})
     resumed = train("distil", output=tmp_path / "broken", resume=True, **options)
-    assert all(torch.equal(own, weights(whole)[name]) for name, own in weights(resumed).items())
+    assert all(torch.equal(tensor, weights(whole)[name]) for name, tensor in weights(resumed).items())
 
 
 def test_two_processes_distil_as_one(trained, tiny_recipe, text, tmp_path, two_processes):

@@ -49,7 +49,7 @@ def test_self_training_finds_names_that_the_list_lacks(inputs, tiny_recipe, tmp_
     assert "adds 2 names" in result.err
     assert "(only agreement with the patterns)" in result.out
     assert all(
-        "agreement with the patterns" in (tmp_path / "run" / own).read_text() for own in ("README.md", "report.html")
+        "agreement with the patterns" in (tmp_path / "run" / file).read_text() for file in ("README.md", "report.html")
     )
     tagged = Tagger.load(tmp_path / "run").predict(["we said it has Rome for the year", "the team said that"])
     assert mentions(tagged) == [("Rome", "CITY")]
@@ -92,11 +92,11 @@ def test_corrected_texts_replace_their_weak_copies_and_rejections_count(inputs, 
             "_view_id": "ner",
         },
     ]
-    splits = splits_of(inputs, train=write("".join(f"{json.dumps(own)}\n" for own in records), "answers.jsonl"))
+    splits = splits_of(inputs, train=write("".join(f"{json.dumps(entry)}\n" for entry in records), "answers.jsonl"))
     corrected, refused, accepted, *weak = splits.train
     assert (keys(corrected), corrected.coverage.is_whole) == ([], True)
     assert (keys(refused), len(refused.coverage.rejected), refused.coverage.is_sampled) == ([], 1, True)
-    assert [own.from_pattern for own in accepted.entities] == [False, True]
+    assert [span.from_pattern for span in accepted.entities] == [False, True]
     assert len(weak) + len(splits.validation) == 87
     assert all(document.coverage.is_sampled for document in weak)
     assert splits.agreement == "the patterns"

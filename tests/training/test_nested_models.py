@@ -56,8 +56,8 @@ def model(data, tiny_recipe):
 
 def test_layers_are_read_and_written(data, cli, tmp_path):
     counts = [
-        json.loads(cli("inspect", data, "--json", *own).out)["entities"]
-        for own in ([], ["--tag-column", "all"], ["--tag-column", 2, "--tag-column", 3])
+        json.loads(cli("inspect", data, "--json", *given).out)["entities"]
+        for given in ([], ["--tag-column", "all"], ["--tag-column", 2, "--tag-column", 3])
     ]
     assert counts == [12, 18, 18]
     convert(data, tmp_path / "out.conll", reading=ALL)
@@ -72,7 +72,7 @@ def test_a_flat_recipe_says_what_it_drops_and_crossings_are_listed(data, cli, ti
     told = cli("train", "default", *given, *flags(tiny_recipe | {"model.nested": False})).err
     assert "recipe `nested` learns it. (12 cases" in told
     crossing = write("a B-X O\nb I-X B-Y\nc I-X I-Y\nd O I-Y\ne O I-Y\n")
-    assert [(own["kind"], own["line"]) for own in inspect_data(crossing, reading=ALL)["problems"]] == [
+    assert [(problem["kind"], problem["line"]) for problem in inspect_data(crossing, reading=ALL)["problems"]] == [
         ("crossing spans", 1)
     ]
 
@@ -83,25 +83,26 @@ def test_it_finds_entities_inside_entities_of_any_type(model, data, cli, tmp_pat
     assert "Oslo\tI-ORG\tB-LOC\n" in cli("predict", model, TEXT, "--format", "conll").out
     assert evaluate(model, data).by_depth == {"1": Recall(1, 12), "2": Recall(1, 6)}
     assert compare(model, model, data).first.support == 18
-    (suspect,) = audit(model, write(ROWS.replace("I-ORG B-LOC", "I-ORG B-PER")), top=1)
-    assert suspect.changes == [
-        {"line": 6, "gold": {"text": "Oslo", "label": "PER"}, "suggested": {"text": "Oslo", "label": "LOC"}}
-    ]
+    (suspect,) = audit(model, write(ROWS.replace("I-ORG B-LOC", "I-ORG O")), top=1)
+    assert suspect.changes == [{"line": 6, "gold": None, "suggested": {"text": "Oslo", "label": "LOC"}}]
 
 
 def test_it_exports_and_is_drawn_inside_out(model, tmp_path, page):
     exported = export(model, tmp_path / "int8", int8=True).output
-    assert [json.loads((own / "config.json").read_text())["format_version"] for own in (model, exported)] == [2, 2]
+    assert [json.loads((folder / "config.json").read_text())["format_version"] for folder in (model, exported)] == [
+        2,
+        2,
+    ]
     nlp = spacy.blank("en")
     nlp.add_pipe("nercrf", config={"model": str(exported)})
     doc = nlp(TEXT)
-    assert ([(own.text, own.label_) for own in doc.spans["sc"]], len(doc.ents)) == (EXPECTED, 4)
+    assert ([(span.text, span.label_) for span in doc.spans["sc"]], len(doc.ents)) == (EXPECTED, 4)
     with served(create_app(exported)) as url:
         page.goto(url)
         page.fill("#text", TEXT)
         page.click("button")
         page.wait_for_selector("mark")
-        assert page.locator("mark mark").evaluate_all("marks => marks.map((own) => own.firstChild.data)") == [
+        assert page.locator("mark mark").evaluate_all("marks => marks.map((mark) => mark.firstChild.data)") == [
             "Oslo",
             "Tom",
         ]
@@ -112,7 +113,8 @@ def test_it_exports_and_is_drawn_inside_out(model, tmp_path, page):
 def test_on_flat_data_it_is_a_flat_model(tiny_recipe, tmp_path):
     overrides = tiny_recipe | {"training.max_steps": 3}
     one, other = (
-        train("demo", output=tmp_path / str(own), overrides=overrides | {"model.nested": own}) for own in (True, False)
+        train("demo", output=tmp_path / str(is_nested), overrides=overrides | {"model.nested": is_nested})
+        for is_nested in (True, False)
     )
     assert (one.validation.loss, json.loads((one.output / "config.json").read_text())["format_version"]) == (
         other.validation.loss,

@@ -19,7 +19,7 @@ from nercrf.training.setup import build_accelerator, build_loop
 
 HAS_GPU = torch.cuda.is_available()
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
-TEXTS = [own.text for own in read_corpus("demo", split="test").documents]
+TEXTS = [document.text for document in read_corpus("demo", split="test").documents]
 
 
 class NoReads(TorchDispatchMode):
@@ -82,7 +82,10 @@ def test_half_precision_learns(tiny_recipe, tmp_path, precision):
     result = train(
         "demo", output=tmp_path, overrides=tiny_recipe | {"training.precision": precision, "training.epochs": 10}
     )
-    assert (result.validation.f1 > 0.1, {own.dtype for own in weights(result).values()}) == (True, {torch.float32})
+    assert (result.validation.f1 > 0.1, {tensor.dtype for tensor in weights(result).values()}) == (
+        True,
+        {torch.float32},
+    )
 
 
 def test_a_run_that_reads_its_results_late_resumes_exactly(tiny_recipe, tmp_path, monkeypatch):

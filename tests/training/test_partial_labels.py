@@ -29,7 +29,10 @@ def test_every_word_is_trained_once_on_its_first_piece():
     demo = read_corpus("demo", split="test").documents
     long_name = Document("see " + "Ada " * 40, [Span(4, 163, "PER")])
     examples = training_set(
-        [*(replace(own, entities=[s for s in own.entities if s.label != "MISC"]) for own in demo), long_name]
+        [
+            *(replace(document, entities=[s for s in document.entities if s.label != "MISC"]) for document in demo),
+            long_name,
+        ]
     )
     plan, trained = Plan([lambda: examples], load_recipe({"training": {"batch_pieces": 64}})), []
     for _, (windows,) in plan.epoch(0):
@@ -42,11 +45,11 @@ def test_every_word_is_trained_once_on_its_first_piece():
             targets.labels[kept].tolist(),
             strict=True,
         )
-    whole = [whole_window(index, own, 0, len(own.starts) - 1) for index, own in enumerate(examples.pieces)]
-    firsts = [piece for own in examples.pieces for piece in own.ids[own.starts[:-1]].tolist()]
+    whole = [whole_window(index, pieces, 0, len(pieces.starts) - 1) for index, pieces in enumerate(examples.pieces)]
+    firsts = [piece for pieces in examples.pieces for piece in pieces.ids[pieces.starts[:-1]].tolist()]
     expected = zip(firsts, examples.chains(whole).best_paths().tolist(), strict=True)
     assert sorted(trained) == sorted(expected)
-    assert len(trained) == sum(len(own.words) for own in demo) + 41
+    assert len(trained) == sum(len(document.words) for document in demo) + 41
     assert list(plan.epoch(0)) != list(plan.epoch(1))
 
 
@@ -87,7 +90,7 @@ def learn(tiny_recipe, tmp_path):
 
 def test_corpora_that_each_annotate_some_types(learn, write):
     files = [
-        write("".join(json.dumps(own) + "\n" for own in corpus(tags) * 5), f"{index}.jsonl")
+        write("".join(json.dumps(document) + "\n" for document in corpus(tags) * 5), f"{index}.jsonl")
         for index, tags in enumerate([PEOPLE, PLACES, PLACES])
     ]
     assert found(learn("plain", files, **KEPT)) == [("Oslo", "LOC")]

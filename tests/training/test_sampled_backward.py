@@ -28,8 +28,8 @@ def test_the_gradient_is_unbiased_and_uses_few_rows(case):
     assert torch.equal(sampled(inputs), exact(inputs))
     draws = [gradients(sampled, inputs, upstream) for _ in range(1000)]
     assert draws[0][0].any(-1).float().mean() < 0.5
-    for own, right in zip(zip(*draws, strict=True), gradients(exact, inputs, upstream), strict=True):
-        assert (torch.stack(own).mean(0) - right).norm() < 0.02 * right.norm()
+    for drawn, right in zip(zip(*draws, strict=True), gradients(exact, inputs, upstream), strict=True):
+        assert (torch.stack(drawn).mean(0) - right).norm() < 0.02 * right.norm()
     assert_close(gradients(sampled.eval(), inputs, upstream), gradients(exact, inputs, upstream))
 
 
@@ -56,8 +56,8 @@ def test_a_zero_gradient_stays_zero(case):
 def test_the_recipe_key_changes_the_gradient_a_little(tiny_recipe, tmp_path, option):
     overrides = tiny_recipe | option | {"training.max_steps": 3}
     exact, sampled = (
-        train("demo", output=tmp_path / str(own), overrides=overrides | {"training.backward_variance": own})
-        for own in (0, 0.05)
+        train("demo", output=tmp_path / str(variance), overrides=overrides | {"training.backward_variance": variance})
+        for variance in (0, 0.05)
     )
     assert sampled.validation.loss != exact.validation.loss == pytest.approx(sampled.validation.loss, rel=0.02)
 
@@ -65,7 +65,11 @@ def test_the_recipe_key_changes_the_gradient_a_little(tiny_recipe, tmp_path, opt
 def test_checkpointing_draws_the_same_sample(tiny_recipe, tmp_path):
     overrides = tiny_recipe | {"training.max_steps": 3, "training.backward_variance": 0.05}
     plain, checkpointed = (
-        train("demo", output=tmp_path / str(own), overrides=overrides | {"training.gradient_checkpointing": own})
-        for own in (False, True)
+        train(
+            "demo",
+            output=tmp_path / str(is_sampled),
+            overrides=overrides | {"training.gradient_checkpointing": is_sampled},
+        )
+        for is_sampled in (False, True)
     )
     assert_close(weights(checkpointed), weights(plain), atol=0, rtol=0)

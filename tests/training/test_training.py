@@ -28,7 +28,7 @@ def test_the_output_is_the_best_model_with_its_records(trained):
 
 def test_an_earlier_run_is_overwritten_only_when_asked(tiny_recipe, tmp_path):
     options = {"output": tmp_path, "overrides": tiny_recipe | {"training.max_steps": 3}}
-    first = {name: own.clone() for name, own in weights(train("demo", **options)).items()}
+    first = {name: tensor.clone() for name, tensor in weights(train("demo", **options)).items()}
     with pytest.raises(NercrfError, match="--overwrite"):
         train("demo", **options)
     torch.testing.assert_close(weights(train("demo", **options, overwrite=True)), first, atol=0, rtol=0)
@@ -51,7 +51,7 @@ def test_bf16_can_be_forced_and_keeps_float32_weights(tiny_recipe, tmp_path, not
         output=tmp_path,
         overrides=tiny_recipe | {"training.max_steps": 2, "training.precision": "bf16"},
     )
-    assert (seen, {own.dtype for own in weights(tmp_path).values()}) == ({True}, {torch.float32})
+    assert (seen, {tensor.dtype for tensor in weights(tmp_path).values()}) == ({True}, {torch.float32})
     assert "no native bf16" in notices.text
     train("demo", output=tmp_path / "auto", overrides=tiny_recipe | {"training.max_steps": 1})
     assert "in fp32" in notices.text

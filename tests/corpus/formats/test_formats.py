@@ -89,7 +89,7 @@ def test_spans_that_cut_carry_spaces_or_nest(write):
     )
     summary = inspect_data(path)
     assert summary["entities"] == 3
-    assert {(own["kind"], own["line"]) for own in summary["problems"]} == {
+    assert {(problem["kind"], problem["line"]) for problem in summary["problems"]} == {
         ("spans that cut a word", 1),
         ("spans with edge spaces", 2),
         ("overlapping spans", 2),
@@ -160,7 +160,7 @@ def test_an_endless_line_is_refused(write, monkeypatch):
 
 def test_document_marks_and_unknown_words(write):
     marked = read_corpus(write("-DOCSTART- O\n\na O\n\nb ?\n\n-DOCSTART- O\n\nc B-X\n")).documents
-    assert [(own.text, own.unlabelled) for own in marked] == [("a\nb", ((2, 3),)), ("c", ())]
+    assert [(span.text, span.unlabelled) for span in marked] == [("a\nb", ((2, 3),)), ("c", ())]
     assert len(read_corpus(write("a O\n\nb B-X\n")).documents) == 2
 
 
@@ -237,7 +237,7 @@ def test_brat_triggers_and_a_counted_byte_order_mark(write):
 
 def test_label_studio_blocks_are_separate_documents(write):
     path = write("-DOCSTART- -X- O\nAda -X- _ B-PER\nleft -X- _ O\n\nOslo -X- _ B-LOC\n", "a.conll")
-    assert [own.text for own in read_corpus(path).documents] == ["Ada left", "Oslo"]
+    assert [document.text for document in read_corpus(path).documents] == ["Ada left", "Oslo"]
 
 
 @pytest.mark.parametrize("header", ["sentence_id, word, tag\n", ""])
@@ -269,7 +269,9 @@ def test_other_encodings_are_not_guessed(write, content):
     ],
 )
 def test_damage_from_tables_is_reported(write, name, content, kind, line):
-    assert [(own.kind, own.line) for own in read_corpus(write(content, name)).findings.problems] == [(kind, line)]
+    assert [(problem.kind, problem.line) for problem in read_corpus(write(content, name)).findings.problems] == [
+        (kind, line)
+    ]
 
 
 def test_the_dash_tag_names_its_flag(write):

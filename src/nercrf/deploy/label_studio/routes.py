@@ -59,12 +59,14 @@ def label_studio_routes(service: Service, learner: "Learner | None") -> APIRoute
     async def setup(request: Setup) -> dict[str, str]:
         nonlocal last_setup
         interface, types = _interface(request.labelling), service.tagger.types
-        last_setup, offered = request.labelling, set(map(interface.label_for, types))
-        if left_out := [label for label in types if not interface.label_for(label)]:
+        # It calls this before every prediction, and once is enough for the log.
+        is_new, last_setup = request.labelling != last_setup, request.labelling
+        offered = set(map(interface.label_for, types))
+        if is_new and (left_out := [label for label in types if not interface.label_for(label)]):
             notices.warning(
                 "Label Studio: the project has no label for %s, so that is not offered.", ", ".join(left_out)
             )
-        if unknown := sorted({label[1] for label in interface.labels.values() if label not in offered}):
+        if is_new and (unknown := sorted({label[1] for label in interface.labels.values() if label not in offered})):
             notices.warning("Label Studio: the model does not know %s until it is trained.", ", ".join(unknown))
         return {"model_version": version(service.tagger)}
 

@@ -1,0 +1,30 @@
+# Label Studio beside a server that learns from it. See docs/label-studio.md.
+services:
+  label-studio:
+    image: heartexlabs/label-studio:1.23.2
+    ports: ["127.0.0.1:8080:8080"]
+    environment:
+      # The model has a private address, which Label Studio otherwise refuses.
+      ML_BLOCK_LOCAL_IP: "false"
+      SSRF_PROTECTION_ENABLED: "false"
+      COLLECT_ANALYTICS: "false"
+    volumes: ["studio:/label-studio/data"]
+  nercrf:
+    build:
+      context: .
+      dockerfile_inline: |
+        FROM python:3.12-slim
+        COPY pyproject.toml README.md LICENSE /opt/source/
+        COPY configs /opt/source/configs
+        COPY src /opt/source/src
+        RUN pip install --no-cache-dir '/opt/source[serve]'
+    command: nercrf serve ${MODEL:-dslim/bert-base-NER} --host 0.0.0.0 --label-studio http://label-studio:8080 --output /models/rounds
+    ports: ["127.0.0.1:8000:8000"]
+    environment:
+      LABEL_STUDIO_API_KEY:
+      NERCRF_TOKEN:
+      HF_HOME: /models/hub
+    volumes: ["models:/models", "./runs:/runs:ro"]
+volumes:
+  studio:
+  models:

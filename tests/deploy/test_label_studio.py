@@ -1,0 +1,163 @@
+"""The Label Studio backend, against the requests and tasks that the real one gave in test_real_label_studio.py."""
+
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from fastapi import FastAPI, Header, HTTPException
+from fastapi.responses import RedirectResponse
+from fastapi.testclient import TestClient
+from serving import served, wait_until
+from studio import LABELLING, SPANS, TEXTS, first_model, round_keys
+from tiny import lexicon_tagger
+
+from nercrf import NercrfError
+from nercrf.deploy.label_studio import client
+from nercrf.deploy.label_studio.interface import read_interface
+from nercrf.deploy.label_studio.learner import Learner, Order
+from nercrf.deploy.label_studio.round import annotated_documents, learn
+from nercrf.deploy.server import create_app
+
+TRAFFIC = json.loads(Path(__file__).with_name("label_studio_traffic.json").read_text())
+SETUP, PREDICT, START = (TRAFFIC["requests"][f"/label-studio/{route}"] for route in ("setup", "predict", "webhook"))
+LEXICON = {"Tom": "B-PER", "London": "B-LOC", "said": "B-ORG", "Oslo": {"O": 8.5, "B-LOC": 9}}
+
+
+def suggestions(backend, *texts, **changes):
+    tasks = [PREDICT["tasks"][0] | {"data": {"body": text}} for text in texts]
+    return backend.post("/label-studio/predict", json=PREDICT | {"tasks": tasks} | changes).json()["results"]
+
+
+def spans(result):
+    values = (region["value"] for region in result["result"])
+    return [(value["start"], value["end"], *value["labels"]) for value in values]
+
+
+@pytest.fixture
+def backend():
+    with TestClient(create_app(lexicon_tagger(LEXICON))) as backend:
+        yield backend
+
+
+def test_every_task_is_answered_in_the_projects_names(backend, notices):
+    version = backend.post("/label-studio/setup", json=SETUP).json()["model_version"]
+    sure, empty, doubtful = suggestions(backend, TEXTS[0], "", "Oslo")
+    assert (spans(sure), spans(empty), spans(doubtful)) == (SPANS[::2], [], [(0, 4, "LOC")])
+    assert (sure["result"][0]["from_name"], sure["result"][0]["to_name"]) == ("kinds", "story")
+    assert (sure["model_version"], doubtful["score"] < sure["score"] <= empty["score"]) == (version, True)
+    assert "no label for ORG" in notices.text
+    assert (SETUP["access_token"] in notices.text, "London" in notices.text) == (False, False)
+
+
+def test_a_label_may_be_spelt_differently(backend):
+    labelling = LABELLING.replace('"PER"', '"Person" predicted_values="per"').replace('"LOC"', '"loc"')
+    assert spans(*suggestions(backend, "Tom London", label_config=labelling)) == [(0, 3, "Person"), (4, 10, "loc")]
+
+
+@pytest.mark.parametrize(
+    "labelling",
+    [
+        "<View",
+        '<!DOCTYPE v [<!ENTITY e "x">]>' + LABELLING,
+        '<View><Text name="t" value="$t"/><Choices name="c" toName="t"><Choice value="a"/></Choices></View>',
+        LABELLING.replace('value="$body"', 'value="$body" valueType="url"'),
+    ],
+)
+def test_a_configuration_that_cannot_be_served_is_told_what_is_needed(backend, labelling):
+    reply = backend.post("/label-studio/setup", json=SETUP | {"schema": labelling})
+    assert (reply.status_code, 'needs <Labels name="label"' in reply.json()["error"]) == (422, True)
+
+
+def test_the_token_guards_the_routes():
+    with TestClient(create_app(lexicon_tagger(LEXICON), token="secret")) as guarded:
+        logins = (None, ("anyone", "wrong"), ("anyone", "secret"))
+        codes = [guarded.post("/label-studio/predict", json=PREDICT, auth=login).status_code for login in logins]
+        assert (codes, guarded.get("/label-studio/health").json()) == ([401, 401, 200], {"status": "UP"})
+
+
+def test_training_needs_the_flag(backend):
+    assert "--label-studio URL" in backend.post("/label-studio/webhook", json=START).json()["error"]
+
+
+def test_only_what_a_person_submitted_is_gold():
+    tasks = json.loads(json.dumps(TRAFFIC["tasks"]))
+    tasks[1]["annotations"][0]["was_cancelled"] = True
+    assert any(task["predictions"] and not task["annotations"] for task in tasks)
+    learnt, held = annotated_documents(tasks, read_interface(LABELLING))
+    assert [[document.fields["id"] for document in part] for part in (learnt, held)] == [[1, 3, 4, 6, 7, 8, 9], [5, 10]]
+    assert {tuple(span.key for span in document.entities) for document in (*learnt, *held)} == {tuple(SPANS)}
+
+
+@pytest.fixture
+def studio(monkeypatch):
+    """It gives five tasks on a page, and takes both kinds of token."""
+    monkeypatch.setenv(client.KEY_VARIABLE, "a.personal.token")
+    app = FastAPI()
+    app.post("/api/token/refresh/")(lambda: {"access": "short-lived"})
+    app.get("/moved/api/tasks/")(lambda: RedirectResponse("/api/tasks/?project=1&page=1"))
+
+    @app.get("/api/tasks/")
+    def tasks(project: int, page: int, authorization: str = Header()):
+        if project != 1 or authorization not in ("Bearer short-lived", "Token legacy"):
+            raise HTTPException(401 if project == 1 else 404)
+        return {"total": len(TRAFFIC["tasks"]), "tasks": TRAFFIC["tasks"][5 * page - 5 : 5 * page]}
+
+    with served(app) as url:
+        yield url
+
+
+def test_tasks_are_fetched_page_by_page_from_one_address(studio, monkeypatch):
+    assert list(client.tasks_of(studio, 1)) == TRAFFIC["tasks"]
+    monkeypatch.setenv(client.KEY_VARIABLE, "legacy")
+    for url, project, message in ((studio, 2, "no project 2"), (f"{studio}/moved", 1, "answered 307")):
+        with pytest.raises(NercrfError, match=message):
+            list(client.tasks_of(url, project))
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory, tiny_recipe):
+    return first_model(tmp_path_factory.mktemp("first"), tiny_recipe)
+
+
+def test_a_worse_model_does_not_take_over(studio, model, tiny_recipe, tmp_path):
+    untrained = tiny_recipe | {"training.min_steps": 1, "training.max_steps": 1}
+    outcome = learn(Order(studio, 1, LABELLING, model, str(tmp_path), untrained))
+    assert (outcome.takes_over, outcome.message.endswith("against 80.0.")) == (False, True)
+
+
+def test_a_round_takes_over_unless_it_is_killed_and_stays_after_a_restart(
+    studio, model, tiny_recipe, tmp_path, monkeypatch
+):
+    children, popen = [], subprocess.Popen
+
+    def noting(*given, **options):
+        children.append(popen(*given, **options))
+        return children[-1]
+
+    monkeypatch.setattr("subprocess.Popen", noting)
+
+    def started():
+        return TestClient(create_app(model, learner=Learner(studio, model, tmp_path, round_keys(tiny_recipe))))
+
+    def press(backend):
+        return backend.post("/label-studio/webhook", json=START).json()["status"]
+
+    def state_after_the_round(backend):
+        wait_until(lambda: "under way" not in backend.get("/info").json()["learning"], seconds=200)
+        return backend.get("/info").json(), spans(*suggestions(backend, TEXTS[11]))
+
+    with started() as backend:
+        assert (press(backend), press(backend)) == ("training", "already training")
+        assert spans(*suggestions(backend, TEXTS[11])) == SPANS[::2]
+        wait_until(lambda: children)
+        os.kill(children[0].pid, signal.SIGKILL)
+        info, found = state_after_the_round(backend)
+        assert ("ended early" in info["learning"], found, list(tmp_path.iterdir())) == (True, SPANS[::2], [])
+        press(backend)
+        info, found = state_after_the_round(backend)
+        assert (info["model"], found, len(children)) == ("round-1", SPANS, 2)
+    with started() as backend:
+        assert state_after_the_round(backend) == (info, SPANS)
