@@ -57,7 +57,8 @@ class History:
         ending = f" The run stopped because {self.ending}." if self.ending else ""
         caveat = f" The validation F1 is {self.caveat}." if self.caveat else ""
         rounds = f" A second round began after epoch {self.first_round}." if self.first_round else ""
-        kept = f"Epoch {self.kept.epoch} of {len(self.epochs)} was kept, for the best validation F1."
+        reason = "" if self.first_round else ", for the best validation F1"
+        kept = f"Epoch {self.kept.epoch} of {len(self.epochs)} was kept{reason}."
         return kept + rounds + ending + caveat
 
     def after(self, earlier: "History") -> "History":
