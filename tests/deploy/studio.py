@@ -17,5 +17,5 @@ def first_model(folder, tiny_recipe):
 
 
 def round_keys(tiny_recipe):
-    keys = {key: value for key, value in tiny_recipe.items() if key != "model.backbone"}
+    keys = {key: value for key, value in tiny_recipe.items() if key not in ("model.backbone", "adapt")}
     return keys | {"training.min_steps": 40, "training.max_steps": 40}

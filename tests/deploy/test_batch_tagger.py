@@ -2,6 +2,7 @@
 
 import pickle
 
+import numpy
 import pandas
 import pyarrow
 import pytest
@@ -82,3 +83,39 @@ def test_it_pickles_as_its_settings_and_loads_once(exported, monkeypatch, write)
     assert (len(stored) < 1000, loads) == (True, [])
     results = [pickle.loads(stored)(pyarrow.table(ROWS))["entities"][0].as_py() for _ in range(3)]
     assert (len(loads), results[2][-1]["from_pattern"], len(pickle.dumps(tagger))) == (1, True, len(stored))
+
+
+def test_edited_patterns_are_read_again(exported, write):
+    for label in ("PER", "ORG"):
+        tagger = BatchTagger(exported.output, patterns=write(f"name,label\nAda,{label}\n", "names.csv"))
+        assert tagger({"text": ["Ada"]})["entities"][0][0]["label"] == label
+
+
+def test_redaction_leaves_nothing_in_keys_or_unused_categories():
+    address, redact = "jo@example.org", BatchTagger(TAGGER, redact=True)
+    assert redact({"sent": [{address: "hi"}]}) == {"sent": [{"[EMAIL_1]": "hi"}]}
+    frame = pandas.DataFrame({"kind": pandas.Categorical(["ok", address])})[:1]
+    assert list(redact(frame)["kind"].cat.categories) == ["ok"]
+    assert redact(pyarrow.record_batch(frame))["kind"].dictionary.to_pylist() == ["ok"]
+
+
+@pytest.mark.parametrize(
+    ("batch", "message"),
+    [
+        (pandas.DataFrame([["Ada", "Ada"]], columns=["a", "a"]), "Rename one"),
+        (pandas.DataFrame({"a": [1]}, ["Ada"]), "reset_index"),
+        (pyarrow.table({"id": [b"1"]}), "'id' holds bytes"),
+    ],
+)
+def test_what_cannot_be_redacted_is_refused(batch, message):
+    with pytest.raises(NercrfError, match=message):
+        BatchTagger(TAGGER, redact=True, errors="why")(batch)
+
+
+def test_redaction_keeps_the_types_of_other_columns():
+    redact = BatchTagger(TAGGER, redact={"keep": ["id"]}, errors="why")
+    frame = redact(pandas.DataFrame({"id": [b"1", b"2"], "n": [3, 4], "text": ["Ada", b"x"]}))
+    assert (list(frame["id"]), str(frame["n"].dtype), frame["text"][0]) == ([b"1", b"2"], "Int64", "[PER_1]")
+    born = numpy.array(["1981-05-04"], "datetime64[ns]")
+    redacted = redact({"id": born, "day": born})
+    assert (redacted["id"] is born, redacted["day"]) == (True, [None])

@@ -54,6 +54,7 @@ def test_every_task_is_answered_in_the_projects_names(backend, notices):
 
 def test_a_label_may_be_spelt_differently(backend):
     labelling = LABELLING.replace('"PER"', '"Person" predicted_values="per"').replace('"LOC"', '"loc"')
+    labelling = labelling.replace('"per"', '"per,LOC"')
     assert spans(*suggestions(backend, "Tom London", label_config=labelling)) == [(0, 3, "Person"), (4, 10, "loc")]
 
 
@@ -64,6 +65,7 @@ def test_a_label_may_be_spelt_differently(backend):
         '<!DOCTYPE v [<!ENTITY e "x">]>' + LABELLING,
         '<View><Text name="t" value="$t"/><Choices name="c" toName="t"><Choice value="a"/></Choices></View>',
         LABELLING.replace('value="$body"', 'value="$body" valueType="url"'),
+        LABELLING.replace("$body", "$title: $body"),
     ],
 )
 def test_a_configuration_that_cannot_be_served_is_told_what_is_needed(backend, labelling):
@@ -89,6 +91,9 @@ def test_only_what_a_person_submitted_is_gold():
     learnt, held = annotated_documents(tasks, read_interface(LABELLING))
     assert [[document.fields["id"] for document in part] for part in (learnt, held)] == [[1, 3, 4, 6, 7, 8, 9], [5, 10]]
     assert {tuple(span.key for span in document.entities) for document in (*learnt, *held)} == {tuple(SPANS)}
+    tasks[2]["annotations"][0]["result"][0]["value"]["labels"] = []
+    with pytest.raises(NercrfError, match="task 3 has a span with no label"):
+        annotated_documents(tasks, read_interface(LABELLING))
 
 
 @pytest.fixture

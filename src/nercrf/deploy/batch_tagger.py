@@ -2,7 +2,9 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+import zlib
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
     from nercrf.privacy.redactor import Redacting
 
 _ENTITY_FIELDS = {"start": "int64", "end": "int64", "text": "string", "label": "string", "score": "float64"}
-Row = dict[str, Any]
+Row, Columns = dict[str, Any], dict[str, list[Any]]
 
 
 def entity_fields(*, with_patterns: bool) -> dict[str, str]:
@@ -36,7 +38,7 @@ def _absolute(path: str | os.PathLike[str]) -> str:
 
 
 @lru_cache(maxsize=2)
-def _worker_tagger(model: str, revision: str, running: tuple[tuple[str, Any], ...]) -> Tagger:
+def _worker_tagger(model: str, revision: object, running: tuple[tuple[str, Any], ...]) -> Tagger:
     """Spark unpickles the function anew for each task, so the process holds the model. `revision` tells a new one.
 
     Both engines limit a worker's threads by OMP_NUM_THREADS, and Ray hides the other GPUs. Spark only names its own.
@@ -55,6 +57,8 @@ def _plain(value: Any) -> Any:
 
 def _values(column: Any) -> list[Any]:
     """As Python's own lists, strings and numbers, with `None` for a missing one."""
+    if isinstance(column, np.ndarray) and column.dtype.kind == "M":  # Or its nanoseconds would become integers.
+        column = column.astype("datetime64[us]")
     as_list = getattr(column, "to_pylist", None) or getattr(column, "tolist", None)
     return [_plain(value) for value in (as_list() if as_list else column)]
 
@@ -84,12 +88,18 @@ class BatchTagger:
         if isinstance(model, Tagger) and running:
             raise NercrfError(f"this tagger is already loaded. Pass {', '.join(running)} to Tagger.load.")
         self._model = model if isinstance(model, Tagger) else _absolute(model)
-        self._revision = "" if isinstance(model, Tagger) or not Path(model).exists() else fingerprint(Path(model))
         patterns = tuple(map(_absolute, as_paths(running.get("patterns"))))
+        is_local = not isinstance(model, Tagger) and Path(model).exists()
+        self._revision = (
+            fingerprint(str(self._model)) if is_local else "",
+            *(zlib.crc32(Path(file).read_bytes()) for file in patterns if Path(file).is_file()),
+        )
         self._running = tuple({**running, "patterns": patterns}.items())
         self._has_patterns = bool(patterns or (isinstance(model, Tagger) and model.patterns))
         self._column, self._output, self._errors, self._min_score = column, output, errors, min_score
         self._redacting: Redacting | None = None if redact is False else {} if redact is True else redact
+        if min_score and self._redacting is not None:
+            self._redacting = {"min_score": min_score, **self._redacting}
 
     @property
     def tagger(self) -> Tagger:
@@ -108,73 +118,97 @@ class BatchTagger:
         """That of the result. It loads no model."""
         import pyarrow
 
-        kept = [field if self._redacting is None else field.with_nullable(True) for field in given]
-        return pyarrow.schema([*kept, *self._added_types().items()])
-
-    def _tagged(self, rows: Sequence[Row]) -> list[Row]:
-        texts, usual = [row[self._column] for row in rows], {"from_pattern": False} if self._has_patterns else {}
-        return [
-            {self._output: None if text is None else [usual | span.to_dict() for span in document.entities]}
-            for text, document in zip(texts, self.tagger.stream(texts, min_score=self._min_score), strict=True)
-        ]
-
-    def _results(self, rows: Sequence[Row]) -> list[Row]:
-        """What is added to each row, or changed in it."""
-        # What is wrong with the model or the options is no row's fault, so it must be raised before the rows are read.
-        self.tagger.predict([], min_score=self._min_score)
-        redactor = None
         if self._redacting is not None:
-            from nercrf.privacy.redactor import Redactor  # Only those who redact wait for its recognizers.
+            return pyarrow.schema([*(field.with_nullable(True) for field in given), *self._added_types().items()])
+        described = {key: value for key, value in (given.metadata or {}).items() if key == b"pandas"}
+        return pyarrow.schema([*given, *self._added_types().items()], described or None)
 
-            redactor = Redactor(self.tagger, **self._redacting)
+    def _answers(self, answer: Callable[[list[Row]], list[Row]], rows: list[Row]) -> list[Row]:
+        """A batch that fails is halved, until the bad rows stand alone."""
+        try:
+            return answer(rows)
+        except (NercrfError, TypeError) as error:
+            if not self._errors:
+                raise
+            if len(rows) == 1:
+                return [{self._errors: first_line(error)}]
+            return [*self._answers(answer, rows[: len(rows) // 2]), *self._answers(answer, rows[len(rows) // 2 :])]
 
-        def answers(part: Sequence[Row]) -> list[Row]:
-            try:
-                if redactor is None:
-                    return self._tagged(part)
-                pairs = rewritten(part, lambda row: list(cells_in(row)), redactor.rewrite)
-                return [with_texts(row, iter(texts), keeps_types=True) for row, texts in pairs]
-            except (NercrfError, TypeError) as error:
-                if not self._errors:
-                    raise
-                if len(part) > 1:
-                    return [*answers(part[: len(part) // 2]), *answers(part[len(part) // 2 :])]
-                kept = {
-                    name: value for name, value in part[0].items() if redactor and redactor.is_kept(Cell("", (name,)))
-                }
-                return [kept | {self._errors: first_line(error)}]
+    def _tagged(self, batch: Any, names: Sequence[str]) -> tuple[list[Row], Columns]:
+        if self._column not in names:
+            raise NercrfError(f"the batch has no column {self._column!r}. {suggestion(self._column, map(str, names))}")
+        # What is wrong with the model or the options is no row's fault, so it is raised before the rows are read.
+        (tagger := self.tagger).predict([], min_score=self._min_score)
+        usual = {"from_pattern": False} if self._has_patterns else {}
 
-        return answers(rows)
+        def answer(rows: list[Row]) -> list[Row]:
+            texts = [row["text"] for row in rows]
+            return [
+                {self._output: None if text is None else [usual | span.to_dict() for span in document.entities]}
+                for text, document in zip(texts, tagger.stream(texts, min_score=self._min_score), strict=True)
+            ]
 
-    def _changed(self, batch: Any, names: Sequence[str]) -> dict[str, list[Any]]:
-        is_tagging = self._redacting is None
-        added = [*[self._output] * is_tagging, *filter(None, [self._errors])]
-        if is_tagging and self._column not in names:
-            raise NercrfError(f"the batch has no column {self._column!r}. {suggestion(self._column, names)}")
-        if taken := set(added) & set(names):
-            raise NercrfError(f"the batch already has a column {min(taken)!r}. Choose another `output` or `errors`.")
-        read = [self._column] if is_tagging else names
-        rows = [dict(zip(read, row, strict=True)) for row in zip(*(_values(batch[name]) for name in read), strict=True)]
-        results = self._results(rows)
-        return {name: [row.get(name) for row in results] for name in (*(() if is_tagging else names), *added)}
+        results = self._answers(answer, [{"text": text} for text in _values(batch[self._column])])
+        return results, {self._output: [row.get(self._output) for row in results]}
+
+    def _redacted(self, batch: Any, names: Sequence[str], *, is_arrow: bool) -> tuple[list[Row], Columns]:
+        """A column in which nothing changes is left out, unless it may hold values that no row shows."""
+        from nercrf.privacy.redactor import Redactor  # Only those who redact wait for its recognizers.
+
+        redactor = Redactor(self.tagger, **self._redacting or {})
+        given = {name: _values(batch[name]) for name in names if not redactor.is_kept(Cell("", (str(name),)))}
+        kinds = {name: str(getattr(batch[name], "type" if is_arrow else "dtype", "")) for name in given}
+        if binary := [name for name in given if kinds[name].partition("[")[0].endswith(("binary", "binary_view"))]:
+            raise NercrfError(f"the column {binary[0]!r} holds bytes, which cannot be read. Keep it, or remove it.")
+
+        def cells_of(row: Row) -> list[Cell]:
+            return [cell for name, value in row.items() for cell in cells_in(value, (str(name),))]
+
+        def answer(rows: list[Row]) -> list[Row]:
+            changed = (
+                with_texts(list(row.values()), iter(texts), keeps_types=True, keeps_names=is_arrow)
+                for row, texts in rewritten(rows, cells_of, redactor.rewrite)
+            )
+            return [dict(zip(given, values, strict=True)) for values in changed]
+
+        size = len(batch[names[0]]) if names else 0
+        results = self._answers(answer, [{name: given[name][row] for name in given} for row in range(size)])
+        columns = {name: [row.get(name) for row in results] for name in given}
+        coded = {name for name in given if "dictionary" in kinds[name] or kinds[name] == "category"}
+        return results, {name: values for name, values in columns.items() if values != given[name] or name in coded}
+
+    def _changed(self, batch: Any, names: Sequence[str], *, is_arrow: bool = False) -> Columns:
+        added = [*[self._output] * (self._redacting is None), *filter(None, [self._errors])]
+        if twice := [name for name, count in Counter([*names, *added]).items() if count > 1]:
+            remedy = "Choose another `output` or `errors`." if twice[0] in added else "Rename one of the two."
+            raise NercrfError(f"the batch already has a column {twice[0]!r}. {remedy}")
+        results, columns = (
+            self._tagged(batch, names) if self._redacting is None else self._redacted(batch, names, is_arrow=is_arrow)
+        )
+        return columns | ({self._errors: [row.get(self._errors) for row in results]} if self._errors else {})
+
+    def _frame(self, batch: Any) -> Any:
+        import pandas
+
+        if not isinstance(batch, pandas.DataFrame):
+            raise TypeError(f"expected Arrow, a DataFrame or a mapping of columns, got {type(batch).__name__}")
+        if self._redacting is not None and len(batch) and batch.index.inferred_type != "integer":
+            raise NercrfError("the index would not be redacted. Call reset_index() first.")
+        result, added = batch.copy(deep=False), self._added_types()
+        for name, values in self._changed(batch, list(batch.columns)).items():
+            kind = pandas.ArrowDtype(added[name]) if name in added else batch[name].dtype
+            if kind.kind in "iub":  # With room for a null.
+                kind = batch[name].convert_dtypes().dtype
+            result[name] = pandas.Series(values, batch.index, "category" if kind.name == "category" else kind)
+        return result
 
     def __call__(self, batch: Any) -> Any:
         if isinstance(batch, Mapping):
             return {**batch, **self._changed(batch, list(batch))}
         import pyarrow
 
-        if isinstance(batch, pyarrow.Table | pyarrow.RecordBatch):
-            changed, schema = self._changed(batch, batch.schema.names), self.schema(batch.schema)
-            arrays = [changed[name] if name in changed else batch[name] for name in schema.names]
-            return type(batch).from_arrays(arrays, schema=schema)
-        import pandas
-
-        if not isinstance(batch, pandas.DataFrame):
-            raise TypeError(f"expected Arrow, a DataFrame or a mapping of columns, got {type(batch).__name__}")
-        result, added = batch.copy(deep=False), self._added_types()
-        for name, values in self._changed(batch, list(batch.columns)).items():
-            if name in added or values != _values(batch[name]):
-                result[name] = pandas.Series(
-                    values, batch.index, pandas.ArrowDtype(added[name]) if name in added else None
-                )
-        return result
+        if not isinstance(batch, pyarrow.Table | pyarrow.RecordBatch):
+            return self._frame(batch)
+        changed, schema = self._changed(batch, batch.schema.names, is_arrow=True), self.schema(batch.schema)
+        arrays = [changed[name] if name in changed else batch[name] for name in schema.names]
+        return type(batch).from_arrays(arrays, schema=schema)

@@ -17,6 +17,7 @@ from transformers.models.auto.modeling_auto import (
 )
 from transformers.utils import logging
 
+import nercrf.model.config  # noqa: F401  It tells AutoConfig of our checkpoints.
 from nercrf.core.errors import NercrfError, first_line, notices
 from nercrf.text.pieces import FOREIGN_TOKENIZER, vocabulary_digest
 

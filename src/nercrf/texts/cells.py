@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, tee
 from numbers import Number
 from typing import Any, NamedTuple, TypeVar
@@ -60,16 +61,17 @@ def cells_in(value: object, column: tuple[str, ...] = ()) -> Iterator[Cell]:
         yield Cell(str(value), column, is_number=isinstance(value, Number))
 
 
-def with_texts(value: Any, texts: Iterator[str], *, keeps_types: bool = False) -> Any:
-    """With `keeps_types`, the names of fields stay, and a number or a date that changes becomes `None`."""
+def with_texts(value: Any, texts: Iterator[str], *, keeps_types: bool = False, keeps_names: bool = False) -> Any:
+    """With `keeps_types`, a number or a date that changes becomes `None`. With `keeps_names`, fields keep theirs."""
+    replaced = partial(with_texts, texts=texts, keeps_types=keeps_types, keeps_names=keeps_names)
     if isinstance(value, dict):
         renamed = {}
         for key, inner in value.items():
             name = key if is_field_name(str(key)) else next(texts)
-            renamed[key if keeps_types else name] = with_texts(inner, texts, keeps_types=keeps_types)
+            renamed[key if keeps_names else name] = replaced(inner)
         return renamed
     if isinstance(value, list | tuple):
-        return type(value)(with_texts(inner, texts, keeps_types=keeps_types) for inner in value)
+        return type(value)(map(replaced, value))
     if isinstance(value, bool | None) or (text := next(texts)) == str(value):
         return value
     return None if keeps_types and not isinstance(value, str) else text

@@ -35,7 +35,8 @@ def rewrite_parquet(source: Source, output: Path, rewrite: Rewrite) -> None:
     rows = rewritten((record for _, record in arrow_records(source)), lambda record: list(cells_in(record)), rewrite)
     open_writer = pyarrow.ipc.new_stream if source.suffix == ".arrow" else pyarrow.parquet.ParquetWriter
     with atomic_path(output) as staged, open_writer(str(staged), schema) as writer:
-        while batch := [with_texts(record, iter(texts), keeps_types=True) for record, texts in islice(rows, 10_000)]:
+        records = (with_texts(record, iter(texts), keeps_types=True, keeps_names=True) for record, texts in rows)
+        while batch := list(islice(records, 10_000)):
             arrays = [[record[name] for record in batch] for name in stated.names]
             writer.write_table(pyarrow.Table.from_arrays(arrays, schema=schema))
 

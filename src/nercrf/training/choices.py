@@ -79,11 +79,8 @@ def adapted(recipe: Recipe, documents: Sequence[Document], *, has_validation: bo
     cost, is_small = _cost(backbone), pieces < _SMALL_CORPUS_PIECES
     budget = min(_CPU_PIECES * (_GPU_FACTOR if on_gpu else 1) / cost, _MOST_PASSES * max(pieces, 1000))
     learns_text = recipe.data.unlabelled or recipe.distil.teacher
-    has_rounds = (
-        (learns_text or (is_small and not has_validation))
-        and is_open("training.max_steps")
-        and not recipe.data.patterns
-    )
+    has_labels_to_add = is_small and not has_validation and is_open("training.max_steps")
+    has_rounds = (learns_text or has_labels_to_add) and not recipe.data.patterns
     second_round = recipe.training.second_round if not is_open("training.second_round") else 1.5 * bool(has_rounds)
     batch_pieces = recipe.training.batch_pieces if not is_open("training.batch_pieces") else 192 if is_small else 384
     copies = (

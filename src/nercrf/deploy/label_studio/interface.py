@@ -57,16 +57,24 @@ def read_interface(xml: str) -> Interface:
         raise NercrfError(f"the labelling configuration is not plain XML, without a DOCTYPE. {_NEEDED}") from None
     texts = {tag.get("name"): tag for tag in root.iter("Text") if tag.get("value", "").startswith("$")}
     controls = [tag for tag in root.iter("Labels") if tag.get("toName") in texts and tag.get("name")]
-    labels: dict[str, tuple[str, str]] = {}
-    for control, label in ((tag, label) for tag in controls for label in tag.iter("Label")):
-        value = label.get("alias") or label.get("value")
-        for name in (
-            filter(None, (value, label.get("value"), *label.get("predicted_values", "").split(","))) if value else ()
-        ):
-            labels.setdefault(name.strip().casefold(), (control.get("name"), value))
+    offered = [
+        (label, (control.get("name"), value))
+        for control in controls
+        for label in control.iter("Label")
+        if (value := label.get("alias") or label.get("value"))
+    ]
+    # A label's own name outranks another's predicted_values, since a trained model uses the first.
+    named = [
+        *((name, target) for label, target in offered for name in label.get("predicted_values", "").split(",")),
+        *((label.get("value", ""), target) for label, target in offered),
+        *((target[1], target) for _, target in offered),
+    ]
+    labels = {name.strip().casefold(): target for name, target in named if name.strip()}
     if not labels:
         raise NercrfError(f"the labelling configuration marks no spans in a text. {_NEEDED}")
     text, *others = {texts[control.get("toName")] for control in controls}
-    if others or text.get("valueType") == "url":
-        raise NercrfError(f"the labelling configuration must mark one text, which the task itself holds. {_NEEDED}")
+    if others or text.get("valueType") == "url" or "$" in text.get("value")[1:]:
+        raise NercrfError(
+            f"the labelling configuration must mark one text, which one field of the task holds. {_NEEDED}"
+        )
     return Interface(text.get("name"), text.get("value")[1:], labels)

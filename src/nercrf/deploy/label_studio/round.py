@@ -25,8 +25,8 @@ from nercrf.tagging.tagger import Tagger
 from nercrf.training.run import train
 
 _ONE_HELD_OUT_IN = 5
-# About three minutes on two cores, and two passes over the labels if that is more.
-_FEWEST_STEPS, _BATCH_PIECES, _WORDS_IN_A_BATCH, _SWAPPED_COPIES = 200, 192, 140, 10
+# Under three minutes on two cores, and two passes over the labels if that is more.
+_FEWEST_STEPS, _BATCH_PIECES, _WORDS_IN_A_BATCH, _SWAPPED_COPIES = 150, 192, 140, 10
 
 
 def annotated_documents(tasks: Iterable[dict[str, Any]], interface: Interface) -> tuple[list[Document], list[Document]]:
@@ -42,9 +42,10 @@ def annotated_documents(tasks: Iterable[dict[str, Any]], interface: Interface) -
             for annotation in task.get("annotations") or ()
             if not annotation.get("was_cancelled")
         ]
-        records += [{"id": task["id"], "data": {"text": interface.text_of(task)}, "annotations": annotations}] * bool(
-            annotations
-        )
+        if any(not region["value"].get("labels") for annotation in annotations for region in annotation["result"]):
+            raise NercrfError(f"task {task['id']} has a span with no label. Give it one, or delete it.")
+        if annotations:
+            records.append({"id": task["id"], "data": {"text": interface.text_of(task)}, "annotations": annotations})
     documents = read_corpus(records).documents if records else []
     held = [document for document in documents if document.fields["id"] % _ONE_HELD_OUT_IN == 0]
     return [document for document in documents if document.fields["id"] % _ONE_HELD_OUT_IN], held
