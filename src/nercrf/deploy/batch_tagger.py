@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from nercrf.privacy.redactor import Redacting
 
 _ENTITY_FIELDS = {"start": "int64", "end": "int64", "text": "string", "label": "string", "score": "float64"}
-Row, Columns = dict[str, Any], dict[str, list[Any]]
+Row = dict[str, Any]
+Columns = dict[str, list[Any]]
 
 
 def entity_fields(*, with_patterns: bool) -> dict[str, str]:

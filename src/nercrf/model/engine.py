@@ -77,7 +77,7 @@ class TorchEngine:
     def sees_padding(self) -> bool:
         """Convolutions, as in ConvBERT, read past the mask."""
         mask = np.array([[1] * 4 + [0] * 4])
-        one, other = (self.emissions(Batch(np.where(mask, 5, pad), mask, mask, [], []))[0, :4] for pad in (0, 6))
+        one, other = (self.emissions(Batch(np.where(mask, 5, pad), mask, mask, [], mask > 0))[0, :4] for pad in (0, 6))
         return not np.allclose(one, other, rtol=0, atol=1e-6)
 
     @property

@@ -104,7 +104,7 @@ class PieceEncoder:
         spaced = [self._space + word for word in encodable]
         encoding = self._tokenizer.encode(spaced, is_pretokenized=True, add_special_tokens=False)
         for word, piece in zip(encoding.word_ids, encoding.ids, strict=True):
-            ids[word].append(piece)
+            ids[word or 0].append(piece)
         return zip(words, map(self._codes, encodable, ids), strict=True)
 
     def encode(self, words: Sequence[str]) -> Pieces:
