@@ -2,8 +2,7 @@
 
 from typing import Any, ClassVar
 
-from transformers import AutoConfig, PreTrainedConfig
-from transformers.configuration_utils import SubConfigSpec
+from transformers import CONFIG_MAPPING, AutoConfig, PreTrainedConfig
 
 from nercrf.core.errors import NercrfError
 from nercrf.core.nesting import stored_tag_set
@@ -27,9 +26,7 @@ class CrfConfig(PreTrainedConfig):
 
     model_type: ClassVar[str] = "nercrf"
     has_no_defaults_at_init: ClassVar[bool] = True
-    sub_configs_defaults: ClassVar[dict[str, Any]] = {
-        "backbone_config": SubConfigSpec(config_class=AutoConfig, model_type="bert")
-    }
+    sub_configs: ClassVar[dict[str, Any]] = {"backbone_config": AutoConfig}
 
     backbone_config: Any = None
     format_version: int = 1
@@ -38,6 +35,11 @@ class CrfConfig(PreTrainedConfig):
     head_dropout: float = 0.1
     tagging: dict[str, Any] | None = None
     vocabulary: str | None = None
+
+    def __post_init__(self, **options: Any) -> None:
+        if isinstance(self.backbone_config, dict):
+            self.backbone_config = CONFIG_MAPPING[self.backbone_config["model_type"]](**self.backbone_config)
+        super().__post_init__(**options)
 
     @property
     def settings(self) -> TaggingSettings:
