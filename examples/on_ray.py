@@ -8,11 +8,11 @@ from nercrf import BatchTagger
 
 
 def tag_folder(tagger, source, output):
-    rows = ray.data.read_parquet(str(source))
+    # Ray sizes blocks by their bytes, and a few megabytes of text keep a core busy for minutes.
+    rows = ray.data.read_parquet(str(source)).repartition(target_num_rows_per_block=250)
     # Each task gets one core. For a GPU, add num_gpus=1.
-    rows.map_batches(lambda batch: tagger(batch), batch_format="pyarrow", batch_size=1000, num_cpus=1).write_parquet(
-        str(output), mode=ray.data.SaveMode.ERROR
-    )
+    tagged = rows.map_batches(lambda batch: tagger(batch), batch_format="pyarrow", batch_size=None, num_cpus=1)
+    tagged.write_parquet(str(output), min_rows_per_file=100_000, mode=ray.data.SaveMode.ERROR)
 
 
 if __name__ == "__main__":

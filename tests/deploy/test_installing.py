@@ -34,7 +34,7 @@ def test_the_wheel_holds_the_recipes_the_demo_and_the_pages(wheel, tmp_path, pyt
 
 def test_the_light_requirements_have_the_projects_bounds(python):
     assert python(ROOT / "scripts/light-requirements") == (ROOT / "requirements/light.txt").read_text()
-    assert "tokenizers==0.23.3\n" in python(ROOT / "scripts/light-requirements", "--lowest")
+    assert "tokenizers==0.23.1\n" in python(ROOT / "scripts/light-requirements", "--lowest")
 
 
 def test_the_dockerfiles_commands_serve_an_export_without_torch(exported, trained, tmp_path):

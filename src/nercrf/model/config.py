@@ -39,7 +39,7 @@ class CrfConfig(PreTrainedConfig):
     def __post_init__(self, **options: Any) -> None:
         if isinstance(self.backbone_config, dict):
             self.backbone_config = CONFIG_MAPPING[self.backbone_config["model_type"]](**self.backbone_config)
-        super().__post_init__(**options)
+        super().__post_init__(**options)  # type: ignore[no-untyped-call]
 
     @property
     def settings(self) -> TaggingSettings:

@@ -1,5 +1,6 @@
 """Building what a run needs from its recipe: the accelerator, the model and the loop."""
 
+import warnings
 from dataclasses import asdict
 
 import torch
@@ -94,7 +95,8 @@ def fit_to_device(
     if device.type == "cpu" and precision == "bf16":
         huggingface.use_plain_attention(model.backbone)
     if training.gradient_checkpointing:
-        model.backbone.activation_checkpointing_enable({"use_reentrant": False})
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # All of transformers 5 has this name.
+            model.backbone.gradient_checkpointing_enable({"use_reentrant": False})
     if not training.compile:
         use_cpu_dropout(model)
         return
