@@ -139,3 +139,8 @@ def atomic_folder(folder: Path) -> Iterator[Path]:
             staged.replace(folder.resolve())
         finally:
             shutil.rmtree(staged, ignore_errors=True)
+
+
+def anchored(name: str | os.PathLike[str]) -> str:
+    """A file's absolute path, for a process that may start in another folder. Any other name stays as it is."""
+    return str(Path(name).resolve()) if Path(name).exists() else os.fspath(name)

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import zlib
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
@@ -12,8 +11,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from nercrf.core.errors import NercrfError, first_line, suggestion
+from nercrf.core.files import anchored
 from nercrf.core.settings import Running
-from nercrf.corpus.patterns import as_paths
+from nercrf.corpus.patterns import as_paths, read_patterns
 from nercrf.tagging.engine import fingerprint, is_export
 from nercrf.tagging.inputs import is_missing
 from nercrf.tagging.tagger import Tagger
@@ -29,13 +29,10 @@ Row = dict[str, Any]
 Columns = dict[str, list[Any]]
 
 
-def entity_fields(*, with_patterns: bool) -> dict[str, str]:
-    return _ENTITY_FIELDS | ({"from_pattern": "bool"} if with_patterns else {})
-
-
-def _absolute(path: str | os.PathLike[str]) -> str:
-    """A worker may start in another folder."""
-    return str(Path(path).resolve()) if Path(path).exists() else os.fspath(path)
+def entity_fields(model: object, patterns: Sequence[str] = ()) -> dict[str, str]:
+    """The name and type of each. A tagger with patterns has one more."""
+    has_patterns = patterns or (isinstance(model, Tagger) and model.patterns)
+    return _ENTITY_FIELDS | ({"from_pattern": "bool"} if has_patterns else {})
 
 
 @lru_cache(maxsize=2)
@@ -88,17 +85,16 @@ class BatchTagger:
     ) -> None:
         if isinstance(model, Tagger) and running:
             raise NercrfError(f"this tagger is already loaded. Pass {', '.join(running)} to Tagger.load.")
-        self._model = model if isinstance(model, Tagger) else _absolute(model)
-        patterns = tuple(map(_absolute, as_paths(running.get("patterns"))))
+        self._model = model if isinstance(model, Tagger) else anchored(model)
+        patterns = tuple(map(anchored, as_paths(running.get("patterns"))))
         is_local = not isinstance(model, Tagger) and Path(model).exists()
-        self._revision = (
-            fingerprint(str(self._model)) if is_local else "",
-            *(zlib.crc32(Path(file).read_bytes()) for file in patterns if Path(file).is_file()),
-        )
+        local_patterns = read_patterns([file for file in patterns if Path(file).is_file()])
+        self._revision = (fingerprint(str(self._model)) if is_local else "", local_patterns.fingerprint)
         self._running = tuple({**running, "patterns": patterns}.items())
-        self._has_patterns = bool(patterns or (isinstance(model, Tagger) and model.patterns))
+        self._fields = entity_fields(model, patterns)
         self._column, self._output, self._errors, self._min_score = column, output, errors, min_score
         self._redacting: Redacting | None = None if redact is False else {} if redact is True else redact
+        self._added = [*([output] if redact is False else []), *([errors] if errors else [])]
         if min_score and self._redacting is not None:
             self._redacting = {"min_score": min_score, **self._redacting}
 
@@ -110,10 +106,8 @@ class BatchTagger:
     def _added_types(self) -> dict[str, "pyarrow.DataType"]:
         import pyarrow
 
-        fields = entity_fields(with_patterns=self._has_patterns).items()
-        entity = pyarrow.struct([(name, pyarrow.type_for_alias(kind)) for name, kind in fields])
-        added = {self._output: pyarrow.list_(entity)} if self._redacting is None else {}
-        return added | ({self._errors: pyarrow.string()} if self._errors else {})
+        entity = pyarrow.struct([(name, pyarrow.type_for_alias(kind)) for name, kind in self._fields.items()])
+        return {name: pyarrow.string() if name == self._errors else pyarrow.list_(entity) for name in self._added}
 
     def schema(self, given: "pyarrow.Schema") -> "pyarrow.Schema":
         """That of the result. It loads no model."""
@@ -140,7 +134,7 @@ class BatchTagger:
             raise NercrfError(f"the batch has no column {self._column!r}. {suggestion(self._column, map(str, names))}")
         # What is wrong with the model or the options is no row's fault, so it is raised before the rows are read.
         (tagger := self.tagger).predict([], min_score=self._min_score)
-        usual = {"from_pattern": False} if self._has_patterns else {}
+        usual = {"from_pattern": False} if "from_pattern" in self._fields else {}
 
         def answer(rows: list[Row]) -> list[Row]:
             texts = [row["text"] for row in rows]
@@ -179,9 +173,8 @@ class BatchTagger:
         return results, {name: values for name, values in columns.items() if values != given[name] or name in coded}
 
     def _changed(self, batch: Any, names: Sequence[str], *, is_arrow: bool = False) -> Columns:
-        added = [*[self._output] * (self._redacting is None), *filter(None, [self._errors])]
-        if twice := [name for name, count in Counter([*names, *added]).items() if count > 1]:
-            remedy = "Choose another `output` or `errors`." if twice[0] in added else "Rename one of the two."
+        if twice := [name for name, count in Counter([*names, *self._added]).items() if count > 1]:
+            remedy = "Choose another `output` or `errors`." if twice[0] in self._added else "Rename one of the two."
             raise NercrfError(f"the batch already has a column {twice[0]!r}. {remedy}")
         results, columns = (
             self._tagged(batch, names) if self._redacting is None else self._redacted(batch, names, is_arrow=is_arrow)

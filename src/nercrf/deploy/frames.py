@@ -10,10 +10,6 @@ from nercrf.tagging.inputs import as_documents
 from nercrf.tagging.tagger import Tagger
 
 
-def _fields(tagger: Tagger | None) -> dict[str, str]:
-    return entity_fields(with_patterns=bool(tagger and tagger.patterns))
-
-
 def entity_lists(tagger: Tagger, texts: Iterable[str], min_score: float = 0.0) -> list[list[dict[str, object]]]:
     """For each text, its entities as `predict` writes them."""
     batch = {"text": list(as_documents(texts))}
@@ -25,7 +21,7 @@ def entity_features(dataset: datasets.Dataset, tagger: Tagger | None = None) -> 
 
     Pass a tagger that has patterns, since its entities have one more field.
     """
-    entity = {name: datasets.Value(kind) for name, kind in _fields(tagger).items()}
+    entity = {name: datasets.Value(kind) for name, kind in entity_fields(tagger).items()}
     return datasets.Features({**dataset.features, "entities": datasets.List(entity)})
 
 
@@ -33,6 +29,6 @@ def entity_frame(tagger: Tagger, texts: Iterable[str], min_score: float = 0.0) -
     """A row for each entity, under the index of its text, so that `frame.join` adds the other columns."""
     lists = entity_lists(tagger, texts, min_score)
     index = texts.index if isinstance(texts, pandas.Series) else pandas.RangeIndex(len(lists))
-    rows = [entity for entities in lists for entity in entities]
-    frame = pandas.DataFrame(rows, index.repeat(list(map(len, lists))), list(_fields(tagger))).astype(_fields(tagger))
+    rows, fields = [entity for entities in lists for entity in entities], entity_fields(tagger)
+    frame = pandas.DataFrame(rows, index.repeat(list(map(len, lists))), list(fields)).astype(fields)
     return frame.rename(columns={"text": "entity"})

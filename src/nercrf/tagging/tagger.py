@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Unpack, overload
 
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
+from nercrf.core.files import anchored
 from nercrf.core.memory import collection_paused
 from nercrf.core.nesting import NESTED, stored_tag_set
 from nercrf.core.settings import PatternFiles, SettingOverrides
@@ -84,8 +85,7 @@ class Tagger:
         """
         model, matcher = os.fspath(model), read_patterns(patterns) if patterns else None
         tagger = cls(load_engine(model, device, precision), patterns=matcher, **settings)
-        location = Path(model).resolve() if Path(model).exists() else model
-        files = [Path(file).resolve() if Path(file).exists() else file for file in as_paths(patterns)]
+        location, files = anchored(model), list(map(anchored, as_paths(patterns)))
         tagger._reload = partial(cls.load, location, device=device, precision=precision, patterns=files, **settings)
         tagger.fingerprint = fingerprint(model) + (f" with the patterns {matcher.fingerprint}" if matcher else "")
         return tagger
