@@ -73,3 +73,10 @@ def test_checkpointing_draws_the_same_sample(tiny_recipe, tmp_path):
         for is_sampled in (False, True)
     )
     assert_close(weights(checkpointed), weights(plain), atol=0, rtol=0)
+
+
+def test_a_backbone_may_change_the_output_in_place(case):
+    _, sampled, inputs, _ = case
+    sampled.variance = 1e-9
+    sampled(inputs).div_(2).sum().backward()
+    assert_close(sampled.bias.grad, torch.full_like(sampled.bias, inputs[..., 0].numel() / 2))

@@ -35,9 +35,8 @@ class _SampledLinear(torch.autograd.Function):
         return nn.functional.linear(inputs, weight, bias)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, rows: Tensor) -> tuple[Tensor | None, ...]:
         inputs, weight = ctx.saved_tensors
-        rows = gradient.reshape(-1, gradient.shape[-1])
         chances = keep_probabilities(torch.linalg.vector_norm(rows, dim=1).float(), ctx.variance)
         is_drawn = torch.rand_like(chances) < chances
         size = math.ceil(int(is_drawn.sum()) / _SAMPLE_MULTIPLE) * _SAMPLE_MULTIPLE
@@ -47,9 +46,9 @@ class _SampledLinear(torch.autograd.Function):
         for_inputs = for_weight = for_bias = None
         if ctx.needs_input_grad[0]:
             for_inputs = rows.new_zeros(len(rows), inputs.shape[-1])
-            for_inputs = for_inputs.index_copy_(0, kept, sample @ weight.to(rows.dtype)).view(inputs.shape)
+            for_inputs = for_inputs.index_copy_(0, kept, sample @ weight.to(rows.dtype))
         if ctx.needs_input_grad[1]:
-            for_weight = sample.T @ inputs.reshape(len(rows), -1).index_select(0, kept).to(rows.dtype)
+            for_weight = sample.T @ inputs.index_select(0, kept).to(rows.dtype)
         if ctx.needs_input_grad[2]:
             for_bias = sample.sum(0)
         return for_inputs, for_weight, for_bias, None
@@ -61,8 +60,10 @@ class SampledLinear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if not self.training:
             return super().forward(input)
-        output: Tensor = _SampledLinear.apply(input, self.weight, self.bias, self.variance)  # type: ignore[no-untyped-call]
-        return output
+        # Reshaped out here, since a view made inside a `Function` may not be changed in place, as some backbones do.
+        rows = input.reshape(-1, self.in_features)
+        output: Tensor = _SampledLinear.apply(rows, self.weight, self.bias, self.variance)  # type: ignore[no-untyped-call]
+        return output.view(*input.shape[:-1], self.out_features)
 
 
 def use_sampled_backward(model: nn.Module, variance: float) -> None:
