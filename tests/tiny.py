@@ -70,6 +70,8 @@ def save_backbone(folder, family, model_class=AutoModel, **options):
     sizes |= {"hidden_dim": 64} if family == "distilbert" else {"intermediate_size": 64}
     if family == "modernbert":
         sizes |= {"cls_token_id": 0, "sep_token_id": 2, "local_attention": 16}
+    elif family == "longformer":
+        sizes |= {"attention_window": 4}
     elif family == "convbert":
         sizes |= {"embedding_size": 32, "initializer_range": 0.2}
     elif family not in FAMILIES:

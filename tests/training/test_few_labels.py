@@ -1,6 +1,7 @@
 """What `default` chooses, its two rounds, and the estimate that it gives."""
 
 import json
+import re
 import signal
 
 import pytest
@@ -46,7 +47,8 @@ def chosen(monkeypatch):
 @pytest.mark.parametrize(
     ("template", "count", "device", "backbone"),
     [
-        (ENGLISH, 100, "cpu", "FacebookAI/roberta-base"),
+        (ENGLISH, 100, "cpu", "FacebookAI/roberta-large"),
+        (ENGLISH, 5000, "cpu", "FacebookAI/roberta-base"),
         (ENGLISH, 9000, "cpu", "distilbert/distilroberta-base"),
         (ENGLISH, 100, "cuda", "FacebookAI/roberta-large"),
         (GERMAN, 100, "cpu", "FacebookAI/xlm-roberta-base"),
@@ -60,6 +62,47 @@ def test_the_backbone_suits_the_language_the_size_and_the_device(chosen, notices
         True,
         device == "cpu",
     )
+
+
+@pytest.mark.parametrize(
+    ("keys", "size", "layers", "frozen"),
+    [
+        ({}, "large", 18, 6),
+        ({"model__layers": 12}, "large", 12, 4),
+        ({"model__frozen_layers": 0}, "large", 18, 0),
+        ({"model__backbone": "FacebookAI/roberta-large"}, "large", None, 0),
+        ({"model__freeze_embeddings": False}, "base", None, 0),
+        ({"training__max_steps": 150}, "base", None, 0),
+    ],
+)
+def test_a_cpu_trains_part_of_a_large_backbone(chosen, keys, size, layers, frozen):
+    model = chosen(records(ENGLISH, 100), **keys).model
+    assert (model.backbone, model.layers, model.frozen_layers) == (f"FacebookAI/roberta-{size}", layers, frozen)
+
+
+@pytest.mark.parametrize("keys", [{"training__min_steps": 100}, {"training__accumulation": 4}])
+def test_a_key_that_asks_for_no_more_work_makes_the_run_no_longer(chosen, notices, keys):
+    chosen(records(ENGLISH, 1500))
+    chosen(records(ENGLISH, 1500), **keys)
+    usual, changed = map(int, re.findall(r"will take about (\d+) min", notices.text))
+    assert changed <= 1.3 * usual
+
+
+def test_the_second_round_reads_every_label_and_raw_text_however_short_the_first(
+    tiny_recipe, write, tmp_path, monkeypatch
+):
+    read, take_step = set(), Loop.take_step
+
+    def recorded(loop, step, signals):
+        if loop.plan.reads_all:
+            read.update(window.document for batch in step.batches for window in batch)
+        take_step(loop, step, signals)
+
+    monkeypatch.setattr(Loop, "take_step", recorded)
+    raw = write("".join(f"{ENGLISH.format('Oslo', number)}\n" for number in range(10)), "raw.txt")
+    keys = tiny_recipe | TWO_ROUNDS | {"training.max_steps": 1, "training.batch_pieces": 128}
+    train("default", train=records(ENGLISH, 20), unlabelled=raw, output=tmp_path, overrides=keys)
+    assert len(read) == 30
 
 
 def test_a_key_that_the_user_sets_stands(chosen):
@@ -114,7 +157,7 @@ def test_the_model_labels_raw_text_for_its_second_round(tiny_recipe, write, tmp_
 @pytest.mark.parametrize("stop_at", [3, 36])
 def test_a_run_resumes_in_either_round(tiny_recipe, tmp_path, monkeypatch, stop_at):
     def run(name, **options):
-        overrides = tiny_recipe | TWO_ROUNDS
+        overrides = tiny_recipe | TWO_ROUNDS | {"model.shared_head": True, "model.frozen_layers": 1}
         return train("default", train=records(ENGLISH, 20), output=tmp_path / name, overrides=overrides, **options)
 
     whole, take_step, steps = run("whole"), Loop.take_step, []

@@ -77,7 +77,10 @@ class ModelSection(Section):
     constrained: bool = True
     nested: Auto | bool = False
     case_embedding: Literal["auto"] | bool = "auto"
+    layers: Count | None = None
+    frozen_layers: Annotated[int, Field(ge=0)] = 0
     freeze_embeddings: bool = False
+    shared_head: bool = False
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
     attention_dropout: Annotated[float, Field(ge=0, lt=1)] | None = None
     bidirectional: bool = True

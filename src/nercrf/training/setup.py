@@ -8,13 +8,16 @@ from accelerate import Accelerator
 from accelerate.state import AcceleratorState
 
 from nercrf.core.errors import NercrfError, first_line, notices, suggestion
+from nercrf.core.nesting import NestedTagSet
 from nercrf.core.settings import TaggingSettings
 from nercrf.crf.backends import TRITON_MAX_TAGS
 from nercrf.model import huggingface
 from nercrf.model.huggingface import FastTokenizer
+from nercrf.model.layers import freeze_layers, keep_layers
 from nercrf.model.lora import add_adapters
 from nercrf.model.network import CrfForTokenClassification
 from nercrf.model.precision import choose_device, choose_precision
+from nercrf.model.shared_head import share_rows
 from nercrf.text.pieces import PieceEncoder
 from nercrf.training.labels.lessons import Lessons
 from nercrf.training.loop.cpu_dropout import use_cpu_dropout
@@ -76,8 +79,14 @@ def build_model(recipe: Recipe, lessons: Lessons) -> tuple[CrfForTokenClassifica
         notices.warning("%s has %d positions, so windows.size is lowered to that.", section.backbone, longest)
         model.config.tagging = asdict(settings) | {"window": longest}
     model.backbone.get_input_embeddings().requires_grad_(not section.freeze_embeddings)
+    if section.layers:
+        keep_layers(model.backbone, section.layers)
     if section.lora.rank:
         add_adapters(model.backbone, **section.lora.model_dump())
+    if section.frozen_layers:
+        freeze_layers(model.backbone, section.frozen_layers)
+    if section.shared_head and not isinstance(tag_set, NestedTagSet):  # A nested head always shares its outputs.
+        share_rows(model.classifier, tag_set)
     return model, tokenizer
 
 
@@ -113,7 +122,9 @@ def build_loop(recipe: Recipe, lessons: Lessons, accelerator: Accelerator, preci
     parts, words = lessons.parts(encoder, accelerator)
     if recipe.model.nested and (lost := sum(part().inexpressible for part in parts)):
         notices.warning("%d inner spans nest in a way that the tags lack. The labels around them are learnt.", lost)
-    plan = Plan(parts, recipe, accelerator.num_processes, accelerator.device.type)
+    # A second round's limit is derived from the first's length, and must not cost it any of the text that it adds.
+    reads_all = bool(lessons.earlier and not recipe.distil.teacher)
+    plan = Plan(parts, recipe, accelerator.num_processes, accelerator.device.type, reads_all)
     notices.info(
         "Training %s on %s in %s: %d words, types %s, %d steps.",
         recipe.model.backbone, accelerator.device, precision, words,

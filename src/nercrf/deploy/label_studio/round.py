@@ -25,7 +25,7 @@ from nercrf.tagging.tagger import Tagger
 from nercrf.training.run import train
 
 _ONE_HELD_OUT_IN = 5
-# Under three minutes on two cores, and two passes over the labels if that is more.
+# Under three minutes for a base-sized model on two cores, and two passes over the labels if that is more.
 _FEWEST_STEPS, _BATCH_PIECES, _WORDS_IN_A_BATCH, _SWAPPED_COPIES = 150, 192, 140, 10
 
 

@@ -125,9 +125,7 @@ def load_splits(recipe: Recipe, given: Mapping[str, Data]) -> Splits:
     )
     unlabelled = Unlabelled.checked(raw_files(recipe, has_labels=bool(corpora)), [*train, *validation, *test])
     if recipe.adapt:
-        recipe = adapted(
-            recipe, [*train, *islice(unlabelled, 0 if train else _TEXTS_TO_JUDGE_BY)], has_validation=bool(validation)
-        )
+        recipe = adapted(recipe, train or list(islice(unlabelled, _TEXTS_TO_JUDGE_BY)), validation)
     splits = Splits(recipe, train, with_sampling_of(train, validation, recipe), test, unlabelled)
     splits = _with_patterns(splits) if recipe.data.patterns else splits
     if splits.train and not splits.validation:

@@ -35,6 +35,8 @@ class Plan:
     recipe: Recipe
     processes: int = 1
     device_type: str = "cpu"
+    reads_all: bool = False
+    """Whether the first pass over the data is finished even if that takes more than `training.max_steps`."""
 
     def _windows(self, examples: TrainingSet, generator: random.Random) -> Iterator[Window]:
         """Consecutive sentences fill a row, so context costs no extra compute."""
@@ -77,6 +79,8 @@ class Plan:
     def epoch_ends(self) -> list[int]:
         """The number of steps taken at the end of each epoch."""
         limit, sizes = self.recipe.training.max_steps or math.inf, [0] * self.recipe.training.epochs
+        if self.reads_all:
+            limit = max(limit, sum(len(self._steps(part(), index, 0)) for index, part in enumerate(self.parts)))
         for index, part in enumerate(self.parts):
             examples, total = part(), 0
             for epoch in range(len(sizes)):

@@ -1,0 +1,41 @@
+"""Using part of a backbone: leaving out its top layers, and holding its lowest still."""
+
+from typing import Any
+
+from torch import nn
+
+from nercrf.core.errors import NercrfError
+
+
+def _stack(backbone: Any, key: str) -> nn.ModuleList:
+    depth = backbone.config.num_hidden_layers
+    stacks = [module for module in backbone.modules() if isinstance(module, nn.ModuleList) and len(module) == depth]
+    if len(stacks) != 1:
+        raise NercrfError(f"{key} needs one stack of layers, which a {backbone.config.model_type} backbone lacks.")
+    return stacks[0]
+
+
+def keep_layers(backbone: Any, count: int) -> None:
+    """The lowest stay. The top ones mostly serve the task that the backbone was pretrained on."""
+    config, depth = backbone.config, backbone.config.num_hidden_layers
+    if count < depth:
+        del _stack(backbone, "model.layers")[count:]
+        # Some families list a setting for each layer, such as its kind of attention.
+        listed = {name: value for name, value in vars(config).items() if isinstance(value, list)}
+        config.update({name: value[:count] for name, value in listed.items() if len(value) == depth})
+        config.num_hidden_layers = count
+
+
+def freeze_layers(backbone: Any, count: int) -> None:
+    """The embeddings too, so the backward pass ends above them."""
+    stack = _stack(backbone, "model.frozen_layers")
+    if count >= len(stack):
+        raise NercrfError(
+            f"model.frozen_layers is {count}, which leaves none of the model's {len(stack)} layers to train. "
+            "Lower it, or raise model.layers if that is set."
+        )
+    for part in (getattr(backbone, "embeddings", backbone.get_input_embeddings()), *stack[:count]):
+        part.requires_grad_(False)
+        for module in part.modules():
+            if isinstance(module, nn.Dropout):
+                module.p = 0.0
