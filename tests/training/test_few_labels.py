@@ -174,3 +174,11 @@ def test_a_run_resumes_in_either_round(tiny_recipe, tmp_path, monkeypatch, stop_
     resumed = run("stopped", resume=True)
     torch.testing.assert_close(weights(resumed), weights(whole), atol=0, rtol=0)
     assert len(steps) == 60
+
+
+def test_the_time_counts_copies_only_of_the_text_that_has_names(chosen, notices):
+    named = records(ENGLISH, 4000)
+    for rows in (named, named[:400] + [row | {"label": []} for row in named[400:]]):
+        chosen(rows, distil__swapped_copies=9)
+    dense, sparse = map(int, re.findall(r"will take about (\d+) min", notices.text))
+    assert sparse / dense == pytest.approx(0.19, abs=0.03)

@@ -29,7 +29,7 @@ Row = dict[str, Any]
 Columns = dict[str, list[Any]]
 
 
-def entity_fields(model: object, patterns: Sequence[str] = ()) -> dict[str, str]:
+def entity_fields(model: Tagger | str | os.PathLike[str] | None, patterns: Sequence[str] = ()) -> dict[str, str]:
     """The name and type of each. A tagger with patterns has one more."""
     has_patterns = patterns or (isinstance(model, Tagger) and model.patterns)
     return _ENTITY_FIELDS | ({"from_pattern": "bool"} if has_patterns else {})

@@ -30,6 +30,8 @@ class _Job:
     language: str | None
     on_gpu: bool
     size: float
+    copy_size: float
+    """Of the documents that have entities, since only those are copied with swapped names."""
     validation_size: float
 
     @property
@@ -63,13 +65,13 @@ def _job(recipe: Recipe, train: Sequence[Document], validation: Sequence[Documen
     from nercrf.model.precision import choose_device
 
     language = _other_language(train)
-    size, validation_size = (
-        sum(len(segmented(document).words) for document in documents) * (1.7 if language else 1.35)
+    sizes, validation_sizes = (
+        [len(segmented(document).words) * (1.7 if language else 1.35) for document in documents]
         for documents in (train, validation)
     )
-    return _Job(
-        language, choose_device(recipe.training.device, "training.device").type == "cuda", size, validation_size
-    )
+    copy_size = sum(size for size, document in zip(sizes, train, strict=True) if document.entities)
+    on_gpu = choose_device(recipe.training.device, "training.device").type == "cuda"
+    return _Job(language, on_gpu, sum(sizes), copy_size, sum(validation_sizes))
 
 
 def _backbone(recipe: Recipe, job: _Job) -> tuple[_Keys, str]:
@@ -128,13 +130,18 @@ def _learning(recipe: Recipe, job: _Job, cost: _Cost) -> _Keys:
     return keys
 
 
-def _length(recipe: Recipe, job: _Job, cost: _Cost) -> _Keys:
-    training, is_open = recipe.training, open_keys(recipe)
-    budget = min(_CPU_PIECES * (_GPU_GAIN if job.on_gpu else 1) / cost.training, _MOST_PASSES * max(job.size, 1000))
-    if not job.has_few_labels:
-        least = 1 if job.language or recipe.model.frozen_layers else 2
-        return {"training.epochs": max(least, min(_MOST_EPOCHS, round(budget / job.size)))}
-    budget = max(budget, 2 * job.size)
+def _budget(job: _Job, cost: _Cost) -> float:
+    """The pieces that there is time, and reason, to train on."""
+    return min(_CPU_PIECES * (_GPU_GAIN if job.on_gpu else 1) / cost.training, _MOST_PASSES * max(job.size, 1000))
+
+
+def _length_for_many(recipe: Recipe, job: _Job, budget: float) -> _Keys:
+    least = 1 if job.language or recipe.model.frozen_layers else 2
+    return {"training.epochs": max(least, min(_MOST_EPOCHS, round(budget / job.size)))}
+
+
+def _length_for_few(recipe: Recipe, job: _Job, budget: float) -> _Keys:
+    training, is_open, budget = recipe.training, open_keys(recipe), max(budget, 2 * job.size)
     steps = round(budget / (1 + training.second_round) / training.batch_pieces / training.accumulation)
     if not {"training.min_steps", "training.epochs"} <= is_open:
         passes = round(budget / (1 + training.second_round) / job.size)
@@ -157,7 +164,8 @@ def _minutes(recipe: Recipe, job: _Job, cost: _Cost) -> float:
     from nercrf.model.precision import choose_precision
 
     training = recipe.training
-    a_pass, a_step = job.size * (1 + recipe.distil.swapped_copies), training.batch_pieces * training.accumulation
+    a_pass = job.size + job.copy_size * recipe.distil.swapped_copies
+    a_step = training.batch_pieces * training.accumulation
     trained = min(max(training.min_steps * a_step, training.epochs * a_pass), (training.max_steps or math.inf) * a_step)
     if training.second_round:
         trained += max(training.second_round * trained, a_pass * (2 if recipe.data.unlabelled else 1))
@@ -175,7 +183,7 @@ def _story(recipe: Recipe, job: _Job, cost: _Cost, reason: str) -> str:
     if model.nested:
         lines.append("Entities lie inside others, so the model nests.")
     if copies := recipe.distil.swapped_copies:
-        lines.append(f"The labels are few, so it also learns {copies} copies with swapped names.")
+        lines.append(f"It also learns {copies} copies of the labels with swapped names.")
     if recipe.training.second_round:
         lines.append("A second round adds what the first held out or had no labels for.")
     if not job.on_gpu:
@@ -195,6 +203,7 @@ def adapted(recipe: Recipe, train: Sequence[Document], validation: Sequence[Docu
     recipe = _with_open(recipe, backbone | _rounds(recipe, job))
     cost = _cost(recipe)
     recipe = _with_open(recipe, _learning(recipe, job, cost))
-    recipe = _with_open(recipe, _length(recipe, job, cost) | {"adapt": False})
+    length = _length_for_few if job.has_few_labels else _length_for_many
+    recipe = _with_open(recipe, length(recipe, job, _budget(job, cost)) | {"adapt": False})
     notices.info("%s recipe.yaml will hold every choice.", _story(recipe, job, cost, reason))
     return recipe

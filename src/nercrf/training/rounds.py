@@ -30,9 +30,10 @@ def _second_round(splits: Splits, first: TrainingResult) -> Splits:
     )
     if count < unlabelled.count:
         notices.warning("The model labels the first %d of the %d unlabelled texts.", count, unlabelled.count)
-    keys |= {"training.epochs": 1, "training.max_steps": steps}
+    recipe = load_recipe(recipe, keys | {"training.epochs": 1, "training.max_steps": steps})
+    # That limit comes from the first round's length, and must not cost the second any of the text that it adds.
     return replace(
-        splits, recipe=load_recipe(recipe, keys), unlabelled=replace(unlabelled, count=count), earlier=first.output
+        splits, recipe=recipe, unlabelled=replace(unlabelled, count=count), earlier=first.output, reads_all=True
     )
 
 

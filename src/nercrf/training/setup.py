@@ -122,9 +122,7 @@ def build_loop(recipe: Recipe, lessons: Lessons, accelerator: Accelerator, preci
     parts, words = lessons.parts(encoder, accelerator)
     if recipe.model.nested and (lost := sum(part().inexpressible for part in parts)):
         notices.warning("%d inner spans nest in a way that the tags lack. The labels around them are learnt.", lost)
-    # A second round's limit is derived from the first's length, and must not cost it any of the text that it adds.
-    reads_all = bool(lessons.earlier and not recipe.distil.teacher)
-    plan = Plan(parts, recipe, accelerator.num_processes, accelerator.device.type, reads_all)
+    plan = Plan(parts, recipe, accelerator.num_processes, accelerator.device.type, lessons.reads_all)
     notices.info(
         "Training %s on %s in %s: %d words, types %s, %d steps.",
         recipe.model.backbone, accelerator.device, precision, words,

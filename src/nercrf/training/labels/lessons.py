@@ -119,7 +119,7 @@ class Lessons:
         if recipe.likeness and not self._translation:
             both = self_trained([*documents, *held], recipe, self.word_rule, device)
             documents, held = both[: len(documents)], both[len(documents) :]
-        self.earlier = splits.earlier
+        self.earlier, self.reads_all = splits.earlier, splits.reads_all
         self.documents, self.validation = documents, held or validation
         if self._nested:
             stacks = (stack for document in documents for _, stack in word_stacks(aligned(document, nested=True).spans))

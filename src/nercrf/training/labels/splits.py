@@ -43,6 +43,8 @@ class Splits:
     """Whether the validation data was taken from the training data."""
     earlier: Path | None = None
     """The folder of the first round, if this is the second."""
+    reads_all: bool = False
+    """Whether the first pass over the data is finished even if that takes more than `training.max_steps`."""
 
     @property
     def types(self) -> set[str]:

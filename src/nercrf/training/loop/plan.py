@@ -36,7 +36,7 @@ class Plan:
     processes: int = 1
     device_type: str = "cpu"
     reads_all: bool = False
-    """Whether the first pass over the data is finished even if that takes more than `training.max_steps`."""
+    """As in `Splits`."""
 
     def _windows(self, examples: TrainingSet, generator: random.Random) -> Iterator[Window]:
         """Consecutive sentences fill a row, so context costs no extra compute."""
@@ -79,14 +79,15 @@ class Plan:
     def epoch_ends(self) -> list[int]:
         """The number of steps taken at the end of each epoch."""
         limit, sizes = self.recipe.training.max_steps or math.inf, [0] * self.recipe.training.epochs
-        if self.reads_all:
-            limit = max(limit, sum(len(self._steps(part(), index, 0)) for index, part in enumerate(self.parts)))
+        first_pass = 0
         for index, part in enumerate(self.parts):
             examples, total = part(), 0
             for epoch in range(len(sizes)):
                 if total < limit:
-                    sizes[epoch] += sum(
-                        len(self._steps(examples, index, pass_number)) for pass_number in self._passes(epoch)
-                    )
+                    counts = {number: len(self._steps(examples, index, number)) for number in self._passes(epoch)}
+                    first_pass += counts.get(0, 0)
+                    sizes[epoch] += sum(counts.values())
                     total += sizes[epoch]
+        if self.reads_all:
+            limit = max(limit, first_pass)
         return list(dict.fromkeys(int(min(limit, end)) for end in accumulate(sizes)))
