@@ -48,7 +48,7 @@ def chosen(monkeypatch):
     ("template", "count", "device", "backbone"),
     [
         (ENGLISH, 100, "cpu", "FacebookAI/roberta-large"),
-        (ENGLISH, 5000, "cpu", "FacebookAI/roberta-base"),
+        (ENGLISH, 2500, "cpu", "FacebookAI/roberta-base"),
         (ENGLISH, 9000, "cpu", "distilbert/distilroberta-base"),
         (ENGLISH, 100, "cuda", "FacebookAI/roberta-large"),
         (GERMAN, 100, "cpu", "FacebookAI/xlm-roberta-base"),
@@ -103,6 +103,23 @@ def test_the_second_round_reads_every_label_and_raw_text_however_short_the_first
     keys = tiny_recipe | TWO_ROUNDS | {"training.max_steps": 1, "training.batch_pieces": 128}
     train("default", train=records(ENGLISH, 20), unlabelled=raw, output=tmp_path, overrides=keys)
     assert len(read) == 30
+
+
+@pytest.mark.parametrize(
+    ("template", "named", "keys", "epochs", "copies"),
+    [
+        (ENGLISH, 2400, {}, 2, 0),
+        (ENGLISH, 1600, {}, 1, 3),
+        (ENGLISH, 1600, {"device": "cuda"}, 2, 3),
+        (ENGLISH, 1600, {"training__epochs": 3}, 3, 0),
+        (ENGLISH, 1600, {"distil__swapped_copies": 0}, 2, 0),
+        (GERMAN, 1600, {}, 1, 0),
+    ],
+)
+def test_where_entities_are_sparse_copies_take_the_place_of_every_second_epoch(chosen, template, named, keys, epochs, copies):
+    rows = records(template, 4000)
+    recipe = chosen(rows[:named] + [row | {"label": []} for row in rows[named:]], **keys)
+    assert (recipe.training.epochs, recipe.distil.swapped_copies) == (epochs, copies)
 
 
 def test_a_key_that_the_user_sets_stands(chosen):

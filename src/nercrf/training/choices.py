@@ -16,9 +16,10 @@ _MULTILINGUAL_BASE, _MULTILINGUAL_LARGE = "FacebookAI/xlm-roberta-base", "Facebo
 # What roberta-base trains on in a quarter of an hour on two cores, and in a second on one.
 _CPU_PIECES, _PIECES_A_SECOND = 160_000, 130
 _BF16_GAIN, _GPU_GAIN, _FORWARD_SHARE = 1.6, 60, 0.37
-# The largest corpora, in pieces, that get swapped names and two rounds; roberta-large on a CPU; and roberta-base there.
-_FEW_LABELS, _MOST_FOR_LARGE, _MOST_FOR_BASE = 40_000, 100_000, 200_000
-_MOST_PASSES, _MOST_COPIES, _MOST_EPOCHS, _SECOND_ROUND, _LAYERS_OF_LARGE = 40, 10, 4, 1.5, 18
+# The largest corpora, in pieces, that get two rounds and roberta-large on a CPU; small batches; and roberta-base there.
+_FEW_LABELS, _MOST_FOR_SMALL_BATCHES, _MOST_FOR_BASE = 40_000, 100_000, 200_000
+_MOST_PASSES, _MOST_EPOCHS, _SECOND_ROUND, _LAYERS_OF_LARGE = 40, 4, 1.5, 18
+_MOST_COPIES, _COPIES_OF_SPARSE = 10, 3
 _LANGUAGE_SAMPLES, _SAMPLE_CHARACTERS = 40, 500
 _Keys = dict[str, object]
 
@@ -85,9 +86,7 @@ def _backbone(recipe: Recipe, job: _Job) -> tuple[_Keys, str]:
         return {"model.backbone": _LARGE}, "the text is English, and there is a GPU"
     # A teacher and patterns label raw text, of which there may be any amount. A limit on the steps asks for haste.
     is_costly = recipe.distil.teacher or recipe.data.patterns or not recipe.model.freeze_embeddings
-    # With raw text, a second round reads the labels again, and as much of that.
-    least_read = job.size * (3 if recipe.data.unlabelled else 1)
-    if least_read <= _MOST_FOR_LARGE and not (is_costly or recipe.training.max_steps):
+    if job.has_few_labels and not (is_costly or recipe.training.max_steps):
         frozen = min(recipe.model.layers or _LAYERS_OF_LARGE, _LAYERS_OF_LARGE) // 3
         keys = {"model.backbone": _LARGE, "model.layers": _LAYERS_OF_LARGE, "model.frozen_layers": frozen}
         return keys, "the text is English, and so little that a CPU can afford it"
@@ -119,7 +118,7 @@ def _learning(recipe: Recipe, job: _Job, cost: _Cost) -> _Keys:
     keys: _Keys = {
         "model.shared_head": True,
         "data.holdout": 0.2 if job.has_few_labels and recipe.training.second_round else 0.1,
-        "training.batch_pieces": 192 if job.size <= _MOST_FOR_LARGE else 384,
+        "training.batch_pieces": 192 if job.size <= _MOST_FOR_SMALL_BATCHES else 384,
         "training.gpu_batch_pieces": None if job.has_few_labels else 1024,
         "training.backbone_rate": 5e-5 if cost.training < 1.5 else 4e-5 if recipe.model.frozen_layers else 2e-5,
     }
@@ -137,7 +136,12 @@ def _budget(job: _Job, cost: _Cost) -> float:
 
 def _length_for_many(recipe: Recipe, job: _Job, budget: float) -> _Keys:
     least = 1 if job.language or recipe.model.frozen_layers else 2
-    return {"training.epochs": max(least, min(_MOST_EPOCHS, round(budget / job.size)))}
+    passes = max(least, min(_MOST_EPOCHS, round(budget / job.size)))
+    is_open = {"training.epochs", "training.min_steps", "distil.swapped_copies"} <= open_keys(recipe)
+    if passes > 1 and is_open and 0 < job.copy_size < job.size / 2:
+        # Where most text has no entities, copies of the rest teach more than a second pass over all of it.
+        return {"training.epochs": math.ceil(passes / 2), "distil.swapped_copies": _COPIES_OF_SPARSE}
+    return {"training.epochs": passes}
 
 
 def _length_for_few(recipe: Recipe, job: _Job, budget: float) -> _Keys:
