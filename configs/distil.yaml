@@ -6,7 +6,8 @@ distil:
   weight: 0.7
   swapped_copies: 1
 model:
-  backbone: sentence-transformers/all-MiniLM-L6-v2
+  backbone: intfloat/e5-small-v2
+  layers: 6
   scheme: bioes
   freeze_embeddings: true
   attention_dropout: 0.0

@@ -116,7 +116,9 @@ def test_the_second_round_reads_every_label_and_raw_text_however_short_the_first
         (GERMAN, 1600, {}, 1, 0),
     ],
 )
-def test_where_entities_are_sparse_copies_take_the_place_of_every_second_epoch(chosen, template, named, keys, epochs, copies):
+def test_where_entities_are_sparse_copies_take_the_place_of_every_second_epoch(
+    chosen, template, named, keys, epochs, copies
+):
     rows = records(template, 4000)
     recipe = chosen(rows[:named] + [row | {"label": []} for row in rows[named:]], **keys)
     assert (recipe.training.epochs, recipe.distil.swapped_copies) == (epochs, copies)

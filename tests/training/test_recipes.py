@@ -67,6 +67,12 @@ def test_a_shipped_recipe_trains(name, tiny_recipe, trained, write, tmp_path):
     assert tagger.types == (("SPAN",) if name == "segment-zh" else ("LOC", "MISC", "ORG", "PER"))
 
 
+def test_a_shipped_recipe_cuts_only_its_own_backbone(write):
+    mine, own_recipe = {"model.backbone": "mine"}, write("model: {layers: 4}", "own.yaml")
+    cases = [("distil", {}), ("distil", mine), ("distil", mine | {"model.layers": 3}), (own_recipe, mine)]
+    assert [load_recipe(*case).model.layers for case in cases] == [6, None, 3, 4]
+
+
 def test_the_manual_lists_exactly_the_recipes_keys_with_their_defaults():
     table = (ROOT / "docs/training.md").read_text().partition("## Recipe keys")[2].partition("\n## ")[0]
     stated = {}

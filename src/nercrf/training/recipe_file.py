@@ -135,6 +135,8 @@ def load_recipe(recipe: RecipeSource, overrides: Mapping[str, object] | None = N
     overrides = overrides or {}
     if isinstance(recipe, str | Path):
         settings, source, lines = _read(recipe)
+        if "model.backbone" in overrides and Path(source) in shipped_recipes().values():
+            settings["model"].pop("layers", None)  # That cut was chosen for our backbone, not for theirs.
     else:
         settings = recipe.model_dump(exclude_unset=True) if isinstance(recipe, Recipe) else copy.deepcopy(dict(recipe))
         source, lines = "recipe", {}
