@@ -12,6 +12,7 @@ from tiny import mentions, weights
 from transformers import BertConfig
 
 from nercrf import Tagger, train
+from nercrf.evaluation.calibration import steadied
 from nercrf.training.labels.splits import load_splits
 from nercrf.training.loop.signals import TrainingInterrupted
 from nercrf.training.loop.stepping import Loop
@@ -161,6 +162,11 @@ def test_the_final_model_learns_the_labels_that_were_held_out(tiny_recipe, tmp_p
 def test_a_few_right_answers_leave_a_wide_interval(tiny_recipe, tmp_path):
     result = train("default", train=records(ENGLISH, 25), output=tmp_path, overrides=tiny_recipe | TWO_ROUNDS)
     assert (result.estimated_f1.f1, list(result.estimated_f1.interval)) == (1, [pytest.approx(0.4), 1])
+
+
+@pytest.mark.parametrize(("entities", "expected"), [(0, 1.5), (150, 3.0), (10**6, 6.0)])
+def test_a_temperature_is_trusted_as_far_as_there_were_entities_to_fit_it(entities, expected):
+    assert steadied(6.0, entities) == pytest.approx(expected, abs=0.01)
 
 
 def test_the_model_labels_raw_text_for_its_second_round(tiny_recipe, write, tmp_path):

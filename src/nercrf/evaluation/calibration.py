@@ -17,6 +17,8 @@ from nercrf.evaluation.scores import paired
 _TEMPERATURES = (0.5, 5.0)
 # Fewer right or wrong answers than this say too little about how sure a model should be.
 _FEWEST_OF_EACH = 5
+# What models of few labels need on CrossNER's development sets, and the number of held-out entities that it is worth.
+_USUAL_TEMPERATURE, _WORTH_OF_USUAL = 1.5, 150
 
 
 def _best_temperature(chains: Chains, spans: Spans, outcomes: Mask) -> float | None:
@@ -54,6 +56,12 @@ def fit_temperature(decoder: Decoder, lattices: Sequence[Lattice], training: Seq
         if temperature := _best_temperature(batch.chains, spans[chosen], is_right[chosen]):
             return temperature
     return 1.0
+
+
+def steadied(temperature: float, entities: int) -> float:
+    """One that was fitted on few entities is partly chance, so it is drawn towards the usual one."""
+    trust = entities / (entities + _WORTH_OF_USUAL)
+    return float(temperature**trust * _USUAL_TEMPERATURE ** (1 - trust))
 
 
 def sharpness(lattices: Iterable[Lattice]) -> float:

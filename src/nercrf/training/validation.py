@@ -11,7 +11,7 @@ from nercrf.core.document import Document
 from nercrf.core.errors import notices
 from nercrf.core.files import atomic_files
 from nercrf.decoding.lattices import Lattice
-from nercrf.evaluation.calibration import fit_temperature, sharpness
+from nercrf.evaluation.calibration import fit_temperature, sharpness, steadied
 from nercrf.evaluation.evaluate import decoded_pairs
 from nercrf.evaluation.history import Epoch, History, best_epoch
 from nercrf.evaluation.scores import Figures, estimated_figures
@@ -43,7 +43,7 @@ def _inherited(lessons: Lessons, tagger: Tagger, earlier: Path, device: str) -> 
     sample = next(chunks(lessons.documents))[:_DOCUMENTS_COMPARED]
     growth = sharpness(tagger.lattices(sample)) / sharpness(first.lattices(sample))
     scores = Figures(precision=kept.precision, recall=kept.recall, f1=kept.f1, support=kept.support)
-    return scores, round(first.settings.temperature * growth, 3)
+    return scores, round(steadied(first.settings.temperature, kept.support) * growth, 3)
 
 
 def end_epoch(loop: Loop, lessons: Lessons, folder: Path) -> None:
