@@ -1,6 +1,7 @@
 """What a teacher adds over labels alone: python benchmarks/distillation.py TEACHER FILE TEXT OUTPUT
 
-Of every five documents in FILE, one is for validation, one for the test and three for training. The teacher labels TEXT.
+Of every five documents in FILE, one is for validation, one for the test and three for training.
+The teacher labels TEXT.
 """
 
 import sys
