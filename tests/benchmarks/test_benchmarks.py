@@ -21,7 +21,7 @@ SCRIPTS = {
     "crf_share": (["data"], r"CRF [\d.]+ ms"),
     "default_recipe": (["data/eng.train", "data/eng.testb", "out"], r"(?s)estimated \d.*plain: test F1 \d"),
     "host_share": (["EXPORT", "data/eng.testb"], r"sentences: [\d,]+ words a second"),
-    "distillation": (["MODEL", "DEMO", "out"], r"distilled: validation F1 \d"),
+    "distillation": (["MODEL", "DEMO", "data/eng.testb", "out"], r"distilled: validation F1 \d"),
     "from_patterns": (["data/eng.train", "data/eng.testb", "1", "out", "1"], r"(?s)alone: F1 100.*seed 1: F1 \d"),
     "label_errors": (["MODEL", "data/eng.testb", "data/eng.testa"], r"by loss alone: \d"),
     "new_types": (["MODEL", "data", "data", "out"], r"test: F1 \d"),
