@@ -74,6 +74,8 @@ def save_backbone(folder, family, model_class=AutoModel, **options):
         sizes |= {"attention_window": 4}
     elif family == "convbert":
         sizes |= {"embedding_size": 32, "initializer_range": 0.2}
+    elif family == "deberta-v2":
+        sizes |= {"relative_attention": True, "pos_att_type": ["p2c", "c2p"], "norm_rel_ebd": "layer_norm"}
     elif family not in FAMILIES:
         sizes |= {"num_key_value_heads": 1, "head_dim": 16}
     ids = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2}

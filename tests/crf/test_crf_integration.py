@@ -187,9 +187,11 @@ def test_a_named_backend_never_falls_back():
         CRF(200, backend="triton").decode(torch.zeros(1, 1, 200))
 
 
-def test_triton_kernels_compile_for_a100_and_h100(python):
+def test_every_kernel_launches_through_tritons_launcher_on_a100_and_h100(python):
     pytest.importorskip("triton")
     environment = {key: value for key, value in os.environ.items() if key != "TRITON_INTERPRET"}
-    sizes = json.loads(python(Path(__file__).with_name("compile_triton.py"), env=environment))
-    assert {name.split()[1] for name in sizes} == {"sm_80", "sm_90"}
-    assert min(sizes.values()) > 1000
+    launches = json.loads(python(Path(__file__).with_name("launch_triton.py"), env=environment))
+    kernels, capabilities, programs, binary_sizes = zip(*launches, strict=True)
+    assert kernels == ("forward", "backward", "best_paths") * 6
+    assert (set(capabilities), set(programs)) == ({80, 90}, {3})
+    assert min(binary_sizes) > 1000

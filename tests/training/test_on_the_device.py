@@ -119,19 +119,35 @@ def test_a_missing_gpu_names_the_setting(cli, trained, tmp_path):
     assert "Set --device" in cli("predict", trained, "Ada", "--device", "cuda").err
 
 
-def test_a_batch_that_runs_out_of_memory_is_halved(trained):
+@pytest.mark.parametrize(
+    "failure", [torch.OutOfMemoryError(), RuntimeError("MPS backend out of memory (MPS allocated: 9.01 GB)")]
+)
+def test_a_batch_that_runs_out_of_memory_is_halved(trained, failure):
     tagger, room = Tagger.load(trained, precision="fp32"), 3
     expected = list(map(keys, tagger.predict(TEXTS)))
 
     def limited(_, __, inputs):
         if len(inputs["input_ids"]) > room:
-            raise torch.OutOfMemoryError
+            raise failure
 
     tagger.engine.model.register_forward_pre_hook(limited, with_kwargs=True)
     assert (list(map(keys, tagger.predict(TEXTS))), tagger.engine.batch_pieces < 512) == (expected, True)
     room = 0
     with pytest.raises(NercrfError, match="--window"):
         tagger.predict("Ada")
+
+
+def test_attention_stays_off_cudnn_and_the_users_setting_returns(tiny_recipe, tmp_path, monkeypatch):
+    attention, allowed = torch.nn.functional.scaled_dot_product_attention, set()
+
+    def noting(*arguments, **options):
+        allowed.add(torch.backends.cuda.cudnn_sdp_enabled())
+        return attention(*arguments, **options)
+
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", noting)
+    keys = {"training.max_steps": 1, "training.precision": "fp32", "training.gradient_checkpointing": True}
+    Tagger.load(train("demo", output=tmp_path, overrides=tiny_recipe | keys)).predict("Ada")
+    assert (allowed, torch.backends.cuda.cudnn_sdp_enabled()) == ({False}, True)
 
 
 def test_the_next_group_is_started_before_the_last_is_awaited():

@@ -62,6 +62,7 @@ def test_bf16_can_be_forced_and_keeps_float32_weights(tiny_recipe, tmp_path, not
     [
         (None, "not finite at step"),
         (torch.OutOfMemoryError(), "Lower training.batch_pieces"),
+        (RuntimeError("MPS backend out of memory"), "Lower training.batch_pieces"),
         (OSError(28, "No space left"), "make room"),
     ],
 )

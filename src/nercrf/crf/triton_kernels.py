@@ -10,7 +10,6 @@ import triton.language as tl
 from nercrf.chain import viterbi
 
 NEVER = tl.constexpr(float("-inf"))
-NOT_A_NUMBER = tl.constexpr(float("nan"))
 MASKED = tl.constexpr(viterbi.MASKED)
 NO_PATH = tl.constexpr(viterbi.NO_PATH)
 
@@ -69,7 +68,8 @@ def forward(
                 tag = tl.load(tags + here)
                 valid = (tag >= 0) & (tag < size)
                 tag = tl.where(valid, tag, 0)
-                value -= tl.load(emissions + here * size + tag, valid, NOT_A_NUMBER)
+                # NaN cannot be a global: the launcher refuses one that differs from its value when compiled.
+                value -= tl.load(emissions + here * size + tag, valid, float("nan"))
                 value -= tl.load(start + tag, previous < 0, 0.0)
                 value -= tl.load(transitions + previous * size + tag, previous >= 0, 0.0)
             previous = tag

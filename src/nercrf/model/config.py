@@ -5,12 +5,12 @@ from typing import Any, ClassVar
 from transformers import CONFIG_MAPPING, AutoConfig, PreTrainedConfig
 
 from nercrf.core.errors import NercrfError
-from nercrf.core.nesting import stored_tag_set
+from nercrf.core.nesting import NestedTagSet, stored_tag_set
 from nercrf.core.settings import TaggingSettings
 from nercrf.core.tags import TagSet
 
-FORMAT_VERSION = 2
-"""Only a nested model needs it. A flat one is stored as version 1, which every release reads."""
+FORMAT_VERSION = 3
+"""The newest. A model is stored in the oldest that can hold it, so that more releases read it."""
 
 
 class CrfConfig(PreTrainedConfig):
@@ -19,6 +19,7 @@ class CrfConfig(PreTrainedConfig):
         backbone_config: The configuration of any Hugging Face text model.
         head: `crf`, or `softmax`: the same chain with no transitions and no constraints in the loss.
         case_embedding: Add a learned vector for each word's casing to the input embeddings.
+        head_transform: Pass the backbone's output through the layers that its family's NER models have there.
         head_dropout: Dropout between the backbone and the projection to tags.
         tagging: The fields of `TaggingSettings`.
         vocabulary: A digest of the tokenizer that the model was trained with.
@@ -32,6 +33,7 @@ class CrfConfig(PreTrainedConfig):
     format_version: int = 1
     head: str = "crf"
     case_embedding: bool = False
+    head_transform: bool = False
     head_dropout: float = 0.1
     tagging: dict[str, Any] | None = None
     vocabulary: str | None = None
@@ -48,6 +50,14 @@ class CrfConfig(PreTrainedConfig):
     @property
     def tag_set(self) -> TagSet:
         return stored_tag_set(label_names(self), self.settings.scheme)
+
+    def stamp_format(self) -> None:
+        if self.head_transform:
+            self.format_version = 3
+        elif isinstance(self.tag_set, NestedTagSet):
+            self.format_version = 2
+        else:
+            self.format_version = 1
 
 
 def label_names(config: PreTrainedConfig) -> list[str]:

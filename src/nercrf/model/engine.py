@@ -1,7 +1,7 @@
 """Running a torch model for the tagger."""
 
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +17,7 @@ from nercrf.core.settings import TaggingSettings
 from nercrf.model import cpu_linear, huggingface
 from nercrf.model.config import CrfConfig, label_names
 from nercrf.model.network import CrfForTokenClassification
-from nercrf.model.precision import DTYPES, choose_device, choose_precision
+from nercrf.model.precision import DTYPES, choose_device, choose_precision, is_out_of_memory
 from nercrf.model.transfer import fetching, sent
 from nercrf.text.batches import Batch
 
@@ -70,7 +70,9 @@ class TorchEngine:
         huggingface.require_own_tokenizer(model, tokenizer := huggingface.load_tokenizer(name), name)
         try:
             return cls(model.to(target).eval(), tokenizer, precision)
-        except torch.OutOfMemoryError as error:
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
             raise NercrfError("the model does not fit the device's memory. Pass --device cpu.", str(name)) from error
 
     @cached_property
@@ -90,16 +92,20 @@ class TorchEngine:
     def _autocast(self) -> torch.autocast:
         return torch.autocast(self.model.device.type, DTYPES[self.precision], enabled=self.precision != "fp32")
 
+    @contextmanager
+    def _inference(self) -> Iterator[None]:
+        with torch.inference_mode(), self._autocast(), huggingface.without_cudnn_attention():
+            yield
+
     def _logits(self, batch: Batch) -> Tensor:
         on_onednn = self.model.device.type == "cpu" and self.precision == "fp32" and cpu_linear.is_faster()
-        with (
-            suppress(torch.OutOfMemoryError),
-            torch.inference_mode(),
-            self._autocast(),
-            cpu_linear.OneDnnLinear() if on_onednn else nullcontext(),
-        ):
-            logits: Tensor = self.model(**model_inputs(self.model, batch)).logits
-            return logits.float()
+        try:
+            with self._inference(), cpu_linear.OneDnnLinear() if on_onednn else nullcontext():
+                logits: Tensor = self.model(**model_inputs(self.model, batch)).logits
+                return logits.float()
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
         # Outside the handler, whose traceback would hold the failed attempt's memory.
         if len(batch.input_ids) == 1:
             raise NercrfError(_NO_ROOM)
@@ -109,7 +115,7 @@ class TorchEngine:
     def middle_states(self, batch: Batch) -> NDArray[np.float32]:
         """What the backbone's middle layer makes of each piece. Shape: (rows, length, width)."""
         inputs = {name: array for name, array in model_inputs(self.model, batch).items() if name != "shape_ids"}
-        with torch.inference_mode(), self._autocast():
+        with self._inference():
             states = self.model.base_model(**inputs, output_hidden_states=True).hidden_states
             return fetching(states[len(states) // 2].float())()
 

@@ -25,6 +25,8 @@ FastTokenizer: TypeAlias = Any
 """A tokenizer of transformers that has a `backend_tokenizer`. Their classes share no typed base."""
 _NUMBER = re.compile(r"\d+")
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
+HEAD_TRANSFORM = "head"
+"""Where a ModernBERT NER model keeps the layers between its backbone and its projection."""
 
 
 @contextmanager
@@ -142,6 +144,17 @@ def use_plain_attention(backbone: PreTrainedModel) -> None:
         backbone.set_attn_implementation("eager")
 
 
+@contextmanager
+def without_cudnn_attention() -> Iterator[None]:
+    """cuDNN builds a plan for each new shape, which is slow, and our batches nearly all differ in shape."""
+    was_enabled = torch.backends.cuda.cudnn_sdp_enabled()
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        torch.backends.cuda.enable_cudnn_sdp(was_enabled)
+
+
 def is_decoder(config: PreTrainedConfig) -> bool:
     kind = config.model_type
     return kind in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES and kind not in MODEL_FOR_MASKED_LM_MAPPING_NAMES
@@ -157,6 +170,26 @@ def projection_of(model: PreTrainedModel) -> nn.Linear:
     if not isinstance(projection, nn.Linear):
         raise NercrfError(f"cannot find the tag projection of {type(model).__name__}.")
     return projection
+
+
+def has_head_transform(model: PreTrainedModel) -> bool:
+    """Whether an NER model has layers before its projection that we can keep. Any others get a notice."""
+    kept = (model.base_model, projection_of(model))
+    others = [
+        name for name, part in model.named_children() if part not in kept and any(True for _ in part.parameters())
+    ]
+    if model.config.model_type == "modernbert" and others == [HEAD_TRANSFORM]:
+        return True
+    if others:
+        message = "%s has layers that cannot be kept (%s), so training does not start from its answers."
+        notices.warning(message, model.name_or_path, ", ".join(others))
+    return False
+
+
+def build_head_transform(config: Any) -> nn.Module:
+    from transformers.models.modernbert.modeling_modernbert import ModernBertPredictionHead
+
+    return ModernBertPredictionHead(config)
 
 
 def longest_row(model: PreTrainedModel) -> int:

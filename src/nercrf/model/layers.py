@@ -27,15 +27,18 @@ def keep_layers(backbone: Any, count: int) -> None:
 
 
 def freeze_layers(backbone: Any, count: int) -> None:
-    """The embeddings too, so the backward pass ends above them."""
+    """All but the layers above them, so the backward pass ends there. Families put many things beside the stack."""
     stack = _stack(backbone, "model.frozen_layers")
     if count >= len(stack):
         raise NercrfError(
             f"model.frozen_layers is {count}, which leaves none of the model's {len(stack)} layers to train. "
             "Lower it, or raise model.layers if that is set."
         )
-    for part in (getattr(backbone, "embeddings", backbone.get_input_embeddings()), *stack[:count]):
-        part.requires_grad_(False)
-        for module in part.modules():
-            if isinstance(module, nn.Dropout):
-                module.p = 0.0
+    trained = set(stack[count:].modules())
+    for module in backbone.modules():
+        if module in trained:
+            continue
+        for parameter in module.parameters(recurse=False):
+            parameter.requires_grad_(False)
+        if isinstance(module, nn.Dropout):
+            module.p = 0.0

@@ -57,7 +57,8 @@ class CrfForTokenClassification(PreTrainedModel):
         tag_set = config.tag_set
         self._features = tag_set.features if isinstance(tag_set, NestedTagSet) else None
         outputs = len(tag_set) if self._features is None else self._features.shape[1]
-        config.format_version = 1 if self._features is None else FORMAT_VERSION
+        config.stamp_format()
+        self.transform = huggingface.build_head_transform(config.backbone_config) if config.head_transform else None
         self.classifier = nn.Linear(config.backbone_config.hidden_size, outputs)
         self.crf = CRF(len(tag_set))
         self._configure_crf()
@@ -83,15 +84,23 @@ class CrfForTokenClassification(PreTrainedModel):
             init.normal_(module.weight, std=0.02)
             init.zeros_(module.bias)
 
+    def drop_transform(self) -> None:
+        self.transform = None
+        self.config.head_transform = False
+        self.config.stamp_format()
+
     @classmethod
     def from_backbone(cls, name: str | Path, labels: Sequence[str], **options: Any) -> "CrfForTokenClassification":
         """Start a model for `labels` from a bare backbone, an NER model or one of ours.
 
         Tags that the source knows keep their weights, by name. `options` are fields of `CrfConfig`, Hub options
-        such as `revision`, `attention_dropout`, and `bidirectional=False` to leave a decoder causal.
+        such as `revision`, `attention_dropout`, and `bidirectional`: whether a decoder attends to the right. By
+        default it does, unless it was trained for NER without.
         """
         hub = {key: options.pop(key) for key in huggingface.HUB_OPTIONS if key in options}
-        config, bidirectional = huggingface.load_config(name, **hub), options.pop("bidirectional", True)
+        config, bidirectional = huggingface.load_config(name, **hub), options.pop("bidirectional", "auto")
+        if bidirectional == "auto":
+            bidirectional = not huggingface.is_token_classifier(config)
         if getattr(config, "is_encoder_decoder", False):
             raise NercrfError("an encoder-decoder cannot be the backbone. Choose an encoder or a decoder.", str(name))
         text_config = getattr(config, "backbone_config", None) or config.get_text_config()
@@ -101,6 +110,7 @@ class CrfForTokenClassification(PreTrainedModel):
         if isinstance(config, CrfConfig):
             source = cls.from_pretrained(name, config=config, **hub)
             options["case_embedding"] = options.get("case_embedding") or config.case_embedding
+            options["head_transform"] = config.head_transform
         else:
             if bidirectional and huggingface.is_decoder(text_config):
                 text_config.is_causal = False  # Only as an attribute does this reach the attention mask.
@@ -108,6 +118,7 @@ class CrfForTokenClassification(PreTrainedModel):
                 source, _ = huggingface.load_weights(
                     AutoModelForTokenClassification.from_pretrained, name, config=config, **hub
                 )
+                options["head_transform"] = huggingface.has_head_transform(source)
         backbone = (
             source.base_model
             if source
@@ -129,6 +140,8 @@ class CrfForTokenClassification(PreTrainedModel):
         if isinstance(source, CrfForTokenClassification) and source.case_embedding is not None:
             self.case_embedding = source.case_embedding
         is_ours = isinstance(source, CrfForTokenClassification)
+        if self.transform is not None:
+            self.transform = source.get_submodule("transform" if is_ours else huggingface.HEAD_TRANSFORM)
         theirs = source.config.tag_set if is_ours else TagSet.from_names(label_names(source.config))
         known, projection = (
             {stack: index for index, stack in enumerate(theirs.stacks)},
@@ -157,6 +170,9 @@ class CrfForTokenClassification(PreTrainedModel):
             self.crf.start_transitions[new] = source.crf.start_transitions[old]
             self.crf.end_transitions[new] = source.crf.end_transitions[old]
             self.crf.transitions[new[:, None], new] = source.crf.transitions[old[:, None], old]
+        elif not is_ours and len(new):  # A plain classifier is a CRF whose transitions are zero.
+            for parameter in self.crf.parameters():
+                parameter.zero_()
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, **options: Any) -> Any:  # type: ignore[override]
@@ -208,12 +224,13 @@ class CrfForTokenClassification(PreTrainedModel):
             embeddings = self.backbone.get_input_embeddings()(input_ids)
             backbone_options["inputs_embeds"] = embeddings + self.case_embedding(shape_ids).to(embeddings.dtype)
         encoded = self.backbone(attention_mask=attention_mask, **backbone_options)
+        states = encoded.last_hidden_state if self.transform is None else self.transform(encoded.last_hidden_state)
         with torch.autocast(input_ids.device.type, enabled=False):
             weight, bias = self.classifier.weight.float(), self.classifier.bias.float()
             if self._features is not None:
                 features = sent(self._features, weight.device)
                 weight, bias = features @ weight, features @ bias
-            emissions = nn.functional.linear(self.dropout(encoded.last_hidden_state.float()), weight, bias)
+            emissions = nn.functional.linear(self.dropout(states.float()), weight, bias)
         loss = None
         if labels is not None:
             mask = labels != IGNORE if attention_mask is None else (labels != IGNORE) & attention_mask.bool()

@@ -5,6 +5,7 @@ import torch
 from nercrf.core.errors import NercrfError, first_line, notices
 
 DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
+_OUT_OF_MEMORY = ("out of memory", "allocate memory", "Invalid buffer size")
 
 
 def choose_device(name: str, setting: str = "--device") -> torch.device:
@@ -16,6 +17,13 @@ def choose_device(name: str, setting: str = "--device") -> torch.device:
         raise NercrfError(
             f"cannot use the device {name!r} ({first_line(error)}). Set {setting} to auto or cpu."
         ) from error
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only CUDA has an exception of its own. MPS and the CPU raise a plain RuntimeError."""
+    if isinstance(error, torch.OutOfMemoryError | MemoryError):
+        return True
+    return isinstance(error, RuntimeError) and any(sign in str(error) for sign in _OUT_OF_MEMORY)
 
 
 def _cpu_has(feature: str) -> bool:

@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-import torch
 from accelerate import Accelerator
 from accelerate.utils import gather_object
 from safetensors import SafetensorError
@@ -17,6 +16,7 @@ from nercrf.core.errors import NercrfError, first_line, notices
 from nercrf.core.files import STAGING_PREFIX, write_text
 from nercrf.core.progress import progress_bar
 from nercrf.evaluation.history import History
+from nercrf.model.precision import is_out_of_memory
 from nercrf.training.folder import CACHE_FOLDER, FIRST_ROUND, STATE_FILE, TrainingResult, prepare, require_same_run
 from nercrf.training.labels.lessons import Lessons
 from nercrf.training.labels.splits import Splits
@@ -42,7 +42,7 @@ def _explaining_exhaustion(folder: Path, key: str) -> Iterator[None]:
             str(folder),
         ) from error
     except (RuntimeError, MemoryError) as error:
-        if not isinstance(error, torch.OutOfMemoryError | MemoryError) and "allocate memory" not in str(error):
+        if not is_out_of_memory(error):
             raise
         raise NercrfError(
             f"out of memory. Lower training.{key} (and raise training.accumulation by the same factor) in a new run, "
@@ -130,7 +130,7 @@ def fit(splits: Splits, stated: Recipe, data_identity: dict[str, str], folder: P
         identity["the training sentences that the test data holds"] = str(lessons.tested_sentences)
         if resuming:
             require_same_run(saved_identity(folder), identity, folder, stated)
-        loop = build_loop(recipe, lessons, accelerator, precision)
+        loop = build_loop(recipe, lessons, accelerator, precision, folder if resuming else None)
         if resuming:
             loop.resume(load_state(folder, loop.model, loop.optimizer))
         elif resume:

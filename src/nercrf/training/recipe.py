@@ -83,7 +83,7 @@ class ModelSection(Section):
     shared_head: bool = False
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
     attention_dropout: Annotated[float, Field(ge=0, lt=1)] | None = None
-    bidirectional: bool = True
+    bidirectional: Auto | bool = "auto"
     lora: LoraSection = LoraSection()
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import asdict
+from pathlib import Path
 
 import torch
 from accelerate import Accelerator
@@ -22,6 +23,7 @@ from nercrf.text.pieces import PieceEncoder
 from nercrf.training.labels.lessons import Lessons
 from nercrf.training.loop.cpu_dropout import use_cpu_dropout
 from nercrf.training.loop.plan import Plan
+from nercrf.training.loop.resume import train_as_saved
 from nercrf.training.loop.sampled_backward import use_sampled_backward
 from nercrf.training.loop.stepping import Loop
 from nercrf.training.recipe import Recipe, TrainingSection
@@ -85,6 +87,8 @@ def build_model(recipe: Recipe, lessons: Lessons) -> tuple[CrfForTokenClassifica
         add_adapters(model.backbone, **section.lora.model_dump())
     if section.frozen_layers:
         freeze_layers(model.backbone, section.frozen_layers)
+        if model.case_embedding is not None and section.case_embedding == "auto":  # It lies below them all.
+            model.case_embedding.requires_grad_(False)
     if section.shared_head and not isinstance(tag_set, NestedTagSet):  # A nested head always shares its outputs.
         share_rows(model.classifier, tag_set)
     return model, tokenizer
@@ -115,8 +119,13 @@ def fit_to_device(
     model.backbone.compile(backend=backend, dynamic=True)  # Batches by length come in every shape.
 
 
-def build_loop(recipe: Recipe, lessons: Lessons, accelerator: Accelerator, precision: str) -> Loop:
+def build_loop(
+    recipe: Recipe, lessons: Lessons, accelerator: Accelerator, precision: str, resumed: Path | None = None
+) -> Loop:
+    """`resumed` is the folder of the run to go on with."""
     model, tokenizer = build_model(recipe, lessons)
+    if resumed:
+        train_as_saved(model, resumed)
     fit_to_device(model, recipe.training, accelerator.device, precision)
     encoder = PieceEncoder(tokenizer.backend_tokenizer.to_str(), model.config.settings.window)
     parts, words = lessons.parts(encoder, accelerator)

@@ -8,7 +8,7 @@ from nercrf.training.recipe import TrainingSection
 
 
 def build_optimizer(model: CrfForTokenClassification, training: TrainingSection) -> torch.optim.Optimizer:
-    rates = {"backbone": training.backbone_rate, "crf": training.crf_rate}
+    rates = {"backbone": training.backbone_rate, "transform": training.backbone_rate, "crf": training.crf_rate}
     groups: dict[tuple[float, float], list[nn.Parameter]] = {}
     for name, parameter in model.named_parameters():
         if parameter.requires_grad:

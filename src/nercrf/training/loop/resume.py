@@ -15,6 +15,7 @@ from nercrf.core.errors import NercrfError, first_line
 from nercrf.core.files import atomic_path
 from nercrf.core.stored import require_version
 from nercrf.evaluation.history import Epoch
+from nercrf.model.network import CrfForTokenClassification
 from nercrf.training.folder import STATE_FILE
 
 STATE_VERSION = 1
@@ -77,6 +78,16 @@ def saved_identity(folder: Path) -> dict[str, str]:
     """Everything that must be as it was for the run to continue."""
     with _opened(folder / STATE_FILE) as (_, header):
         return dict(header["identity"])
+
+
+def train_as_saved(model: CrfForTokenClassification, folder: Path) -> None:
+    """Train the weights that the run has trained so far. The release that began it may have chosen others."""
+    with _opened(folder / STATE_FILE) as (file, _):
+        saved = set(file.keys())
+    if not any(key.startswith("weight/transform.") for key in saved):
+        model.drop_transform()
+    for name, parameter in model.named_parameters():
+        parameter.requires_grad_(f"weight/{name}" in saved)
 
 
 def load_state(folder: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer) -> Progress:
