@@ -18,6 +18,8 @@ class Span:
     score: float = 1.0
     text: str = field(default="", compare=False)
     from_pattern: bool = field(default=False, repr=False)
+    id: str = field(default="", repr=False)
+    """That of the pattern that matched, if it has one."""
 
     @property
     def key(self) -> tuple[int, int, str]:
@@ -44,6 +46,7 @@ class Span:
             "label": self.label,
             "score": round(self.score, 6),
             **({"from_pattern": True} if self.from_pattern else {}),
+            **({"id": self.id} if self.id else {}),
         }
 
 

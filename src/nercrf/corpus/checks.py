@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations
 
@@ -69,7 +70,11 @@ def _look_alike(left: str, right: str) -> bool:
 def _type_problems(corpora: Mapping[str, Corpus]) -> Iterator[Problem]:
     by_split = {name: _first_mentions(corpus) for name, corpus in corpora.items()}
     mentions = {label: mention for found in reversed(by_split.values()) for label, mention in found.items()}
-    for left, right in combinations(sorted(mentions), 2):
+    counts = Counter(
+        span.label for corpus in corpora.values() for document in corpus.documents for span in document.entities
+    )
+    # The rarer spelling is the slip, so the problem is placed there.
+    for left, right in combinations(sorted(mentions, key=lambda label: (-counts[label], label)), 2):
         if _look_alike(left, right):
             document, span = mentions[right]
             yield _problem(

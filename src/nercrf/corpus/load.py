@@ -1,9 +1,10 @@
 """Reading data from wherever it is: a file, a folder, the Hub, or Python."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from nercrf.corpus.formats import records
 from nercrf.corpus.merge import without_copies
 from nercrf.corpus.reading import read_file
 from nercrf.files.findings import Findings
+from nercrf.files.frames import frame_records
 from nercrf.files.json_values import Records
 from nercrf.files.options import ReadOptions
 from nercrf.files.source import Source
@@ -30,6 +32,7 @@ _Reader = Callable[[Findings], Iterator[Document]]
 # Recipes write `builtin:demo`, so that a folder which happens to be called demo cannot take its place.
 _BUILTIN = "builtin:"
 _DEMO = Path(__file__).parent / "demo"
+_DOCUMENTS_SAMPLED = 1000
 
 
 def _joined(files: Iterable[Iterator[Document]], options: ReadOptions, findings: Findings) -> Iterator[Document]:
@@ -77,6 +80,8 @@ def locate(name: str, options: ReadOptions) -> Path | hub.HubDataset:
 def _read_python(data: Any, name: str, options: ReadOptions, findings: Findings) -> Iterator[Document]:
     if isinstance(data, str | os.PathLike):
         return _stream(data, options, None, findings)
+    if hasattr(type(data), "columns"):  # A DataFrame of pandas or Polars, or an Arrow table.
+        data = frame_records(data)
     data = data if hasattr(data, "features") else list(data)
     if isinstance(data, list) and all(isinstance(item, Document) for item in data):
         findings.detect("format", "documents")
@@ -88,8 +93,28 @@ def name_of(data: Data) -> str:
     return os.fspath(data) if isinstance(data, str | os.PathLike) else "the dataset"
 
 
-def _readers(data: Data, options: ReadOptions, *, by_split: bool) -> dict[str | None, _Reader]:
-    """A reader for each named split, and under `None` one for data of no split."""
+def _has_entities(path: Path, options: ReadOptions) -> bool:
+    with suppress(NercrfError):
+        return any(document.entities for document in islice(read_file(Source(path, options)), _DOCUMENTS_SAMPLED))
+    return False
+
+
+def _leave_out(paths: Sequence[Path], options: ReadOptions, *, may_be_wanted: bool) -> None:
+    """For the files whose names tell no split, beside files whose names do."""
+    if may_be_wanted and (labelled := next((path for path in paths if _has_entities(path, options)), None)):
+        raise NercrfError(
+            "this file has labels, and its name tells no split. Is it for training, validation or test? "
+            "Put train, dev or test in its name, pass each file by --train or --validation, or move it out.",
+            str(labelled),
+        )
+    if paths:
+        notices.warning("These files' names tell no split, so they are not read: %s", ", ".join(map(str, paths[:10])))
+
+
+def _readers(
+    data: Data, options: ReadOptions, split: str | None, placed: Collection[str] = ()
+) -> dict[str | None, _Reader]:
+    """A reader for each named split, and under `None` one for data of no split. `split` is the one that is wanted."""
     name = name_of(data)
     if isinstance(data, Mapping):
         return {
@@ -104,20 +129,19 @@ def _readers(data: Data, options: ReadOptions, *, by_split: bool) -> dict[str | 
         }
     if not path.is_dir():
         return {None: partial(_read_files, [name], options)}
-    if not by_split:
+    if split is None:
         return {None: partial(_read_folder, path, options)}
     groups = files_by_split(path)
     if None in groups and len(groups) > 1:
-        notices.warning(
-            "These files' names tell no split, so they are not read: %s",
-            ", ".join(map(str, groups.pop(None)[:10])),
-        )
-    return {split: partial(_read_files, paths, options) for split, paths in groups.items()}
+        known = {Path(name).resolve() for name in placed}
+        unnamed = [path for path in groups.pop(None) if path.resolve() not in known]
+        _leave_out(unnamed, options, may_be_wanted=split_named(split) == "train")
+    return {key: partial(_read_files, paths, options) for key, paths in groups.items()}
 
 
 def _stream(data: Data, options: ReadOptions, split: str | None, findings: Findings) -> Iterator[Document]:
     """The documents of one split, or with no `split` of all the data."""
-    readers = _readers(data, options, by_split=split is not None)
+    readers = _readers(data, options, split)
     if split is not None and None not in readers:
         if (split := split_named(split)) not in readers:
             raise NercrfError(
@@ -141,9 +165,14 @@ def read_corpus(data: Data, options: ReadOptions | None = None, split: str | Non
     return _collect(name_of(data), partial(_stream, data, options or ReadOptions(), split))
 
 
-def read_splits(data: Data, options: ReadOptions | None = None, *, unnamed: str = "train") -> dict[str, Corpus]:
-    """Each split by its name. Data that has no splits is returned under `unnamed`."""
-    readers = _readers(data, options or ReadOptions(), by_split=True)
+def read_splits(
+    data: Data, options: ReadOptions | None = None, *, unnamed: str = "train", placed: Collection[str] = ()
+) -> dict[str, Corpus]:
+    """Each split by its name. Data that has no splits is returned under `unnamed`.
+
+    `placed` are files to which the caller gives a part of their own.
+    """
+    readers = _readers(data, options or ReadOptions(), "train", placed)
     order = {"train": 0, "validation": 1, "test": 2}
     named = sorted(readers.items(), key=lambda entry: order.get(entry[0] or "", len(order)))
     return {split or unnamed: _collect(name_of(data), reader) for split, reader in named}

@@ -16,11 +16,12 @@ from nercrf.files.options import ReadOptions
 from nercrf.files.source import Source
 from nercrf.files.tables import Table, table_records
 from nercrf.files.typed_tables import sheet_records
-from nercrf.text.patterns import Patterns
+from nercrf.text.patterns import Listed, Patterns
 
 PERSONAL = "builtin:personal"
 """E-mail addresses, phone numbers, IBANs and card numbers."""
 _NAME, _LABEL = ("pattern", "name", "names", "term", "text", "entity"), ("label", "type", "entitytype", "tag")
+_ID = ("id", "entid", "entityid", "kbid")
 _IS_CASED = {"text": True, "orth": True, "lower": False}
 _SHAPES = 'Write a table under the header name,label or lines such as {"label": "ORG", "pattern": "Acme Wool"}'
 
@@ -70,25 +71,29 @@ def _token(source: Source, line: int, token: object) -> tuple[str, bool]:
 
 @lru_cache
 def _keys(fields: tuple[str, ...]) -> list[str | None]:
-    """Those of the label, the name and the expression. Most records of a file have the same."""
-    return [names.find(fields, known) for known in (_LABEL, _NAME, ("regex",))]
+    """Those of the label, the name, the expression and the id. Most records of a file have the same."""
+    return [names.find(fields, known) for known in (_LABEL, _NAME, ("regex",), _ID)]
 
 
 def _add(patterns: Patterns, source: Source, line: int, record: object) -> None:
     if isinstance(record, NercrfError):
         raise NercrfError(f"{record} In JSON, each backslash is doubled.") if "\\escape" in str(record) else record
     fields, place = record if isinstance(record, dict) else {}, Place(source.name, line)
-    label, name, expression = map(fields.get, _keys(tuple(fields)))
+    label, name, expression, given_id = map(fields.get, _keys(tuple(fields)))
     if not isinstance(label, str) or (label := label.strip()) in ("", "O"):
         raise source.error(f"the pattern needs a label, other than O. {_SHAPES}", line)
+    listed = Listed(label, "" if given_id is None else str(given_id).strip())
     if isinstance(expression, str) and expression and not name:
-        patterns.add_expression(expression, label, place)
+        patterns.add_expression(expression, listed, place)
         return
     if expression or not isinstance(name, str | int | float | list):
         raise source.error(f'give either a "pattern" or a "regex". {_SHAPES}', line)
     parts = [_token(source, line, token) for token in name] if isinstance(name, list) else [(str(name), True)]
-    if (first := patterns.add_name(parts, label, place)).casefold() != label.casefold():
-        source.report("names with two labels", line, f"this name is listed earlier as {first}, and stays that.")
+    first = patterns.add_name(parts, listed, place)
+    if first.label.casefold() != label.casefold():
+        source.report("names with two labels", line, f"this name is listed earlier as {first.label}, and stays that.")
+    elif first.id != listed.id:
+        source.report("names with two ids", line, f"this name is listed earlier, and keeps the id {first.id!r}.")
 
 
 def read_patterns(files: PatternFiles) -> Patterns:

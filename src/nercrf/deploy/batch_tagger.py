@@ -8,14 +8,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-import numpy as np
-
 from nercrf.core.errors import NercrfError, first_line, suggestion
 from nercrf.core.files import anchored
 from nercrf.core.settings import Running
 from nercrf.corpus.patterns import as_paths, read_patterns
+from nercrf.files.frames import column_values
 from nercrf.tagging.engine import fingerprint, is_export
-from nercrf.tagging.inputs import is_missing
 from nercrf.tagging.tagger import Tagger
 from nercrf.texts.cells import Cell, cells_in, rewritten, with_texts
 
@@ -44,21 +42,6 @@ def _worker_tagger(model: str, revision: object, running: tuple[tuple[str, Any],
     task = spark.TaskContext.get() if (spark := sys.modules.get("pyspark")) else None
     gpu = None if is_export(model) or not task else task.resources().get("gpu")
     return Tagger.load(model, **{"device": f"cuda:{gpu.addresses[0]}" if gpu else "auto", **dict(running)})
-
-
-def _plain(value: Any) -> Any:
-    """pandas and Ray hold a cell's list as an array."""
-    if isinstance(value, dict):
-        return {key: _plain(inner) for key, inner in value.items()}
-    return _values(value) if isinstance(value, list | np.ndarray) else None if is_missing(value) else value
-
-
-def _values(column: Any) -> list[Any]:
-    """As Python's own lists, strings and numbers, with `None` for a missing one."""
-    if isinstance(column, np.ndarray) and column.dtype.kind == "M":  # Or its nanoseconds would become integers.
-        column = column.astype("datetime64[us]")
-    as_list = getattr(column, "to_pylist", None) or getattr(column, "tolist", None)
-    return [_plain(value) for value in (as_list() if as_list else column)]
 
 
 class BatchTagger:
@@ -143,7 +126,7 @@ class BatchTagger:
                 for text, document in zip(texts, tagger.stream(texts, min_score=self._min_score), strict=True)
             ]
 
-        results = self._answers(answer, [{"text": text} for text in _values(batch[self._column])])
+        results = self._answers(answer, [{"text": text} for text in column_values(batch[self._column])])
         return results, {self._output: [row.get(self._output) for row in results]}
 
     def _redacted(self, batch: Any, names: Sequence[str], *, is_arrow: bool) -> tuple[list[Row], Columns]:
@@ -151,7 +134,7 @@ class BatchTagger:
         from nercrf.privacy.redactor import Redactor  # Only those who redact wait for its recognizers.
 
         redactor = Redactor(self.tagger, **self._redacting or {})
-        given = {name: _values(batch[name]) for name in names if not redactor.is_kept(Cell("", (str(name),)))}
+        given = {name: column_values(batch[name]) for name in names if not redactor.is_kept(Cell("", (str(name),)))}
         kinds = {name: str(getattr(batch[name], "type" if is_arrow else "dtype", "")) for name in given}
         if binary := [name for name in given if kinds[name].partition("[")[0].endswith(("binary", "binary_view"))]:
             raise NercrfError(f"the column {binary[0]!r} holds bytes, which cannot be read. Keep it, or remove it.")

@@ -63,6 +63,7 @@ class Entity(BaseModel):
     label: str
     score: float
     from_pattern: bool = Field(False, description="Present, and true, if a pattern gave the entity.")
+    id: str = Field("", description="Present if that pattern has an id.")
 
 
 class Reading(BaseModel):

@@ -7,9 +7,11 @@ from typing import Any
 from nercrf.core.errors import MissingColumn, NercrfError, excerpt
 from nercrf.files import names
 from nercrf.files.json_values import Record, Records, file_values, has_value_per_line, line_values, looks_like_json
-from nercrf.files.names import is_prose
+from nercrf.files.names import is_prose, share
+from nercrf.files.python_literals import literal_values, looks_like_literals
 from nercrf.files.source import Source
 from nercrf.files.typed_tables import arrow_records, sheet_records
+from nercrf.text.words import has_spaceless_script
 
 Values = dict[str, list[Any]]
 """For each field, its value in each record that has it."""
@@ -49,6 +51,11 @@ def missing_text(source: Source, line: int, record: Record, keys: Sequence[str])
 def _is_annotated_text(value: Any) -> bool:
     """spaCy's (text, annotations)."""
     return isinstance(value, list | tuple) and [type(part) for part in value] == [str, dict]
+
+
+def _is_text_with_spans(value: Any) -> bool:
+    """The same with a bare list of spans, in a tuple, which only Python writes."""
+    return isinstance(value, tuple) and [type(part) for part in value] == [str, list]
 
 
 def _is_tagged_words(value: Any) -> bool:
@@ -142,6 +149,8 @@ def as_objects(records: Records) -> Records:
             yield line, {"text": record}
         elif _is_annotated_text(record):
             yield line, {"text": record[0], **record[1]}
+        elif _is_text_with_spans(record):
+            yield line, {"text": record[0], "entities": record[1]}
         elif _is_tagged_words(record):
             yield line, {"tokens": [pair[0] for pair in record], "tags": [pair[-1] for pair in record]}
         elif isinstance(record, dict) and record.get("paragraphs") and "text" not in record:
@@ -151,10 +160,12 @@ def as_objects(records: Records) -> Records:
 
 
 def records_in(source: Source) -> tuple[str, Records] | None:
-    """The format and the records of a file that is JSON, Parquet or Excel."""
+    """The format and the records of a file that is JSON, Python's literals, Parquet or Excel."""
     stated = source.stated_format
     if stated in ("parquet", "xlsx"):
         return stated, (arrow_records if stated == "parquet" else sheet_records)(source)
+    if stated in (None, "json", "jsonl") and looks_like_literals(source):
+        return "python", literal_values(source)
     return _json_records(source) if stated in ("json", "jsonl") or (not stated and looks_like_json(source)) else None
 
 
@@ -196,6 +207,25 @@ def beside_a_text(words: Sequence[str], values: Values) -> list[str]:
         key for key in words for value in values[key] if isinstance(value, list) and list in map(type, value[:1])
     }
     return [key for key in words if key != "sentences" and key not in is_nested]
+
+
+def _has_sentences(cells: Sequence[object]) -> bool:
+    """Unlike names, dates and tags, which may have several words too."""
+    texts = [cell for cell in cells if isinstance(cell, str) and cell.strip()]
+    has_small_word = share(texts, lambda text: has_spaceless_script(text) or any(map(str.islower, text.split()[:20])))
+    return is_prose(texts) and has_small_word >= 0.5
+
+
+def other_prose(source: Source, values: Values, chosen: str) -> list[str]:
+    """The fields that could as well be the text. Only a flag, or the name `text`, decides among them."""
+    if source.options.text_column or source.options.word_column or not _has_sentences(values.get(chosen, ())):
+        return []
+    others = [key for key in values if key != chosen and not names.find([key], (*names.LABELS, *names.WORD_LISTS))]
+    rivals = [key for key in others if values[key] != values[chosen] and _has_sentences(values[key])]
+    if rivals and not names.find([chosen], ("text",)):
+        listed = " and ".join(repr(key) for key in values if key == chosen or key in rivals)
+        raise source.error(f"{listed} hold prose. Which is the text? Name it with --text-column.")
+    return rivals
 
 
 def text_fields(source: Source, values: Values, words: Sequence[str]) -> list[str]:

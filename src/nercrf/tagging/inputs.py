@@ -1,19 +1,10 @@
 """What a program may hand to the tagger."""
 
-import math
 from collections.abc import Iterable, Iterator, Mapping
 
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError
-
-
-def is_missing(value: object) -> bool:
-    """pandas has a missing value for each kind of column, and need not be installed."""
-    return (
-        value is None
-        or (isinstance(value, float) and math.isnan(value))
-        or type(value).__name__ in ("NAType", "NaTType")
-    )
+from nercrf.files.frames import is_missing
 
 
 def as_documents(texts: str | Document | Iterable[str | Document]) -> Iterator[Document]:

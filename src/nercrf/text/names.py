@@ -6,10 +6,12 @@ from typing import Generic, TypeVar
 
 import regex
 
-from nercrf.text.words import IN_RUN
+from nercrf.text.words import HYPHENATION, IN_RUN, unhyphenated
 
 # Finer than any word rule and the same in any context, so a name is cut alike in a list and in a text.
 _UNIT = regex.compile(rf"{IN_RUN}+|[^\s\p{{Cf}}]\p{{M}}*", regex.VERSION1)
+_HYPHENATED_UNIT = regex.compile(rf"(?:{IN_RUN}++{HYPHENATION})*{_UNIT.pattern}", regex.VERSION1)
+_HYPHENATION = regex.compile(HYPHENATION)
 Value = TypeVar("Value")
 Spelling = tuple[str | None, ...]
 """For each unit of a name, how it must be written; `None` for any letter case."""
@@ -48,8 +50,18 @@ class Names(Generic[Value]):
 
     def find(self, text: str) -> Iterator[tuple[int, int, Value]]:
         """Every mention by its offsets, also those that overlap."""
-        offsets = [match.span() for match in _UNIT.finditer(text)] if self._values else []
-        units = [_plain(text[start:end]) for start, end in offsets]
+        if not self._values:
+            return
+        yield from self._find_among(text, _UNIT)
+        # A hyphen at a line's end may belong to the name or not, so the text is read both ways.
+        if _HYPHENATION.search(text):
+            for start, end, value in self._find_among(text, _HYPHENATED_UNIT):
+                if _HYPHENATION.search(text, start, end):
+                    yield start, end, value
+
+    def _find_among(self, text: str, unit_pattern: regex.Pattern[str]) -> Iterator[tuple[int, int, Value]]:
+        offsets = [match.span() for match in unit_pattern.finditer(text)]
+        units = [_plain(unhyphenated(text[start:end])) for start, end in offsets]
         for first, unit in enumerate(units):
             key, stop = unit.casefold(), first + 1
             while True:

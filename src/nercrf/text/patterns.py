@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import regex
 
@@ -13,12 +14,20 @@ from nercrf.core.errors import NercrfError, first_line
 from nercrf.core.span import Span
 from nercrf.text.alignment import aligned, cuts_word
 from nercrf.text.names import Names, units_of
-from nercrf.text.words import IN_RUN
+from nercrf.text.words import ELIDED, IN_RUN
 
 MAX_NAME_UNITS, MAX_EXPRESSION_CHARACTERS, MAX_REPEATS = 100, 10_000, 100_000
 _SECONDS_FOR_A_TEXT, _SECONDS_FOR_A_CHARACTER = 2.0, 1e-5
 _LEAST_REPEATS = re.compile(r"(\)?)\s*\{(\d{1,12})")
 _WITHIN_RUN = regex.compile(rf"(?<={IN_RUN}){IN_RUN}", regex.VERSION1)
+_ELISION = regex.compile(rf"(?i:{ELIDED})['’]")
+
+
+class Listed(NamedTuple):
+    """What a pattern says of its matches."""
+
+    label: str
+    id: str = ""
 
 
 class RunawayExpression(NercrfError):
@@ -44,7 +53,9 @@ def _compiled(expression: str, place: Place) -> regex.Pattern[str]:
 def _is_whole(document: Document, start: int, end: int) -> bool:
     """Whether a name lies on the edges of words, and not across two items of a list."""
     first, stop = document.words_between(start, end)
-    if cuts_word(document, start) or cuts_word(document, end) or first == stop:
+    if cuts_word(document, end) or first == stop:
+        return False
+    if cuts_word(document, start) and not _ELISION.fullmatch(document.text, document.words[first][0], start):
         return False
     later = document.sentence_starts[document.sentence_at(start) + 1 : document.sentence_at(end - 1) + 1]
     return not any("\n" in document.text[document.words[word - 1][1] : document.words[word][0]] for word in later)
@@ -52,10 +63,11 @@ def _is_whole(document: Document, start: int, end: int) -> bool:
 
 class Patterns:
     def __init__(self) -> None:
-        self._names = Names[str]()
-        self._expressions: list[tuple[regex.Pattern[str], str, Place]] = []
+        self._names = Names[Listed]()
+        self._expressions: list[tuple[regex.Pattern[str], Listed, Place]] = []
         self._digest = hashlib.sha256()
         self._labels: dict[str, str] = {}
+        self.has_ids = False
 
     @property
     def types(self) -> list[str]:
@@ -69,28 +81,31 @@ class Patterns:
     def fingerprint(self) -> str:
         return self._digest.hexdigest()[:16]
 
-    def add_name(self, parts: Sequence[tuple[str, bool]], label: str, place: Place) -> str:
-        """Each part is a text and whether its letter case counts. Returns the name's type, which is its first."""
+    def add_name(self, parts: Sequence[tuple[str, bool]], listed: Listed, place: Place) -> Listed:
+        """Each part is a text and whether its letter case counts. Returns what the name was first listed as."""
         units, spelling = list[str](), list[str | None]()
         for text, is_cased in parts:
             units += (part_units := units_of(text))
             spelling += part_units if is_cased else [None] * len(part_units)
         if not 0 < len(units) <= MAX_NAME_UNITS:
             raise NercrfError(f"a name must have from 1 to {MAX_NAME_UNITS} words and marks.", place.file, place.line)
-        self._note(label, parts)
-        return self._names.add(units, tuple(spelling), label)
+        self._note(listed, parts)
+        return self._names.add(units, tuple(spelling), listed)
 
-    def add_expression(self, expression: str, label: str, place: Place) -> None:
-        self._expressions.append((_compiled(expression, place), label, place))
-        self._note(label, expression)
+    def add_expression(self, expression: str, listed: Listed, place: Place) -> None:
+        self._expressions.append((_compiled(expression, place), listed, place))
+        self._note(listed, expression)
 
-    def _note(self, label: str, pattern: object) -> None:
-        self._labels.setdefault(label.casefold(), label)
-        self._digest.update(ascii((label, pattern)).encode())
+    def _note(self, listed: Listed, pattern: object) -> None:
+        self._labels.setdefault(listed.label.casefold(), listed.label)
+        self._digest.update(ascii((listed.label, pattern)).encode())
+        if listed.id:
+            self.has_ids = True
+            self._digest.update(ascii(listed.id).encode())
 
-    def _expression_matches(self, text: str) -> Iterator[tuple[int, int, str]]:
+    def _expression_matches(self, text: str) -> Iterator[tuple[int, int, Listed]]:
         seconds = _SECONDS_FOR_A_TEXT + _SECONDS_FOR_A_CHARACTER * len(text)
-        for expression, label, place in self._expressions:
+        for expression, listed, place in self._expressions:
             try:
                 found = [(match.start(), match[0]) for match in expression.finditer(text, timeout=seconds)]
             except (TimeoutError, MemoryError):
@@ -99,11 +114,12 @@ class Patterns:
             for start, held in found:
                 start, end = start + len(held) - len(held.lstrip()), start + len(held.rstrip())
                 if start < end:
-                    yield start, end, label
+                    yield start, end, listed
 
-    def _spans(self, text: str, found: Iterable[tuple[int, int, str]]) -> list[Span]:
+    def _spans(self, text: str, found: Iterable[tuple[int, int, Listed]]) -> list[Span]:
         return [
-            Span(start, end, self._labels[label.casefold()], 1.0, text[start:end], True) for start, end, label in found
+            Span(start, end, self._labels[listed.label.casefold()], 1.0, text[start:end], True, listed.id)
+            for start, end, listed in found
         ]
 
     def loose_matches(self, text: str) -> list[Span]:

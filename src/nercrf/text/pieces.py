@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from nercrf.core.errors import NercrfError, notices
+from nercrf.text.words import unhyphenated
 
 MAX_WORD_PIECES = 64
 """The backbone reads this much of one word. The word is tagged, and appears in spans, whole."""
@@ -100,7 +101,10 @@ class PieceEncoder:
     def _encoded(self, words: list[str]) -> Iterator[tuple[str, bytes]]:
         # The tokenizer raises on a lone surrogate, and knows a letter with its accent only as one character.
         cut = (word[:_MAX_WORD_CHARACTERS].encode("utf-8", "replace").decode() for word in words)
-        encodable, ids = [unicodedata.normalize("NFC", word) for word in cut], [list[int]() for _ in words]
+        encodable, ids = (
+            [unicodedata.normalize("NFC", unhyphenated(word)) for word in cut],
+            [list[int]() for _ in words],
+        )
         spaced = [self._space + word for word in encodable]
         encoding = self._tokenizer.encode(spaced, is_pretokenized=True, add_special_tokens=False)
         for word, piece in zip(encoding.word_ids, encoding.ids, strict=True):

@@ -8,10 +8,10 @@ from itertools import groupby
 from nercrf.core.span import Offsets
 from nercrf.text.words import COMPANY_SUFFIXES
 
-_STOPS = frozenset(".!?…。！？｡।॥؟۔።։")
-_STOP = re.compile(f"[{''.join(sorted(_STOPS))}]")
+STOPS = frozenset(".!?…。！？｡।॥؟۔።։")
+_STOP = re.compile(f"[{''.join(sorted(STOPS))}]")
 _STOPS_WITHOUT_SPACE = frozenset("。！？｡")
-_CLOSERS = frozenset("\"')]}’”»」』）")
+CLOSERS = frozenset("\"')]}’”»」』）")
 _OPENERS = frozenset("The He She It They We You This That These There But However In On If When".split())  # noqa: SIM905
 _FIRST_WORD = re.compile(r"\s*(\S*)")
 _NEIGHBOURING_LINES = 3
@@ -20,7 +20,11 @@ _SHORTEST_LIST = 5
 _LONGEST_ITEM = 6
 _PARTICLES = frozenset("van von de del della der den di da du la le bin al of the and for &".split())  # noqa: SIM905
 _ASIDE = re.compile(r"^\s*(?:[-*•]|\d{1,3}[.)])\s|\([^()]*\)|<[^<>]*>")
-_GREETING = re.compile(r"(?:\S+ ){0,3}\S+,")
+_FAREWELLS = (
+    "wishes|regards|best|thanks|thank you|sincerely|faithfully|truly|yours|cheers|"
+    "grüßen?|gruß|saludos?|atentamente|cordialement"
+)
+_GREETING = re.compile(rf"(?:\S+ ){{0,3}}(?:\S+,|(?i:{_FAREWELLS}))")
 
 
 def _is_list(lines: list[str]) -> bool:
@@ -36,7 +40,7 @@ def _is_item(line: str) -> bool:
     words = _ASIDE.sub("", line).split()
     if not 0 < len(words) <= _LONGEST_ITEM or words[-1].lower() in _PARTICLES:
         return False
-    is_ended = words[-1][-1] in _STOPS and words[-1].rstrip(".") not in COMPANY_SUFFIXES
+    is_ended = words[-1][-1] in STOPS and words[-1].rstrip(".") not in COMPANY_SUFFIXES
     return words[0][0].isupper() and not is_ended and all(not word[0].islower() or word in _PARTICLES for word in words)
 
 
@@ -46,7 +50,7 @@ def _short_list_lines(lines: list[str]) -> set[int]:
     for is_run, group in groupby(range(len(lines)), lambda index: len(lines[index]) < 100 and _is_item(lines[index])):
         run = list(group)
         before, after = lines[run[0] - 1].strip() if run[0] else "", "".join(lines[run[-1] + 1 : run[-1] + 2]).strip()
-        is_led_into = bool(before) and before[-1] not in _STOPS | {":"} and not _GREETING.fullmatch(before)
+        is_led_into = bool(before) and before[-1] not in STOPS | {":"} and not _GREETING.fullmatch(before)
         if is_run and not is_led_into and not (after[:1].islower() and " " in after):
             found.update(range(run[0] - 1, run[-1]))
     return found
@@ -71,9 +75,9 @@ def _deliberate_line_ends(lines: list[str]) -> Iterator[int]:
 def _ends_sentence(stop: str, following: str, *, spaced: bool) -> bool:
     if stop[-1] in _STOPS_WITHOUT_SPACE:
         return True
-    if not spaced or following[0].islower() or following[0] in _STOPS or following in ",;":
+    if not spaced or following[0].islower() or following[0] in STOPS or following in ",;":
         return False
-    if stop[0] not in _STOPS:  # An abbreviation or an initial.
+    if stop[0] not in STOPS:  # An abbreviation or an initial.
         return following in _OPENERS
     return following.rstrip(".").title() not in COMPANY_SUFFIXES
 
@@ -83,13 +87,16 @@ def sentence_starts(text: str, words: list[Offsets]) -> list[int]:
         return []
     starts, lines = {0}, text.splitlines(keepends=True)
     if lines[1:]:
-        starts.update(bisect_left(words, (offset,)) for offset in _deliberate_line_ends(lines))
+        for offset in _deliberate_line_ends(lines):
+            index = bisect_left(words, (offset,))
+            if words[index - 1][1] <= offset:  # Otherwise a hyphen carries the word over the line's end.
+                starts.add(index)
     for match in _STOP.finditer(text, 0, words[-1][0]):
         start, end = words[(index := bisect_left(words, (match.end(),))) - 1]
         if end != match.end():
             continue
         stop = text[start:end]
-        while index < len(words) and words[index] == (end, end + 1) and text[end] in _CLOSERS:
+        while index < len(words) and words[index] == (end, end + 1) and text[end] in CLOSERS:
             index, end = index + 1, end + 1
         if index < len(words) and _ends_sentence(stop, text[slice(*words[index])], spaced=words[index][0] > end):
             starts.add(index)

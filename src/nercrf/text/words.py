@@ -7,13 +7,20 @@ from nercrf.core.span import Offsets
 
 # Scripts written without spaces: an entity may start at any character, so each one is a word.
 _SPACELESS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = rf"[[\p{{L}}\p{{N}}]--[{_SPACELESS}]]"
+_FOOTNOTE_DIGITS = "¹²³⁰⁴-⁹"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--[{_SPACELESS}{_FOOTNOTE_DIGITS}]]"
 IN_RUN = rf"[\p{{M}}{_LETTER}]"
 _RUN = rf"{_LETTER}{IN_RUN}*+"
 # In a run of flags, \X counts back to the start of the run at each one.
 _VISIBLE = r"\p{Regional_Indicator}{1,2}|(?![\s\p{Z}\p{Cc}\p{Cf}])\X"
 _CLITIC = rf"(?i:s|re|ve|ll|d|m)(?!{_LETTER})"
 _NEGATION = rf"(?i:n['’]t)(?!{_LETTER})"
+_LINE_END = r"[ \t]{0,3}\r?\n[ \t]{0,12}"
+HYPHENATION = rf"(?<=\p{{L}}{{2}})(?:[-‐\u00ad]{_LINE_END}(?=\p{{Ll}})|\u00ad)"
+"""What typesetting puts inside a word, and a reader leaves out."""
+_HYPHENATION = regex.compile(rf"{HYPHENATION}|(?<=[-‐]){_LINE_END}")
+ELIDED = "l|d|qu|dell|nell|all|dall|sull|coll"
+"""Articles and the like, which French and Italian join to the next word."""
 
 COMPANY_SUFFIXES = "Inc Corp Co Cos Ltd Bros Plc Pvt".split()  # noqa: SIM905
 _ABBREVIATIONS = [
@@ -27,13 +34,14 @@ _ABBREVIATIONS = [
 def _word_pattern(*, join_hyphens: bool) -> regex.Pattern[str]:
     joiners = [
         r"[&_]",
+        HYPHENATION,
         r"(?<=\p{L})@(?=\p{L})",  # An address with no domain.
         rf"\.(?=(?i:com|org|net)(?!{_LETTER}))",
         r"[\p{Cf}--\u200b]++",  # Soft hyphens and joiners; a zero-width space separates.
         rf"['’](?!{_CLITIC})",
         r"\.(?=[\p{Ll}\d])",
         r"(?<=\d)[,:/](?=\d)",
-        r"[-‐‑]" if join_hyphens else r"(?<=\d)-(?=\d)",
+        rf"[-‐‑](?:(?<=\p{{L}}{{2}}.){_LINE_END}(?=\p{{L}}))?" if join_hyphens else r"(?<=\d)-(?=\d)",
     ]
     tail = rf"(?:(?:{'|'.join(joiners)}){_RUN})*+"
     address = rf"[^\s\p{{Z}}\p{{Cc}}<>\"，。{_SPACELESS}]"
@@ -48,7 +56,8 @@ def _word_pattern(*, join_hyphens: bool) -> regex.Pattern[str]:
         r"(?:\p{Lu}\p{M}+|[\p{Lu}--I]|(?<!\p{Ll} )I|v)\.(?=\s{0,3}\p{Lu})|No\.(?= \d)",  # Initials, but not "so do I."
         r"(?<=^ ?|\n ?)\d{1,3}\.(?= )",  # The number of a list item.
         rf"[A-Za-z]{{2,6}}(?={_NEGATION})|{_NEGATION}|(?<=[\w.)] ?)['’]{_CLITIC}(?![-'’])",
-        r"(?:l|d|qu|dell|nell|all)['’](?=\p{L}{3})",
+        rf"(?:{ELIDED})['’](?=\p{{L}}{{3}})|\p{{Ll}}{{2,8}}+['’](?=\p{{Lu}}\p{{Ll}}{{2}})",
+        r"[kcdm]?m[²³]",
         rf"(?:(?<!\w)[@#](?=\p{{L}}))?{_RUN}{tail}",
         r"\.{2,}|-{2,}|\*{2,}|={2,}|<{2,}|>{2,}|_{2,}|[!?]{2,}",
         _VISIBLE,
@@ -69,6 +78,11 @@ _UNSPACED = regex.compile(rf"[{_SPACELESS}\u3000-\u303f\uff00-\uffef]")
 
 def split_words(text: str, rule: WordRule = "standard") -> list[Offsets]:
     return list(map(regex.Match.span, _PATTERNS[rule].finditer(text, concurrent=False)))
+
+
+def unhyphenated(word: str) -> str:
+    """A word as it would be written on one line."""
+    return _HYPHENATION.sub("", word) if "\n" in word or "\u00ad" in word else word
 
 
 def split_given_word(text: str, word: Offsets, rule: WordRule) -> list[Offsets]:

@@ -19,6 +19,7 @@ from nercrf.files.records import (
     holder_of,
     key_in,
     missing_text,
+    other_prose,
     record_name,
     text_fields,
     word_fields,
@@ -60,6 +61,9 @@ def record_texts(source: Source, given: Records) -> Iterator[Document | NercrfEr
     word_keys = word_fields(source, values)
     if text_keys := text_fields(source, values, word_keys):
         word_keys = beside_a_text(word_keys, values)
+        if others := other_prose(source, values, text_keys[0]):
+            message = f"only {text_keys[0]!r} is tagged, and not the prose in {others[0]!r}. To choose: --text-column."
+            source.report("prose in another field", 0, message)
     elif not word_keys:
         has_strings = any(isinstance(value, str) for column in values.values() for value in column)
         remedy = "Name it with --text-column." if has_strings else 'Write one such line for each: {"text": "Ada left"}'

@@ -1,12 +1,12 @@
 """Fitting a recipe's open keys to the data and the machine. The figures come from docs/results.md."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nercrf.core.document import Document
 from nercrf.core.errors import notices
+from nercrf.text.language import language_shares
 from nercrf.text.segment import segmented
 from nercrf.training.recipe import Recipe
 from nercrf.training.recipe_file import load_recipe, open_keys
@@ -20,7 +20,6 @@ _BF16_GAIN, _GPU_GAIN, _FORWARD_SHARE = 1.6, 60, 0.37
 _FEW_LABELS, _MOST_FOR_SMALL_BATCHES, _MOST_FOR_BASE = 40_000, 100_000, 200_000
 _MOST_PASSES, _MOST_EPOCHS, _SECOND_ROUND, _LAYERS_OF_LARGE = 40, 4, 1.5, 18
 _MOST_COPIES, _COPIES_OF_SPARSE = 10, 3
-_LANGUAGE_SAMPLES, _SAMPLE_CHARACTERS = 40, 500
 _Keys = dict[str, object]
 
 
@@ -51,15 +50,9 @@ class _Cost:
 
 def _other_language(documents: Sequence[Document]) -> str | None:
     """The commonest that is not English, if a fifth of the text is in such."""
-    import py3langid
-
-    text = " ".join(document.text for document in documents)
-    starts = range(0, max(1, len(text) - _SAMPLE_CHARACTERS), max(_SAMPLE_CHARACTERS, len(text) // _LANGUAGE_SAMPLES))
-    found = Counter(
-        py3langid.classify(text[start : start + _SAMPLE_CHARACTERS].encode(errors="ignore"))[0] for start in starts
-    )
-    del found["en"]
-    return found.most_common(1)[0][0] if found.total() > len(starts) / 5 else None
+    shares = language_shares(" ".join(document.text for document in documents))
+    shares.pop("en", None)
+    return next(iter(shares)) if sum(shares.values()) > 1 / 5 else None
 
 
 def _job(recipe: Recipe, train: Sequence[Document], validation: Sequence[Document]) -> _Job:

@@ -27,6 +27,7 @@ _IN_EARLIER_RELEASES: dict[str, object] = {
     "training.gpu_batch_pieces": None,
     "training.second_round": 0,
     "adapt": False,
+    "data.holdout_by": "seed",
 }
 _RUN_FILES = (
     RESULTS_FILE, STATE_FILE, "config.json", "model.safetensors", METRICS_FILE, RECIPE_FILE, CARD_FILE, REPORT_FILE

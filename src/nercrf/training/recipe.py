@@ -42,6 +42,7 @@ class DataSection(Section):
     unlabelled: Annotated[list[str], BeforeValidator(_as_list)] = []
     patterns: Annotated[list[str], BeforeValidator(_as_list)] = []
     holdout: Annotated[float, Field(gt=0, lt=1)] = 0.1
+    holdout_by: Literal["text", "seed"] = "text"
     task: Literal["entities", "segmentation"] = "entities"
     word_rule: Literal["auto"] | WordRule = "auto"
     read: ReadOptions = ReadOptions()

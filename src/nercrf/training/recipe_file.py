@@ -130,13 +130,21 @@ def _explain(
     return NercrfError(message, source, lines.get(key, 0))
 
 
+def _give_way(model: dict[str, Any], overrides: Mapping[str, object]) -> None:
+    """Take from a shipped recipe's model what was chosen for a setting that the user has replaced."""
+    if "model.backbone" in overrides:
+        model.pop("layers", None)
+    if overrides.get("model.nested"):
+        model.pop("scheme", None)
+
+
 def load_recipe(recipe: RecipeSource, overrides: Mapping[str, object] | None = None) -> Recipe:
     """The recipe, with the dotted keys in `overrides` replaced."""
     overrides = overrides or {}
     if isinstance(recipe, str | Path):
         settings, source, lines = _read(recipe)
-        if "model.backbone" in overrides and Path(source) in shipped_recipes().values():
-            settings["model"].pop("layers", None)  # That cut was chosen for our backbone, not for theirs.
+        if Path(source) in shipped_recipes().values():
+            _give_way(settings["model"], overrides)
     else:
         settings = recipe.model_dump(exclude_unset=True) if isinstance(recipe, Recipe) else copy.deepcopy(dict(recipe))
         source, lines = "recipe", {}

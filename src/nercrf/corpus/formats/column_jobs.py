@@ -57,9 +57,14 @@ def tag_columns(columns: Sequence[Sequence[str]], unknown_tag: str) -> list[int]
         return value == unknown_tag or looks_like_tag(value)
 
     shares = {index: share(column, is_tag) for index, column in enumerate(columns)}
-    found = [index for index, share in shares.items() if share >= max(0.5, 0.9 * max(shares.values()))]
+    least = max(0.5, 0.9 * max(shares.values(), default=0))
+    found = [index for index, share in shares.items() if share >= least]
     for index, column in enumerate(columns):
-        if index not in found and Counter(column).most_common(1)[0][0] == "O" and column.count("O") > len(column) / 5:
+        if (
+            shares[index] < least
+            and Counter(column).most_common(1)[0][0] == "O"
+            and column.count("O") > len(column) / 5
+        ):
             found.append(index)
     entities = [index for index in found if not _is_chunks(columns[index])]
     return sorted(entities) or [index for index, column in enumerate(columns) if index and "O" in column][-1:] or found
@@ -206,11 +211,15 @@ def _sentence_column(source: Source, sample: Sample, free: list[int]) -> int | N
     return ids[0] if len(free) > 1 and ids and ids[0] not in taken and not source.has_blocks else None
 
 
+def _other_columns(width: int, taken: Sequence[int | None]) -> list[int]:
+    return sorted(set(range(width)).difference(taken))
+
+
 def word_column(source: Source, sample: Sample, taken: Sequence[int | None] | None = None) -> int:
     if (named := named_column(source, sample.table, "word", names.WORD)) is not None:
         return named
     columns, taken = sample.columns, _found_tags(source, sample) if taken is None else taken
-    free = [column for column in range(len(columns)) if column not in taken]
+    free = _other_columns(len(columns), taken)
     # Ids and offsets can precede the word; a column that is all numbers, or all the same, is not text.
     textual = [column for column in free if share(columns[column], _INDEX.fullmatch) < 1]
     least = len(set(columns[textual[:2][-1]])) / 10 if textual and len(sample.rows) >= 20 else 0
@@ -223,7 +232,7 @@ def _jobs(source: Source, sample: Sample, choose_tag: _TagChoice) -> Columns:
         return _conllu(source, columns[-1])
     index, tag = _index_column(columns), choose_tag(source, sample, found)
     taken = [tag, index, *found] if len({tag, index, *found} - {None}) < table.width else [tag]
-    sentence = _sentence_column(source, sample, [column for column in range(table.width) if column not in taken])
+    sentence = _sentence_column(source, sample, _other_columns(table.width, taken))
     word = word_column(source, sample, [*taken, sentence])
     return Columns(
         word=word,

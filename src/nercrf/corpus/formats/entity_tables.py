@@ -10,10 +10,12 @@ from typing import Any
 
 from nercrf.core.errors import notices
 from nercrf.corpus.formats.jsonl import OUR_FIELDS
+from nercrf.corpus.formats.spans import OWN_LINE
 from nercrf.files.json_values import Record, Records, to_json
 
 _ENTITY_COLUMNS = {"start": "start", "end": "end", "entity": "text", "label": "label", "score": "score"}
-_NUMBER, _FROM_PATTERN = "record", "from_pattern"
+_NUMBER, _FROM_PATTERN, _PATTERN_ID = "record", "from_pattern", "pattern_id"
+_OUR_COLUMNS = (_NUMBER, _FROM_PATTERN, _PATTERN_ID, *_ENTITY_COLUMNS)
 # A spreadsheet runs a cell that starts so. An apostrophe before it makes it text.
 _FORMULA = re.compile(r"'*[\s]*[=+\-@]|'*[\t\r]")
 _PLAIN_NUMBER = re.compile(r"[+-]\d+(?:\.\d+)?")
@@ -27,13 +29,14 @@ def entity_rows(records: Iterable[Record], prefix: str = "") -> Iterator[dict[st
         for entity in record["entities"] or [{}]:
             entity_cells = {prefix + column: entity.get(key) for column, key in _ENTITY_COLUMNS.items()}
             entity_cells[prefix + _FROM_PATTERN] = _FROM_PATTERN in entity if entity else None
+            entity_cells[prefix + _PATTERN_ID] = entity.get("id")
             yield {prefix + _NUMBER: number, **fields, **entity_cells}
 
 
 def prefix_beside(fields: Iterable[str]) -> str:
     """Our columns give way to the user's."""
     taken, prefix = set(fields), ""
-    while clashes := taken & {prefix + column for column in (_NUMBER, _FROM_PATTERN, *_ENTITY_COLUMNS)}:
+    while clashes := taken & {prefix + column for column in _OUR_COLUMNS}:
         prefix += "entity_"
         notices.warning("The input has a field %r, so the entity columns start with %r.", min(clashes), prefix)
     return prefix
@@ -41,9 +44,9 @@ def prefix_beside(fields: Iterable[str]) -> str:
 
 def _columns(records: Replay) -> tuple[dict[str, set[type]], str]:
     """The types in each column, and the prefix of ours."""
-    fields, has_matches = dict[str, set[type]](), False
+    fields, entity_keys = dict[str, set[type]](), set[str]()
     for record in records():
-        has_matches = has_matches or any(_FROM_PATTERN in entity for entity in record["entities"])
+        entity_keys.update(*record["entities"])
         for key, value in record.items():
             is_huge = isinstance(value, int) and not -(2**63) <= value < 2**63
             fields.setdefault(key, set()).add(str if is_huge else type(value))
@@ -52,7 +55,8 @@ def _columns(records: Replay) -> tuple[dict[str, set[type]], str]:
     entity_columns = {
         prefix + column: {kind} for column, kind in zip(_ENTITY_COLUMNS, (int, int, str, str, float), strict=True)
     }
-    entity_columns |= {prefix + _FROM_PATTERN: {bool}} if has_matches else {}
+    entity_columns |= {prefix + _FROM_PATTERN: {bool}} if _FROM_PATTERN in entity_keys else {}
+    entity_columns |= {prefix + _PATTERN_ID: {str}} if "id" in entity_keys else {}
     return {prefix + _NUMBER: {int}, **fields, "text": {str}, **entity_columns}, prefix
 
 
@@ -114,7 +118,7 @@ def _unescaped(value: object) -> object:
 
 def folded(rows: Records, prefix: str, *, is_escaped: bool) -> Records:
     """The rows of one record as that record."""
-    ours = {prefix + column for column in (_NUMBER, _FROM_PATTERN, *_ENTITY_COLUMNS)}
+    ours = {prefix + column for column in _OUR_COLUMNS}
 
     def plain(value: object) -> object:
         return _unescaped(value) if is_escaped else value
@@ -123,14 +127,14 @@ def folded(rows: Records, prefix: str, *, is_escaped: bool) -> Records:
         row = numbered[1]
         return row.get(prefix + _NUMBER), row.get("text")
 
+    def span_in(line: int, row: Record) -> dict[str, object]:
+        span = {key: plain(row.get(prefix + key)) for key in ("start", "end", "label")}
+        quoted = plain(row.get(f"{prefix}entity"))
+        return span | {"text": None if quoted in (None, "") else str(quoted), OWN_LINE: line}
+
     for _, group in groupby(rows, record_of):
-        lines, record_rows = zip(*group, strict=True)
-        spans = [
-            {key: plain(row.get(prefix + key)) for key in ("start", "end", "label")}
-            for row in record_rows
-            if row.get(f"{prefix}label")
-        ]
-        yield (
-            lines[0],
-            {key: plain(value) for key, value in record_rows[0].items() if key not in ours} | {"entities": spans},
-        )
+        numbered = list(group)
+        first_line, first_row = numbered[0]
+        fields = {key: plain(value) for key, value in first_row.items() if key not in ours}
+        spans = [span_in(line, row) for line, row in numbered if row.get(f"{prefix}label")]
+        yield first_line, fields | {"entities": spans}

@@ -14,6 +14,7 @@ from nercrf.corpus.formats.jsonl import OUR_FIELDS, restore_our_fields
 from nercrf.corpus.formats.record_fields import hidden_labels, label_keys, spans_in
 from nercrf.corpus.formats.spans import (
     CODE_POINTS,
+    OWN_LINE,
     UTF16,
     Marked,
     WrittenSpan,
@@ -39,6 +40,7 @@ from nercrf.files.records import (
     holder_of,
     key_in,
     missing_text,
+    other_prose,
     record_name,
     text_fields,
     word_fields,
@@ -94,6 +96,8 @@ def _fields_of(source: Source, records: Sequence[tuple[int, Record]], values: Va
     text = [quoted] if quoted and not names.find([quoted], names.TEXT) else []
     text = text or (text_fields(source, values, words) if is_text_known else [])
     text = list(dict.fromkeys([quoted, *text])) if quoted else text
+    if text and not (quoted or words):
+        other_prose(source, values, text[0])
     if not (tags or spanned) and (key := hidden_labels(values)) and key not in spans:
         line = next(line for line, record in records if {**record, **holder_of(record)}.get(key))
         raise source.error(f"{key!r} seems to hold labels, in a shape that is not read. {CONVERT_HINT}", line)
@@ -138,6 +142,8 @@ class _Reader:
         spans = []
         for item in items:
             if not (found := written_spans(item)):
+                if isinstance(item, dict) and OWN_LINE in item:
+                    raise self.source.error("the row needs a start and an end, as whole numbers.", item[OWN_LINE])
                 message = f"the span {excerpt(item, 100)} needs a start, an end and a label. {CONVERT_HINT}"
                 raise self.source.error(message, line)
             spans += found
@@ -161,12 +167,14 @@ class _Reader:
     def _over_text(self, record: Record, text: str, items: list[Any], line: int) -> Document:
         source, answer = self.source, record.get("answer")
         answers = [item.get("answer", answer) if isinstance(item, dict) else answer for item in items]
-        kept, rejected = (
-            placed(source, line, text, self._written(compress(items, chosen), line), self.unit)
-            for chosen in ((given not in _SET_ASIDE for given in answers), (given == "reject" for given in answers))
-        )
+        accepted = self._written(compress(items, (given not in _SET_ASIDE for given in answers)), line)
+        refused = self._written(compress(items, (given == "reject" for given in answers)), line)
+        kept, rejected = (placed(source, line, text, spans, self.unit) for spans in (accepted, refused))
         coverage = replace(SOME_MENTIONS if prodigy.is_yes_or_no(record) else WHOLE, rejected=tuple(rejected))
         document = Document(text, kept, coverage=coverage, source=source.name, line=line)
+        document.span_places = {
+            (span.start, span.end, str(span.label)): (span.line, "") for span in accepted if span.line
+        }
         restore_our_fields(document, record)
         return document
 
@@ -181,6 +189,8 @@ class _Reader:
         items = span_items(record[key]) if key else [] if keys and record.get("answer") == "accept" else None
         if holder is not record and (items := label_studio.regions(source, line, record, keys)) is None and keys:
             source.report("tasks with no annotation", line, "the task has no annotation, so it is left out.")
+            return None
+        if holder is not record and not label_studio.are_in_text(source, line, items or (), holder.get(text_key, "")):
             return None
         if items is None and keys and leaves_out_unannotated(source, line):
             return None

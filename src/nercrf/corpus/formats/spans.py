@@ -12,6 +12,8 @@ from nercrf.files.source import Source
 
 CODE_POINTS, UTF16, INCLUSIVE = "code-points", "utf-16", "inclusive"
 CRLF, BOM = "CRLF as one", " after the byte-order mark"
+OWN_LINE = "line of the file"
+"""The key of a span's line, where it has another than its record."""
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _STARTS = (
     "start", "start_offset", "startOffset", "begin", "start_char", "char_start", "begin_offset", "BeginOffset",
@@ -28,6 +30,8 @@ class WrittenSpan(NamedTuple):
     text: str | None = None
     """What the file says that the span holds."""
     score: float = 1.0
+    line: int = 0
+    """Where it is written, if that is not its record's line."""
 
 
 def _first(item: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
@@ -41,10 +45,11 @@ def _whole(value: object) -> int | None:
 
 def written_spans(item: object) -> list[WrittenSpan]:
     """One for each of the item's labels; none if it is no span."""
-    quoted = score = None
+    quoted, score, line = None, None, 0
     if isinstance(item, dict):
         start, end, labels = (_first(item, keys) for keys in (_STARTS, _ENDS, _LABELS))
         quoted, score = _first(item, ("text", "entity_value")), item.get("score")
+        line = item.get(OWN_LINE, 0)
         quoted = item.get("entity") if "start_idx" in item and "type" in item else quoted  # CMeEE
         if start is None and isinstance(pair := item.get("pos"), list) and len(pair) == 2:
             start, end = pair
@@ -56,7 +61,9 @@ def written_spans(item: object) -> list[WrittenSpan]:
     if start is None or end is None or not all(isinstance(label, str | int) and str(label).strip() for label in labels):
         return []
     score = score if isinstance(score, int | float) and 0 <= score <= 1 else 1.0
-    return [WrittenSpan(start, end, label, quoted if isinstance(quoted, str) else None, score) for label in labels]
+    return [
+        WrittenSpan(start, end, label, quoted if isinstance(quoted, str) else None, score, line) for label in labels
+    ]
 
 
 def _shifted(marks: list[int], direction: int) -> Callable[[int], int]:
@@ -91,10 +98,13 @@ def is_quoted(held: str, quoted: str) -> bool:
     return held == quoted
 
 
-def placed(source: Source, line: int, text: str, written: Iterable[WrittenSpan], unit: str = CODE_POINTS) -> list[Span]:
+def placed(
+    source: Source, record_line: int, text: str, written: Iterable[WrittenSpan], unit: str = CODE_POINTS
+) -> list[Span]:
     """The spans, checked against the text and trimmed."""
     spans = []
-    for start, end, label, quoted, score in in_code_points(text, written, unit):
+    for start, end, label, quoted, score, own_line in in_code_points(text, written, unit):
+        line = own_line or record_line
         name, held = f"the {label} span ({start}, {end})", text[start:end]
         if not 0 <= start < end <= len(text):
             raise source.error(

@@ -96,7 +96,10 @@ def read_corpora(recipe: Recipe, given: Mapping[str, Data]) -> dict[str, Corpus]
     """`given` holds data from Python, in place of the recipe's keys of the same names."""
     data, partial_labels = recipe.data, recipe.partial
     source = given.get("source", data.source)
-    corpora = {} if source is None else _read_labelled(read_splits, source, recipe)
+    placed = [
+        path for path in (data.validation, data.test, *(file.path for file in data.train), *data.unlabelled) if path
+    ]
+    corpora = {} if source is None else _read_labelled(partial(read_splits, placed=placed), source, recipe)
     for name in ("validation", "test"):
         if (location := given.get(name, getattr(data, name))) is not None:
             corpora[name] = _read_labelled(partial(read_corpus, split=name), location, recipe)

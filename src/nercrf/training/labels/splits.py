@@ -1,7 +1,6 @@
 """From a recipe's data section to training, validation and test documents."""
 
 import hashlib
-import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -17,16 +16,17 @@ from nercrf.corpus.load import Data
 from nercrf.corpus.patterns import read_patterns
 from nercrf.files.findings import announce
 from nercrf.tagging.engine import stored_tags
-from nercrf.text.segment import as_segmentation, sentence_documents
+from nercrf.text.segment import as_segmentation
 from nercrf.training.choices import adapted
 from nercrf.training.labels.corpora import raw_files, read_corpora
+from nercrf.training.labels.holdout import hold_out
 from nercrf.training.labels.patterns import with_pattern_labels
 from nercrf.training.labels.sampling import with_sampling_of
 from nercrf.training.labels.unlabelled import Unlabelled
 from nercrf.training.recipe import Recipe
 from nercrf.training.recipe_file import load_recipe
 
-_FEWEST_DOCUMENTS_TO_HOLD_OUT, _TEXTS_TO_JUDGE_BY = 20, 10_000
+_TEXTS_TO_JUDGE_BY = 10_000
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ def _with_patterns(splits: Splits) -> Splits:
     if splits.validation or (not documents[size + 1 :] and size):
         return replace(splits, train=documents, unlabelled=Unlabelled())
     with without_notices():
-        raw, validation = _hold_out(documents[size:], recipe.data.holdout, recipe.seed)
+        raw, validation = hold_out(documents[size:], recipe)
     train = [*documents[:size], *raw]
     return replace(splits, train=train, validation=validation, unlabelled=Unlabelled(), agreement="the patterns")
 
@@ -131,39 +131,13 @@ def load_splits(recipe: Recipe, given: Mapping[str, Data]) -> Splits:
     splits = Splits(recipe, train, with_sampling_of(train, validation, recipe), test, unlabelled)
     splits = _with_patterns(splits) if recipe.data.patterns else splits
     if splits.train and not splits.validation:
-        train, validation = _hold_out(splits.train, recipe.data.holdout, recipe.seed)
+        train, validation = hold_out(splits.train, recipe)
         splits = replace(splits, train=train, validation=validation, is_held_out=True)
     elif not splits.validation:
-        unlabelled, validation = unlabelled.split(recipe.data.holdout)
+        unlabelled, validation = unlabelled.split(recipe.data)
         splits = replace(splits, validation=validation, unlabelled=unlabelled, agreement="the teacher")
     if splits.caveat:
         notices.warning(
             "The validation F1 is %s. For a true one, pass fully labelled --validation data.", splits.caveat
         )
     return splits
-
-
-def _hold_out(documents: list[Document], share: float, seed: int) -> tuple[list[Document], list[Document]]:
-    unit = "documents"
-    if len(documents) < _FEWEST_DOCUMENTS_TO_HOLD_OUT:
-        documents, unit = (
-            [part for document in documents for part in sentence_documents(document)],
-            "sentences",
-        )
-    if len(documents) < 2:
-        raise NercrfError("one sentence is too little to train and validate on. Add data, or pass --validation FILE.")
-    generator, held = random.Random(seed), set()
-    # Drawing from those with and without entities alike keeps both sides from having none.
-    for has_entities in (True, False):
-        group = [index for index, document in enumerate(documents) if bool(document.entities) == has_entities]
-        held.update(
-            generator.sample(group, max(0, min(len(group) - 1, max(int(has_entities), round(share * len(group))))))
-        )
-    held = held or {len(documents) - 1}
-    notices.warning(
-        "There is no validation data, so %d of the %d training %s are held out.",
-        len(held),
-        len(documents),
-        unit,
-    )
-    return [d for i, d in enumerate(documents) if i not in held], [d for i, d in enumerate(documents) if i in held]

@@ -13,6 +13,8 @@ from nercrf.core.files import STDIN, suffix_of
 from nercrf.corpus.checks import SHORTEST_SHARED_SENTENCE, spelling_of, spellings_in
 from nercrf.files.options import ReadOptions
 from nercrf.texts.reading import read_texts
+from nercrf.training.labels.holdout import lot_of
+from nercrf.training.recipe import DataSection
 
 _MOST_CHARACTERS_HELD_OUT = 150_000
 _RECORD_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".arrow", ".xlsx")
@@ -72,12 +74,17 @@ class Unlabelled:
         numbered = enumerate(islice(self._all(), self.count))
         return (document for number, document in numbered if number not in self.held_out)
 
-    def split(self, share: float) -> tuple["Unlabelled", list[Document]]:
-        """The rest, and evenly spaced texts to validate on."""
+    def split(self, data: DataSection) -> tuple["Unlabelled", list[Document]]:
+        """The rest, and the texts to validate on."""
         if self.count < 2:
             raise NercrfError("one text is too little to train and validate on. Add text, or pass --validation FILE.")
-        stride = max(2, round(1 / share), self.characters // _MOST_CHARACTERS_HELD_OUT)
-        held = {number: document for number, document in enumerate(self._all()) if number % stride == 1}
+        held: dict[int, Document] = {}
+        if data.holdout_by == "text":
+            share = min(data.holdout, _MOST_CHARACTERS_HELD_OUT / self.characters)
+            held = {number: document for number, document in enumerate(self._all()) if lot_of(document.text) < share}
+        if len(held) in (0, self.count):  # Evenly spaced ones leave neither side empty.
+            stride = max(2, round(1 / data.holdout), self.characters // _MOST_CHARACTERS_HELD_OUT)
+            held = {number: document for number, document in enumerate(self._all()) if number % stride == 1}
         return replace(self, held_out=frozenset(held)), list(held.values())
 
 
