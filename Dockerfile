@@ -1,6 +1,7 @@
 # The server for an exported model, without torch:
 #   docker build --build-arg MODEL=runs/conll-int8 --tag ner .
-#   docker run --read-only --publish 8000:8000 ner
+#   docker run --read-only --publish 127.0.0.1:8000:8000 ner
+# To open it to other machines, give it a token: --env NERCRF_TOKEN --publish 8000:8000
 FROM python:3.12-slim
 ARG MODEL=runs/conll-int8
 # The kernels are compiled for no particular CPU, so that they also load on another than the one that built them.

@@ -7,7 +7,11 @@ services:
       # The model has a private address, which Label Studio otherwise refuses.
       ML_BLOCK_LOCAL_IP: "false"
       SSRF_PROTECTION_ENABLED: "false"
+      # These keep it from reporting to its makers.
       COLLECT_ANALYTICS: "false"
+      LATEST_VERSION_CHECK: "false"
+      SENTRY_DSN: ""
+      FRONTEND_SENTRY_DSN: ""
     volumes: ["studio:/label-studio/data"]
   nercrf:
     build:

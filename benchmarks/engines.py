@@ -1,60 +1,55 @@
-"""Ray and Spark against `Tagger.predict` on one core: OMP_NUM_THREADS=1 python benchmarks/engines.py MODEL CORPUS
+"""The Ray and Spark examples as they ship, on one Parquet file: python benchmarks/engines.py MODEL CORPUS [COPIES]
 
-Each engine first does a job with a tenth of the rows, which loads the model and gives the memory to compare with.
+The peer is `Tagger.predict` on one core. Each example runs as a program, on all cores of this machine. A job of a few
+rows shows what starting the engine and loading the model take.
 """
 
-import resource
+import os
+import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+os.environ["OMP_NUM_THREADS"] = "1"
+
 import pyarrow
 import pyarrow.parquet
-from local_clusters import CLUSTERS
 
-from nercrf import BatchTagger, Tagger, read_corpus
+from nercrf import Tagger, read_corpus
 
-FILES = 2
-
-
-def noting_memory(tagger):
-    def tag(batch):
-        tagged = tagger(batch)
-        megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-        return tagged.set_column(1, "megabytes", pyarrow.array([megabytes] * len(tagged), pyarrow.int64()))
-
-    tag.schema = tagger.schema
-    return tag
+EXAMPLES = Path(__file__).parents[1] / "examples"
+ON_THIS_MACHINE = {"SPARK_LOCAL_IP": "127.0.0.1", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_ADDRESS": "local"}
+FEW_ROWS = 32
 
 
-def main(model, corpus):
-    documents, tagger = read_corpus(corpus).documents, Tagger.load(model)
-    texts = [line for document in documents for line in document.text.splitlines()]
+def seconds_for(engine, model, texts):
+    with tempfile.TemporaryDirectory() as folder:
+        source, output = Path(folder, "texts.parquet"), Path(folder, "tagged")
+        pyarrow.parquet.write_table(pyarrow.table({"text": texts}), source)
+        command = [sys.executable, EXAMPLES / f"on_{engine}.py", model, source, output]
+        began = time.perf_counter()
+        subprocess.run(command, check=True, capture_output=True, env=os.environ | ON_THIS_MACHINE)
+        seconds = time.perf_counter() - began
+        if pyarrow.parquet.read_table(output)["entities"].drop_null().length() != len(texts):
+            raise SystemExit(f"{engine} did not tag every row")
+    return seconds
+
+
+def main(model, corpus, copies="1"):
+    texts = [line for document in read_corpus(corpus).documents for line in document.text.splitlines()]
+    tagger, cores = Tagger.load(model), os.cpu_count()
     tagger.predict(texts[:100])
     began = time.perf_counter()
     words = sum(len(document.words) for document in tagger.stream(texts))
     alone = words / (time.perf_counter() - began)
-    print(f"predict: {alone:,.0f} words a second on {words:,} words", flush=True)
-    with tempfile.TemporaryDirectory() as folder:
-        for name, rows in (("tenth", texts[::10]), ("all", texts)):
-            Path(folder, name).mkdir()
-            for part in range(FILES):
-                table = pyarrow.table({"text": rows[part::FILES], "megabytes": [0] * len(rows[part::FILES])})
-                pyarrow.parquet.write_table(table, Path(folder, name, f"{part}.parquet"))
-        for engine, workers in ((engine, workers) for engine in CLUSTERS for workers in (1, 2)):
-            with CLUSTERS[engine](workers) as tag_folder:
-                peaks = []
-                for name in ("tenth", "all"):
-                    output, began = Path(folder, f"{engine}-{workers}-{name}"), time.perf_counter()
-                    tag_folder(noting_memory(BatchTagger(model)), Path(folder, name), output)
-                    speed = words / (time.perf_counter() - began) / workers
-                    peaks.append(max(pyarrow.parquet.read_table(output)["megabytes"].to_pylist()))
-            print(
-                f"{engine}, {workers} workers: {speed:,.0f} words a second each, {speed / alone:.0%} of predict; "
-                f"a worker's peak {peaks[0]} MB, and {peaks[1]} MB at ten times the rows",
-                flush=True,
-            )
+    print(f"predict: {alone:,.0f} words a second on one core", flush=True)
+    words *= int(copies)
+    for engine in ("ray", "spark"):
+        start, whole = (seconds_for(engine, model, rows) for rows in (texts[:FEW_ROWS], texts * int(copies)))
+        in_all, once_started = (words / seconds / cores / alone for seconds in (whole, whole - start))
+        print(f"{engine}: {words:,} words on {cores} cores in {whole:.0f} s, of which {start:.0f} s to start")
+        print(f"  each core does {in_all:.2f} of predict, and {once_started:.2f} once started", flush=True)
 
 
 if __name__ == "__main__":

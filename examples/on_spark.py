@@ -1,4 +1,4 @@
-"""Tag a folder of Parquet files into another with PySpark: python examples/on_spark.py MODEL INPUT OUTPUT"""
+"""Tag Parquet files into a folder with PySpark: python examples/on_spark.py MODEL INPUT OUTPUT"""
 
 import os
 import sys
@@ -10,9 +10,12 @@ from nercrf import BatchTagger
 
 
 def tag_folder(tagger, source, output):
-    rows = SparkSession.builder.getOrCreate().read.parquet(str(source))
+    spark = SparkSession.builder.getOrCreate()
+    rows = spark.read.parquet(str(source))
     schema = from_arrow_schema(tagger.schema(to_arrow_schema(rows.schema)))
-    rows.mapInArrow(lambda batches: map(tagger, batches), schema).write.parquet(str(output))
+    # Spark gives a row group to one task, and most Parquet files have only one.
+    shares = rows.repartition(max(2 * spark.sparkContext.defaultParallelism, rows.rdd.getNumPartitions()))
+    shares.mapInArrow(lambda batches: map(tagger, batches), schema).write.parquet(str(output))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 Names load on first use, so that `import nercrf` costs neither torch nor transformers.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from nercrf.deploy.frames import entity_frame as entity_frame
     from nercrf.deploy.frames import entity_lists as entity_lists
     from nercrf.deploy.publish import push_to_hub as push_to_hub
-    from nercrf.evaluation.audit import audit as audit
     from nercrf.evaluation.compare import compare as compare
     from nercrf.evaluation.evaluate import evaluate as evaluate
     from nercrf.evaluation.leaks import redaction_threshold as redaction_threshold
@@ -32,10 +32,17 @@ if TYPE_CHECKING:
     from nercrf.model.network import CrfForTokenClassification as CrfForTokenClassification
     from nercrf.tagging.selection import select as select
     from nercrf.tagging.tagger import Tagger as Tagger
+    from nercrf.training.auditing import audit as audit
     from nercrf.training.run import train as train
     from nercrf.training.seeds import train_seeds as train_seeds
 
 __version__ = "0.1.0"
+
+# Libraries read these as they are imported. Each turns off a report to their makers, or a request that we do not need.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_UPDATE_DOWNLOAD_COUNTS", "0")
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
 _HOMES = {
     "BatchTagger": "deploy.batch_tagger",
@@ -48,7 +55,7 @@ _HOMES = {
     "Span": "core.span",
     "TagSet": "core.tags",
     "Tagger": "tagging.tagger",
-    "audit": "evaluation.audit",
+    "audit": "training.auditing",
     "compare": "evaluation.compare",
     "constraints_for": "core.tags",
     "convert": "corpus.convert",

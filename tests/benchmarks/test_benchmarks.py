@@ -15,21 +15,29 @@ from nercrf.training.recipe_file import dump_recipe, load_recipe
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 SENTENCES = "-DOCSTART- O\n\nAda B-PER\nsaw O\nOslo B-LOC\n\nAn O\niPod B-product\n\n" * 40
+FIGURE = r"(?!0(?:\.0+)?\b(?!\.))\d"
+"""Above zero: a benchmark that trains or scores nothing would print that."""
 SCRIPTS = {
-    "ablation": (["data", "out"], r"\| CRF \| \d"),
+    "ablation": (["data", "out"], rf"\| CRF \| {FIGURE}"),
     "correction_loop": (["MODEL", "data/eng.train", "data/eng.testb", "out", "1", "10"], r"A model of 8 tasks"),
     "crf_share": (["data"], r"CRF [\d.]+ ms"),
-    "default_recipe": (["data/eng.train", "data/eng.testb", "out"], r"(?s)estimated \d.*plain: test F1 \d"),
+    "default_recipe": (
+        ["data/eng.train", "data/eng.testb", "out"],
+        rf"(?s)estimated {FIGURE}.*plain: test F1 {FIGURE}",
+    ),
     "host_share": (["EXPORT", "data/eng.testb"], r"sentences: [\d,]+ words a second"),
-    "distillation": (["MODEL", "DEMO", "data/eng.testb", "out"], r"distilled: validation F1 \d"),
-    "from_patterns": (["data/eng.train", "data/eng.testb", "1", "out", "1"], r"(?s)alone: F1 100.*seed 1: F1 \d"),
-    "label_errors": (["MODEL", "data/eng.testb", "data/eng.testa"], r"by loss alone: \d"),
-    "new_types": (["MODEL", "data", "data", "out"], r"test: F1 \d"),
-    "partial_labels": (["data", "out"], r"rest-as-O: validation F1 \d"),
-    "raw_text": (["MODEL", "data/eng.testb"], r"raw text: F1 \d"),
+    "distillation": (["MODEL", "DEMO", "data/eng.testb", "out"], rf"distilled: validation F1 {FIGURE}"),
+    "from_patterns": (
+        ["data/eng.train", "data/eng.testb", "1", "out", "1"],
+        rf"(?s)alone: F1 100.*seed 1: F1 {FIGURE}",
+    ),
+    "label_errors": (["MODEL", "data/eng.testb", "data/eng.testa"], rf"by loss alone: {FIGURE}"),
+    "new_types": (["MODEL", "data", "data", "out"], rf"test: F1 {FIGURE}"),
+    "partial_labels": (["data", "out"], rf"rest-as-O: validation F1 {FIGURE}"),
+    "raw_text": (["MODEL", "data/eng.testb"], rf"raw text: F1 {FIGURE}"),
     "reading": (["data/eng.train"], r"10x: 2000 words"),
-    "redaction": (["EXPORT", "demo", "PER", "0.5"], r"test: \d.* of other words"),
-    "selection": (["DEMO", "out", "1"], r"selected-\d+: F1 \d"),
+    "redaction": (["EXPORT", "demo", "PER", "0.5"], rf"test: {FIGURE}.* of other words"),
+    "selection": (["DEMO", "out", "1"], rf"selected-\d+: F1 {FIGURE}"),
     "pattern_speed": (["EXPORT", "data/eng.testb"], r"matching \d"),
     "server_load": (["EXPORT", "data/eng.testb"], r"80 of 80 replies equal"),
 }
@@ -41,7 +49,7 @@ def tiny_world(tmp_path, monkeypatch, write, tiny_recipe):
     for name in ("eng.train", "eng.testa", "eng.testb"):
         write(SENTENCES.replace("saw", "met") if name == "eng.testb" else SENTENCES, f"data/{name}")
     for name in ("default", "add-types", "distil", "from-patterns", "conll2003-small", "conll2003-distil"):
-        keys = tiny_recipe | {"training.max_steps": 2, "training.batch_pieces": 128}
+        keys = tiny_recipe | {"training.min_steps": 30, "training.max_steps": 30, "training.batch_pieces": 128}
         write(dump_recipe(load_recipe(name, keys)), name)
     (tmp_path / "distilbert").mkdir()
     (tmp_path / "distilbert/distilroberta-base").symlink_to(tiny_recipe["model.backbone"])
@@ -61,7 +69,6 @@ def test_every_benchmark_is_run_here():
         "hugging_face_peer",
         # These need Ray and Spark, or Presidio.
         "engines",
-        "local_clusters",
         "personal_data",
     }
 

@@ -3,6 +3,9 @@
 import csv
 import gzip
 import json
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +13,9 @@ import pyarrow.parquet
 import pytest
 
 from nercrf import Tagger
+from nercrf.core.files import sole_use
 from nercrf.core.outputs import sole_writer
+from nercrf.privacy.key import open_key
 
 GOLD = "Ada B-PER\nleft O\n"
 TEXT = "Marie Curie left London and flew to Paris with Tom."
@@ -81,3 +86,63 @@ def test_parquet_columns_keep_their_types_and_nan_is_null(cli, trained, tmp_path
     cli("predict", trained, "--input", source, "--output", tmp_path / "out.parquet")
     kept, written = ["id", "small", "when"], pyarrow.parquet.read_table(tmp_path / "out.parquet")
     assert written.select(kept).slice(0, 1).equals(table.select(kept))
+
+
+def test_a_second_run_on_one_output_or_key_is_refused_by_any_link(redact, cli, tmp_path):
+    output, key, link = tmp_path / "out.txt", tmp_path / "key", tmp_path / "other" / "link"
+    link.parent.mkdir()
+    link.symlink_to(key)
+    with sole_use(output), open_key(key):
+        assert "writing to this output" in redact("Ada", "--output", output).err
+        assert "writing to this output" in cli("restore", "Ada", "--key", key, "--output", output).err
+        assert "writing to this key" in redact("Ada", "--key", link).err
+
+
+def test_an_output_keeps_the_mode_of_the_file_that_it_replaces(redact, cli, trained, write, tmp_path):
+    redact("Ada", "--key", tmp_path / "key")
+    for command in (["restore", "--key", tmp_path / "key"], ["predict", trained]):
+        (output := write("old", "out.txt")).chmod(0o640)
+        assert cli(*command, "Ada", "--output", output).code == 0
+        assert (output.stat().st_mode & 0o777, "Ada" in output.read_text()) == (0o640, True)
+
+
+def test_sigterm_leaves_no_half_written_file(redact, tmp_path):
+    redact("Ada", "--key", tmp_path / "key")
+    (folder := tmp_path / "out").mkdir()
+    arguments = ["restore", "--key", tmp_path / "key", "--input", "-", "--output", folder / "restored.txt"]
+    with subprocess.Popen([sys.executable, "-m", "nercrf", *arguments], stdin=subprocess.PIPE) as process:
+        process.stdin.write(b"[PER_1] left\n" * 30_000)
+        process.stdin.flush()
+        while process.poll() is None and not any(folder.glob(".partial-*")):
+            time.sleep(0.02)
+        process.terminate()
+        assert process.wait(30) == 143
+    assert list(folder.iterdir()) == []
+
+
+def test_a_complete_output_is_extended_only_by_the_model_that_made_it(cli, trained, write, tmp_path):
+    def predict(model, count):
+        texts = write("".join(f"{TEXT} {number}\n" for number in range(count)))
+        return cli("predict", model, "--input", texts, "--output", tmp_path / "out/o.jsonl", "--resume")
+
+    predict(trained, 2)
+    before = (tmp_path / "out/o.jsonl").read_text()
+    refused = predict(Path(__file__).parents[1] / "stored/release-1/checkpoint", 4)
+    assert (refused.code, "another model or other options" in refused.err) == (2, True)
+    assert [path.read_text() for path in (tmp_path / "out").iterdir()] == [before]
+    assert predict(trained, 4).code == 0
+    assert (tmp_path / "out/o.jsonl").read_text().count("\n") == 4
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["predict", "model", "--labels", "dish,price", "Ada"],
+        ["redact", "model", "--tag-column", "x", "Ada"],
+        ["restore", "--key", "key", "--offsets", "words", "Ada"],
+        ["evaluate", "model", "data", "--text-unit", "file"],
+    ],
+)
+def test_a_command_refuses_a_flag_that_it_would_not_use(cli, arguments):
+    result = cli(*arguments)
+    assert (result.code, "No such option" in result.err) == (2, True)

@@ -26,8 +26,8 @@ def test_offsets_that_count_words_are_asked_about(write, text):
         ({"text": "Ada", "entities": [], "label": [[0, 3, "PER"]]}, "spans in another field"),
         ({"text": "Ada", "label": "positive"}, "no labels"),
         (
-            {"data": {"text": "Ada"}, "annotations": [{"result": [{"type": "taxonomy", "value": {"start": 0}}]}]},
-            "other kinds of region",
+            {"data": {"text": "Ada"}, "annotations": [{"result": [{"type": "rating", "value": {"start": 0}}]}]},
+            "tasks with unreadable spans",
         ),
     ],
 )

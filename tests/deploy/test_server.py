@@ -1,5 +1,6 @@
 """The HTTP API, on loopback."""
 
+import asyncio
 import http.client
 import json
 import re
@@ -10,17 +11,20 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import httpx
 import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 from huggingface_hub import InferenceClient
+from prometheus_client import CollectorRegistry
 from serving import served
 from tiny import lexicon_tagger
 
 from nercrf import Tagger
 from nercrf.deploy.server import create_app
+from nercrf.deploy.service import Service
 
 LEXICON = {"Ada": "B-PER", "Lovelace": "I-PER", "Oslo": {"O": 8, "B-LOC": 9}}
 TEXT = "😀 <b>Marie Curie left London and flew to Paris with Tom."
@@ -209,3 +213,48 @@ def test_a_request_whose_client_has_left_is_not_tagged():
         release.set()
         assert first.getresponse().status == 200
     assert len(tagger.engine.batches) == 1
+
+
+def test_metrics_count_entities_by_type_and_score(client):
+    client.post("/predict", json={"texts": ["Ada in Oslo", "Oslo"]})
+    client.post("/redact", json={"text": "Write to ada@example.com"})
+    lines = client.get("/metrics").text.splitlines()
+    assert {
+        'nercrf_entities_total{type="LOC"} 2.0',
+        'nercrf_entities_total{type="ORG"} 0.0',
+        'nercrf_entity_score_bucket{le="0.9",type="LOC"} 2.0',
+        'nercrf_entity_score_bucket{le="0.9",type="PER"} 0.0',
+        'nercrf_redactions_total{type="EMAIL"} 1.0',
+    } <= set(lines)
+
+
+def test_info_has_the_models_fingerprint(trained):
+    assert TestClient(create_app(trained)).get("/info").json()["fingerprint"] == Tagger.load(trained).fingerprint != ""
+
+
+def test_redactions_take_turns_and_end_when_their_client_leaves():
+    service, done = Service(lexicon_tagger(LEXICON), {}, 99, CollectorRegistry()), []
+
+    async def scene():
+        staying, leaving = (SimpleNamespace(receive=asyncio.Event().wait) for _ in range(2))
+        has_left, loop = asyncio.Event(), asyncio.get_running_loop()
+        leaving.receive = has_left.wait
+
+        def work(texts):
+            done.append(texts[0][0])
+            if texts[0][0] == "L":
+                loop.call_soon_threadsafe(has_left.set)
+                time.sleep(0.2)
+            return texts
+
+        async def short():
+            await service.work_on(staying, "s", work)
+            return len(done)
+
+        long_ones = [service.work_on(leaving, ["L" * 20_000] * 5, work) for _ in range(30)]
+        return await asyncio.gather(short(), *long_ones, return_exceptions=True)
+
+    with ThreadPoolExecutor(1) as thread:  # Playwright keeps a loop running in the main one.
+        done_before_the_answer, *others = thread.submit(asyncio.run, scene()).result()
+    assert (done_before_the_answer <= 2, done) == (True, ["s", "L"])
+    assert {error.status_code for error in others} == {499}

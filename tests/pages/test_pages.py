@@ -6,7 +6,8 @@ from tiny import lexicon_tagger
 
 from nercrf import Document, Span, audit, evaluate, score
 from nercrf.core.markup import Palette
-from nercrf.pages.reports import entities_page, write_audit_report, write_evaluation_report
+from nercrf.evaluation.reports import write_audit_report, write_evaluation_report
+from nercrf.pages.rendering import entities_page
 
 HOSTILE = "</script><script>window.hacked=1</script><img/src=x/onerror=window.hacked=1>"
 

@@ -9,11 +9,23 @@ import pickle
 
 import datasets
 import numpy as np
+import pyarrow
 import pytest
 from fastapi.testclient import TestClient
 from tiny import LABELS, LexiconEngine, keys, mentions
 
-from nercrf import Document, NercrfError, Span, Tagger, TagSet, entity_features, entity_frame, entity_lists, evaluate
+from nercrf import (
+    BatchTagger,
+    Document,
+    NercrfError,
+    Span,
+    Tagger,
+    TagSet,
+    entity_features,
+    entity_frame,
+    entity_lists,
+    evaluate,
+)
 from nercrf.corpus.patterns import read_patterns
 from nercrf.decoding.decoder import DecodeOptions, Decoder
 from nercrf.decoding.lattices import Lattice
@@ -151,6 +163,7 @@ def test_entities_fit_around_matches_and_may_join_two_into_one_name(listed, labe
 def test_every_way_to_tag_takes_patterns(exported, listed, cli, write, tmp_path):
     model, path, text = exported.output, listed(*BRANDS), "They wear Acme Wool."
     entity = {"start": 10, "end": 19, "text": "Acme Wool", "label": "BRAND", "score": 1.0, "from_pattern": True}
+    entity["id"] = "acme"
     predict = ("predict", model, text, "--patterns", path)
     assert "[Acme Wool](BRAND pattern)" in cli(*predict).out
     assert entity in json.loads(cli(*predict, "--format", "jsonl").out)["entities"]
@@ -185,3 +198,30 @@ def test_a_listed_surname_stays_part_of_its_name(write):
     tagger = Tagger(engine, patterns=read_patterns(write("name,label\nCurie,PER\n")))
     found = tagger.predict("Marie Curie left and so Curie left").entities
     assert [(span.text, span.from_pattern) for span in found] == [("Marie Curie", False), ("Curie", True)]
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("Viene dall'Austria", ["Austria"]),
+        ("L'Austria, e O'Austria", ["Austria"]),
+        ("to Ingrid Sol-\nberg in Bergen¹", ["Ingrid Sol-\nberg", "Bergen"]),
+        ("a Coca-\ncola", ["Coca-\ncola"]),
+    ],
+)
+def test_a_name_is_found_after_an_article_before_a_footnote_and_over_a_line_end(write, text, found):
+    patterns = read_patterns(write("name,label\nAustria,X\nIngrid Solberg,X\nBergen,X\nCoca-cola,X\n", "names.csv"))
+    assert [span.text for span in patterns.matched(segmented(Document(text)))[1]] == found
+
+
+def test_a_match_carries_its_id_into_every_output(write, trained, cli):
+    names = write("id,name,label\nQ7,Acme Wool,BRAND\n,Zeta,BRAND\n", "names.csv")
+    rows = csv.DictReader(
+        cli("predict", trained, "Acme Wool or Zeta", "--patterns", names, "--format", "csv").out.splitlines()
+    )
+    assert [(row["entity"], row["pattern_id"]) for row in rows if row["label"] == "BRAND"] == [
+        ("Acme Wool", "Q7"),
+        ("Zeta", ""),
+    ]
+    (entities,) = BatchTagger(trained, patterns=names)(pyarrow.table({"text": ["Acme Wool"]}))["entities"].to_pylist()
+    assert [entity["id"] for entity in entities] == ["Q7"]

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tiny import tokenizer_json
 
 from nercrf import Document
-from nercrf.text.pieces import Pieces
+from nercrf.text.language import language_shares
+from nercrf.text.pieces import PieceEncoder, Pieces
 from nercrf.text.segment import segmented
 from nercrf.text.windows import overlapping_windows
 from nercrf.text.words import split_words
@@ -66,3 +68,41 @@ def test_words_and_sentences_are_split_as_in_corpora(text, expected):
 
 def test_each_flag_in_a_long_run_is_a_word():
     assert len(split_words("🇫🇷" * 200_000)) == 200_000
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("dall'Austria sull’Italia", ["dall'", "Austria", "sull’", "Italia"]),
+        ("O'Brien Dell'Acqua", ["O'Brien", "Dell'Acqua"]),
+        ("Bergen¹ has 5 km² CO₂", ["Bergen", "¹", "has", "5", "km²", "CO₂"]),
+        ("Ingrid Sol-\r\nberg and Smith-\nJones", ["Ingrid", "Sol-\r\nberg", "and", "Smith-\nJones"]),
+    ],
+)
+def test_elisions_footnotes_and_hyphenation(text, words):
+    assert segmented(Document(text)).word_texts == words
+
+
+def test_a_hyphenated_word_is_read_as_if_it_were_whole():
+    encoder = PieceEncoder(tokenizer_json("bpe"), 32)
+    broken, whole = encoder.encode(["Lon-\ndon", "Lon\u00addon", "Ab-\nCd"]), encoder.encode(["London"] * 2 + ["Ab-Cd"])
+    assert broken.codes.tolist() == whole.codes.tolist()
+
+
+@pytest.mark.parametrize("farewell", ["Best wishes", "Kind regards", "Mit freundlichen Grüßen", "Many thanks,"])
+def test_each_line_of_a_signature_stands_alone(farewell):
+    document = segmented(Document(f"{farewell}\nTom Baker\nGlasgow"))
+    assert [document.word_texts[first] for first in document.sentence_starts[1:]] == ["Tom", "Glasgow"]
+
+
+@pytest.mark.parametrize(
+    ("line", "language"),
+    [
+        ("ts=17{0} level=info svc=api-gw user=mira GET /api/v1/orders/{0} status=200 dur={0}ms", "en"),
+        ("Priya Raman, {0} Maple Ave, Denver 80{0}", "en"),
+        ("Feyenoord {0} Udinese 2 Real Madrid 1 Sevilla {0}", "en"),
+        ("Die Lieferung der {0} Ersatzteile erfolgt bis Ende des Monats.", "de"),
+    ],
+)
+def test_text_that_is_mostly_names_and_numbers_is_no_foreign_language(line, language):
+    assert language_shares("\n".join(map(line.format, range(100, 200)))) == {language: 1}

@@ -12,6 +12,7 @@ from nercrf.model.engine import TorchEngine
 from nercrf.text.pieces import SHAPES
 
 KINDS = ("distilling", "names", "some mentions", "types for each file", "new types", "nesting")
+SHIPPED = "`default` makes its own choices"
 ENTITIES = {"Ada": "PER", "Tom": "PER", "London": "LOC", "Oslo": "LOC", "Bank of Oslo": "ORG", "good": "MOOD"}
 TAILS = ["now", "today", "again", "here", "there", "too"]
 
@@ -62,7 +63,9 @@ def numbers_stand_out(monkeypatch):
     monkeypatch.setattr(TorchEngine, "middle_states", pretrained)
 
 
-@pytest.mark.parametrize("pair", itertools.combinations(KINDS, 2), ids=" and ".join)
+@pytest.mark.parametrize(
+    "pair", [*itertools.combinations(KINDS, 2), ("distilling", "nesting", SHIPPED)], ids=" and ".join
+)
 def test_both_kinds_take_effect(pair, tiny_recipe, teacher, starting_model, numbers_stand_out, write, tmp_path):
     inner = ["Oslo"] * ("nesting" in pair)
     keys, expected, raw = {"model.nested": "nesting" in pair}, {}, []
@@ -99,6 +102,10 @@ def test_both_kinds_take_effect(pair, tiny_recipe, teacher, starting_model, numb
         "data.unlabelled": str(write("\n".join(raw))) if raw else None,
         "training.min_steps": 300 if "some mentions" in pair else 150,
     }
-    result = train("default", validation=first, output=tmp_path / "run", overrides=tiny_recipe | keys)
+    overrides = tiny_recipe | keys
+    if SHIPPED in pair:  # A random backbone needs only higher rates.
+        chosen = ("adapt", "model.nested", "model.freeze_embeddings", "training.second_round", "training.epochs")
+        overrides = {key: value for key, value in overrides.items() if key not in (*chosen, "training.min_steps")}
+    result = train("default", validation=first, output=tmp_path / "run", overrides=overrides)
     tagger = Tagger.load(result)
     assert {text: mentions([tagger.predict(text)]) for text in expected} == expected

@@ -2,9 +2,12 @@
 
 import gc
 import logging
-import os
+import signal
 import sys
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Annotated
 
@@ -62,9 +65,21 @@ def _report(message: str) -> None:
     sys.exit(2)
 
 
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """As Ctrl-C does. Dying on the spot would leave half-written files behind, some with personal data."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+@_unwinding_on_sigterm()
 def main(arguments: list[str] | None = None) -> None:
-    # Otherwise transformers asks a service to convert pickled weights, and waits for it.
-    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     keep_freed_memory()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if hasattr(sys.stdout, "reconfigure"):

@@ -5,7 +5,6 @@ import typer
 from nercrf.cli import options
 from nercrf.cli.display import print_json
 from nercrf.cli.terminal import printable
-from nercrf.core.outputs import refuse_replacing
 from nercrf.core.settings import Running
 from nercrf.core.span import Span
 from nercrf.files.options import ReadOptions
@@ -16,7 +15,7 @@ def _described(span: Span | None) -> str:
 
 
 @options.with_running_options
-@options.with_reading_options
+@options.with_label_reading
 def command(
     model: Annotated[str, typer.Argument(help="A model; with --folds, a recipe or a trained folder.")],
     data: options.Data,
@@ -33,32 +32,19 @@ def command(
     running: Running,
 ) -> None:
     """Find the sentences whose labels are most likely wrong."""
-    from nercrf.evaluation.audit import audit
-    from nercrf.pages.reports import write_audit_report
-    from nercrf.tagging.engine import stored_tags
+    from nercrf.training.auditing import audit
 
-    refuse_replacing(report, model, data, reading.labels)
-    if folds is None:
-        if assignments:
-            raise typer.BadParameter("--set changes the recipe that --folds trains, so it needs --folds.")
-        suspects = audit(model, data, top=top, split=split or "test", reading=reading, **running)
-    else:
-        from nercrf.training.folds import audit_by_folds
-        from nercrf.training.recipe_file import parse_overrides
-
-        overrides = parse_overrides(assignments or [])
-        suspects = audit_by_folds(
-            model,
-            data,
-            folds=folds,
-            top=top,
-            split=split or "train",
-            reading=reading,
-            overrides=overrides,
-            **running,
-        )
-    if report:
-        write_audit_report(suspects, report, f"Audit of {data}", stored_tags(model).types if folds is None else ())
+    suspects = audit(
+        model,
+        data,
+        top=top,
+        split=split,
+        reading=reading,
+        folds=folds,
+        overrides=options.parse_assignments(assignments),
+        report=report,
+        **running,
+    )
     if as_json:
         listed = [suspect.to_dict() for suspect in suspects]
         print_json({"suspects": listed, "disputed": suspects.disputed, "unjudged": suspects.unjudged})

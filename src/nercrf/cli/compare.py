@@ -12,7 +12,7 @@ System = Annotated[str, typer.Argument(help="A model, or a file of predictions."
 
 
 @options.with_running_options
-@options.with_reading_options
+@options.with_label_reading
 def command(
     first: System,
     second: System,

@@ -9,6 +9,7 @@ from nercrf.files.options import ReadOptions
 
 
 @options.with_reading_options
+@options.with_sole_output
 def command(
     data: options.Data,
     out: Annotated[Path, typer.Argument(help="The file to write.")],

@@ -1,7 +1,6 @@
 """Results as tables and coloured text."""
 
 import colorsys
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
@@ -65,15 +64,11 @@ def _print_evaluation(evaluation: "Evaluation") -> None:
         print(printable(line))
 
 
-def show_evaluation(evaluation: "Evaluation", title: str, *, as_json: bool, report: Path | None) -> None:
+def show_evaluation(evaluation: "Evaluation", *, as_json: bool) -> None:
     if as_json:
         print_json(evaluation.to_dict())
     else:
         _print_evaluation(evaluation)
-    if report:
-        from nercrf.pages.reports import write_evaluation_report
-
-        write_evaluation_report(evaluation, report, title)
 
 
 def _style(colour: Colour) -> str:

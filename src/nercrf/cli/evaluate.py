@@ -4,13 +4,12 @@ import typer
 
 from nercrf.cli import options
 from nercrf.cli.display import show_evaluation
-from nercrf.core.outputs import refuse_replacing
 from nercrf.core.settings import Running
 from nercrf.files.options import ReadOptions
 
 
 @options.with_running_options
-@options.with_reading_options
+@options.with_label_reading
 def command(
     model: options.Model,
     data: options.Data,
@@ -34,10 +33,9 @@ def command(
 
     if not is_first_process():  # Under a launcher, one process evaluates and prints.
         return
-    refuse_replacing(report, model, data, train, reading.labels, *patterns or ())
     result = evaluate(
-        model, data, split=split, reading=reading, train=train,
+        model, data, split=split, reading=reading, train=train, report=report,
         type_map=options.parse_type_map(type_map),
         want_recall=want_recall, want_precision=want_precision, **running | Running(patterns=patterns),
     )  # fmt: skip
-    show_evaluation(result, f"{model} on {data}", as_json=as_json, report=report)
+    show_evaluation(result, as_json=as_json)

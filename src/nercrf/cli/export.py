@@ -10,7 +10,8 @@ from nercrf.files.options import ReadOptions
 
 
 @options.with_running_options
-@options.with_reading_options
+@options.with_label_reading
+@options.with_sole_output
 def command(
     model: Annotated[str, typer.Argument(help="A trained folder, or a Hugging Face NER model.")],
     out: Annotated[Path, typer.Argument(help="The folder to write.")],

@@ -4,11 +4,12 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from nercrf.core.errors import NercrfError
+from nercrf.core.files import sole_use
 from nercrf.core.settings import Running
 from nercrf.files.options import ReadOptions
 
@@ -78,6 +79,25 @@ def parse_type_map(assignments: list[str] | None) -> dict[str, str]:
     return {old.strip(): new.strip() for old, _, new in pairs}
 
 
+def parse_assignments(assignments: list[str] | None) -> dict[str, object]:
+    if not assignments:  # Recipes need packages that the light install lacks.
+        return {}
+    from nercrf.training.recipe_file import parse_overrides
+
+    return parse_overrides(assignments)
+
+
+def with_sole_output(command: Command) -> Command:
+    """For the whole of a run, so that of two runs on one output the second is refused before it does any work."""
+
+    @functools.wraps(command)
+    def guarded(**arguments: Any) -> None:
+        with sole_use(arguments.get("output") or arguments.get("out")):
+            command(**arguments)
+
+    return guarded
+
+
 def _option_group(
     name: str, options: Mapping[str, tuple[str, type, str]], make: Callable[..., object]
 ) -> Callable[[Command], Command]:
@@ -110,7 +130,18 @@ def _option_group(
     return decorate
 
 
+def _reading_flags(*keys: str) -> dict[str, tuple[str, type, str]]:
+    return {key: flag for key, flag in _READING.items() if key in keys}
+
+
+_OF_FILES = ("format", "encoding", "separator")
+_OF_TEXTS = (*_OF_FILES, "text_column", "word_column", "sentence_column", "text_unit")
+_OF_LABELS = tuple(key for key in _READING if key != "text_unit")
 with_reading_options = _option_group("reading", _READING, ReadOptions)
+with_label_reading = _option_group("reading", _reading_flags(*_OF_LABELS), ReadOptions)
+with_text_reading = _option_group("reading", _reading_flags(*_OF_TEXTS, "tag_column"), ReadOptions)
+with_file_reading = _option_group("reading", _reading_flags(*_OF_FILES), ReadOptions)
+# These two are for commands that must know which flags were given.
 with_reading_keys = _option_group("reading", _READING, dict)
-"""For a command that must know which flags were given."""
+with_text_reading_keys = _option_group("reading", _reading_flags(*_OF_TEXTS), dict)
 with_running_options = _option_group("running", _RUNNING, Running)

@@ -27,7 +27,7 @@ def _rendered(
     from nercrf.corpus.formats.jsonl import json_line
 
     if format == "html":
-        from nercrf.pages.reports import entities_page
+        from nercrf.pages.rendering import entities_page
 
         yield from (printable(part) if to_terminal else part for part in entities_page(documents, types))
         return
@@ -76,7 +76,7 @@ def documents_to_tag(
 
 
 @options.with_running_options
-@options.with_reading_options
+@options.with_text_reading
 def command(
     model: options.Model,
     texts: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help="Texts to tag.")] = None,
@@ -113,7 +113,7 @@ def command(
         raise typer.BadParameter("the parquet format needs an --output.")
     if chosen not in ("jsonl", "pretty") and (candidates or n_best):
         raise typer.BadParameter("only the jsonl and pretty formats can hold --candidates and --n-best.")
-    refuse_inputs_as_output(output, input or (None if texts else "-"), model, reading.labels, *patterns or ())
+    refuse_inputs_as_output(output, input or (None if texts else "-"), model, *patterns or ())
     decoding = DecodeOptions(min_score=min_score, candidates=candidates, n_best=n_best)
     documents, total = documents_to_tag(texts or [], input, reading, error_rows=on_error == "row")
     tag_set = stored_tags(model)

@@ -36,7 +36,8 @@ def _refuse_key_among_files(key: Path, *places: str | Path | None) -> None:
 
 
 @options.with_running_options
-@options.with_reading_keys
+@options.with_text_reading_keys
+@options.with_sole_output
 def command(
     model: options.Model,
     texts: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help="Texts to redact.")] = None,
@@ -86,7 +87,7 @@ def command(
     require_one_input(texts, input)
     reading.setdefault("text_unit", "file")
     source, read, wanted = input or STDIN, ReadOptions(**reading), ",".join(types or ()) or None
-    refuse_inputs_as_output(output, None if texts else source, model, data, key, read.labels, *patterns or ())
+    refuse_inputs_as_output(output, None if texts else source, model, data, key, *patterns or ())
     if key:
         _refuse_key_among_files(key, input, output)
     is_local, is_folder = source == STDIN or Path(source).exists(), Path(source).is_dir()

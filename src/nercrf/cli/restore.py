@@ -33,7 +33,8 @@ def _restore_files(input: str, output: Path | None, reading: ReadOptions, rewrit
             _restore_files(str(path), staged / path.relative_to(folder), reading, rewrite)
 
 
-@options.with_reading_options
+@options.with_file_reading
+@options.with_sole_output
 def command(
     texts: Annotated[
         list[str] | None, typer.Argument(metavar="[TEXT]...", help="Texts that hold placeholders.")

@@ -21,7 +21,7 @@ def _readable_twice(name: str, scratch: str) -> str:
     return str(path)
 
 
-@options.with_reading_options
+@options.with_label_reading
 def command(
     gold: Annotated[str, typer.Argument(help="The labels; or alone, conlleval's file with both columns.")],
     predicted: Annotated[str | None, typer.Argument(help="Any system's output, in any format.")] = None,
@@ -45,6 +45,6 @@ def command(
         result = score(
             _readable_twice(gold, scratch), predicted and _readable_twice(predicted, scratch), strict=strict,
             split=split, reading=reading, train=train, predicted_column=predicted_column,
-            type_map=options.parse_type_map(type_map),
+            type_map=options.parse_type_map(type_map), report=report,
         )  # fmt: skip
-    show_evaluation(result, f"{predicted} against {gold}" if predicted else gold, as_json=as_json, report=report)
+    show_evaluation(result, as_json=as_json)

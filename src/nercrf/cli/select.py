@@ -20,7 +20,8 @@ def _reading_of(data: str, pool: str, reading: ReadOptions) -> ReadOptions:
 
 
 @options.with_running_options
-@options.with_reading_options
+@options.with_text_reading
+@options.with_sole_output
 def command(
     model: options.Model,
     pool: Annotated[str, typer.Argument(help="The texts to choose from: a file, a folder, or - for standard input.")],

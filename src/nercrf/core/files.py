@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO, Literal, TextIO, cast
 
 from nercrf.core.errors import NercrfError
-from nercrf.core.outputs import made_if_used
+from nercrf.core.outputs import made_if_used, sole_writer
 
 STDIN = "-"
 STAGING_PREFIX = ".partial-"
@@ -42,12 +42,31 @@ def _staging_path(folder: Path) -> Path:
 def publish(staged: Path, target: Path) -> None:
     with staged.open("r+b") as file:
         os.fsync(file.fileno())
+    if target.exists():
+        shutil.copymode(target, staged)
     staged.replace(target)
+
+
+def stage_privately(staged: Path, target: Path) -> None:
+    """What will replace a file is only its owner's, until it takes that file's mode."""
+    if target.exists():
+        staged.touch(0o600)
 
 
 def is_special_file(path: Path) -> bool:
     """A device or a pipe, such as /dev/stdout, is written in place and must not be replaced."""
     return path.exists() and (not path.is_file() or path.parent == Path("/dev"))
+
+
+@contextmanager
+def sole_use(path: Path | None, flag: str = "--output") -> Iterator[None]:
+    """Refuse a second process that would write to the same file or folder, by whichever link it comes."""
+    if path is None or (is_special_file(path) and not path.is_dir()):
+        yield
+        return
+    target = path.resolve()
+    with sole_writer(path, target.with_name(f".{target.name}.lock"), flag):
+        yield
 
 
 def open_text(path: Path, mode: Literal["w", "a"]) -> TextIO:
@@ -78,6 +97,7 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
     staged = _staging_path(target.parent)
     try:
         with naming(path):
+            stage_privately(staged, target)
             yield staged
             publish(staged, target)
     finally:
@@ -135,6 +155,8 @@ def atomic_folder(folder: Path) -> Iterator[Path]:
     with made_if_used(staged.parent), naming(folder):
         staged.mkdir()
         try:
+            if folder.exists():
+                shutil.copymode(folder, staged)
             yield staged
             staged.replace(folder.resolve())
         finally:

@@ -52,13 +52,15 @@ def made_if_used(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def sole_writer(output: Path, lock_file: Path) -> Iterator[None]:
+def sole_writer(output: Path, lock_file: Path, flag: str = "--output") -> Iterator[None]:
     """The system releases the lock of a process that dies, so none is ever stale."""
     with made_if_used(lock_file.parent):
         try:
             lock = FileLock(lock_file).acquire(blocking=False)
         except Timeout:
-            message = "another nercrf process is writing to this output. Wait for it, or choose another --output."
+            message = (
+                f"another nercrf process is writing to this {flag.lstrip('-')}. Wait for it, or choose another {flag}."
+            )
             raise NercrfError(message, str(output)) from None
         with lock:
             try:

@@ -1,4 +1,4 @@
-"""A progress bar on standard error; where that is no terminal, a line now and then."""
+"""A progress bar on standard error or in a notebook; anywhere else, a line now and then."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -9,16 +9,15 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from nercrf.core.errors import notices
+from nercrf.core.notebook import ProgressLine, is_notebook
 
-_SECONDS_BETWEEN_LINES = 30
+_SECONDS_BETWEEN_LINES, _SECONDS_BETWEEN_UPDATES = 30, 0.5
+Advance = Callable[..., None]
+"""To call after each unit of work, optionally with a note to show."""
 
 
 @contextmanager
-def progress_bar(
-    title: str, total: int | None, *, done: int = 0, visible: bool = True
-) -> Iterator[Callable[..., None]]:
-    """Gives a function to call after each unit of work, optionally with a note to show."""
-    console = Console(stderr=True)
+def _terminal_bar(console: Console, title: str, total: int | None, done: int) -> Iterator[Advance]:
     columns = (
         TextColumn(title),
         BarColumn(),
@@ -26,29 +25,47 @@ def progress_bar(
         TimeRemainingColumn(),
         TextColumn("{task.description}"),
     )
-    is_live = visible and (console.is_terminal or console.is_jupyter)
-    began = last_line = time.monotonic()
     with Progress(
         *columns,
         console=console,
         transient=True,
-        disable=not is_live,
         redirect_stdout=False,
         speed_estimate_period=300,
-        refresh_per_second=2,
+        refresh_per_second=1 / _SECONDS_BETWEEN_UPDATES,
     ) as bar:
-        task, count = bar.add_task("", total=total, completed=done), done
+        task = bar.add_task("", total=total, completed=done)
+        yield lambda note="": bar.update(task, advance=1, description=note)
 
-        def advance(note: str = "") -> None:
-            nonlocal count, last_line
-            count += 1
-            if is_live:
-                bar.update(task, completed=count, description=note)
-            elif visible and (now := time.monotonic()) - last_line > _SECONDS_BETWEEN_LINES:
-                last_line = now
-                left = f"/{total}" if total else ""
-                if total and count - done > 1:  # Tagging does a whole group's work before its first result.
-                    left += f", {timedelta(seconds=round((now - began) / (count - done) * (total - count)))} left"
-                notices.info("%s %d%s %s", title, count, left, note)
 
-        yield advance
+def _now_and_then(show: Callable[[int, str], None], seconds: float, total: int | None, done: int) -> Advance:
+    began = last_shown = time.monotonic()
+    count = done
+
+    def advance(note: str = "") -> None:
+        nonlocal count, last_shown
+        count += 1
+        if (now := time.monotonic()) - last_shown <= seconds:
+            return
+        last_shown = now
+        state = f"{count}/{total}" if total else str(count)
+        if total and count - done > 1:  # Tagging does a whole group's work before its first result.
+            state += f", {timedelta(seconds=round((now - began) / (count - done) * (total - count)))} left"
+        show(count, f"{state} {note}")
+
+    return advance
+
+
+@contextmanager
+def progress_bar(title: str, total: int | None, *, done: int = 0, visible: bool = True) -> Iterator[Advance]:
+    if not visible:
+        yield lambda note="": None
+    elif is_notebook():
+        line = ProgressLine(title, total)
+        line.show(done, "")
+        yield _now_and_then(line.show, _SECONDS_BETWEEN_UPDATES, total, done)
+        line.clear()
+    elif (console := Console(stderr=True)).is_terminal:
+        with _terminal_bar(console, title, total, done) as advance:
+            yield advance
+    else:
+        yield _now_and_then(lambda _, state: notices.info("%s %s", title, state), _SECONDS_BETWEEN_LINES, total, done)

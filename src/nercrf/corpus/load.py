@@ -12,6 +12,7 @@ from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.files import STDIN
 from nercrf.core.memory import collection_paused
+from nercrf.core.notebook import Documents
 from nercrf.corpus import hub
 from nercrf.corpus.corpus import Corpus
 from nercrf.corpus.folders import data_files, files_by_split, split_named
@@ -155,9 +156,8 @@ def _stream(data: Data, options: ReadOptions, split: str | None, findings: Findi
 @collection_paused()
 def _collect(name: str, reader: _Reader) -> Corpus:
     findings = Findings()
-    return Corpus(
-        name, [document if document.words else segmented(document) for document in reader(findings)], findings
-    )
+    documents = Documents(document if document.words else segmented(document) for document in reader(findings))
+    return Corpus(name, documents, findings)
 
 
 def read_corpus(data: Data, options: ReadOptions | None = None, split: str | None = None) -> Corpus:

@@ -8,6 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+import numpy as np
+
 from nercrf.core.errors import NercrfError, first_line, suggestion
 from nercrf.core.files import anchored
 from nercrf.core.settings import Running
@@ -15,6 +17,7 @@ from nercrf.corpus.patterns import as_paths, read_patterns
 from nercrf.files.frames import column_values
 from nercrf.tagging.engine import fingerprint, is_export
 from nercrf.tagging.tagger import Tagger
+from nercrf.text.patterns import Patterns
 from nercrf.texts.cells import Cell, cells_in, rewritten, with_texts
 
 if TYPE_CHECKING:
@@ -27,21 +30,28 @@ Row = dict[str, Any]
 Columns = dict[str, list[Any]]
 
 
-def entity_fields(model: Tagger | str | os.PathLike[str] | None, patterns: Sequence[str] = ()) -> dict[str, str]:
-    """The name and type of each. A tagger with patterns has one more."""
-    has_patterns = patterns or (isinstance(model, Tagger) and model.patterns)
-    return _ENTITY_FIELDS | ({"from_pattern": "bool"} if has_patterns else {})
+def entity_fields(patterns: Patterns | None) -> dict[str, str]:
+    """The name and type of each. Patterns add some."""
+    if patterns is None:
+        return _ENTITY_FIELDS
+    return _ENTITY_FIELDS | {"from_pattern": "bool"} | ({"id": "string"} if patterns.has_ids else {})
+
+
+def _worker_device() -> str:
+    """A worker that was given no GPU must not take one, or all of a machine's workers would share the first."""
+    spark, ray = sys.modules.get("pyspark"), sys.modules.get("ray")
+    if spark and (task := spark.TaskContext.get()):
+        gpus = task.resources().get("gpu")
+        return f"cuda:{gpus.addresses[0]}" if gpus else "cpu"
+    if ray and ray.is_initialized() and ray.get_runtime_context().get_task_id():
+        return "auto" if ray.get_gpu_ids() else "cpu"  # Ray hides the GPUs of the other workers.
+    return "auto"
 
 
 @lru_cache(maxsize=2)
 def _worker_tagger(model: str, revision: object, running: tuple[tuple[str, Any], ...]) -> Tagger:
-    """Spark unpickles the function anew for each task, so the process holds the model. `revision` tells a new one.
-
-    Both engines limit a worker's threads by OMP_NUM_THREADS, and Ray hides the other GPUs. Spark only names its own.
-    """
-    task = spark.TaskContext.get() if (spark := sys.modules.get("pyspark")) else None
-    gpu = None if is_export(model) or not task else task.resources().get("gpu")
-    return Tagger.load(model, **{"device": f"cuda:{gpu.addresses[0]}" if gpu else "auto", **dict(running)})
+    """Spark unpickles the function anew for each task, so the process holds the model. `revision` tells a new one."""
+    return Tagger.load(model, **{"device": "auto" if is_export(model) else _worker_device(), **dict(running)})
 
 
 class BatchTagger:
@@ -71,10 +81,11 @@ class BatchTagger:
         self._model = model if isinstance(model, Tagger) else anchored(model)
         patterns = tuple(map(anchored, as_paths(running.get("patterns"))))
         is_local = not isinstance(model, Tagger) and Path(model).exists()
-        local_patterns = read_patterns([file for file in patterns if Path(file).is_file()])
-        self._revision = (fingerprint(str(self._model)) if is_local else "", local_patterns.fingerprint)
+        # A file that only the workers have cannot be looked at here.
+        known = read_patterns([file for file in patterns if Path(file).is_file()]) if patterns else None
+        self._revision = (fingerprint(str(self._model)) if is_local else "", known and known.fingerprint)
         self._running = tuple({**running, "patterns": patterns}.items())
-        self._fields = entity_fields(model, patterns)
+        self._fields = entity_fields(model.patterns if isinstance(model, Tagger) else known)
         self._column, self._output, self._errors, self._min_score = column, output, errors, min_score
         self._redacting: Redacting | None = None if redact is False else {} if redact is True else redact
         self._added = [*([output] if redact is False else []), *([errors] if errors else [])]
@@ -117,7 +128,7 @@ class BatchTagger:
             raise NercrfError(f"the batch has no column {self._column!r}. {suggestion(self._column, map(str, names))}")
         # What is wrong with the model or the options is no row's fault, so it is raised before the rows are read.
         (tagger := self.tagger).predict([], min_score=self._min_score)
-        usual = {"from_pattern": False} if "from_pattern" in self._fields else {}
+        usual = {name: value for name, value in (("from_pattern", False), ("id", None)) if name in self._fields}
 
         def answer(rows: list[Row]) -> list[Row]:
             texts = [row["text"] for row in rows]
@@ -179,9 +190,19 @@ class BatchTagger:
             result[name] = pandas.Series(values, batch.index, "category" if kind.name == "category" else kind)
         return result
 
+    def _mapping(self, batch: Mapping[str, Any]) -> dict[str, Any]:
+        changed: dict[str, Any] = self._changed(batch, list(batch))
+        if any(isinstance(column, np.ndarray) for column in batch.values()):
+            import pyarrow
+
+            # Ray infers a plain list's type, and would give a batch with no entity another schema.
+            for name, kind in self._added_types().items():
+                changed[name] = pyarrow.array(changed[name], kind)
+        return {**batch, **changed}
+
     def __call__(self, batch: Any) -> Any:
         if isinstance(batch, Mapping):
-            return {**batch, **self._changed(batch, list(batch))}
+            return self._mapping(batch)
         import pyarrow
 
         if not isinstance(batch, pyarrow.Table | pyarrow.RecordBatch):

@@ -13,7 +13,7 @@ from nercrf.decoding.lattices import Lattice
 from nercrf.tagging.tagger import Tagger
 
 # Enough to fill batches of similar lengths, and little enough that the first request of a round is not kept long.
-_ROUND_CHARACTERS = 16_000
+ROUND_CHARACTERS = 16_000
 Answer = TypeVar("Answer")
 Read = Callable[[Tagger, list[Lattice]], list[Answer]]
 
@@ -25,6 +25,7 @@ class Overloaded(Exception):
 @dataclass(frozen=True, eq=False)
 class _Job:
     texts: list[str]
+    characters: int
     read: Read[Any]
     answer: "asyncio.Future[list[Any]]"
 
@@ -44,11 +45,13 @@ class Batcher:
     def waiting(self) -> int:
         return len(self._jobs)
 
-    async def run(self, texts: list[str], read: Read[Answer]) -> list[Answer]:
-        """What `read` makes of the texts' lattices."""
+    def require_room(self) -> None:
         if self.waiting >= self._max_queue:
             raise Overloaded
-        job = _Job(texts, read, asyncio.get_running_loop().create_future())
+
+    async def run(self, texts: list[str], read: Read[Answer], characters: int) -> list[Answer]:
+        """What `read` makes of the texts' lattices. `characters` is the size of the work, with any that `read` does."""
+        job = _Job(texts, characters, read, asyncio.get_running_loop().create_future())
         self._jobs.append(job)
         # Started on demand, because a mounted application gets no start-up event.
         if self._draining is None or self._draining.done():
@@ -68,12 +71,17 @@ class Batcher:
         except Exception as error:  # One request's failure must reach neither the others nor the loop.
             return [error] if len(jobs) == 1 else [answer for job in jobs for answer in self._answers([job])]
 
+    def _next_round(self) -> list[_Job]:
+        jobs = [self._jobs.popleft()]
+        size = jobs[0].characters
+        while self._jobs and size + self._jobs[0].characters <= ROUND_CHARACTERS:
+            jobs.append(self._jobs.popleft())
+            size += jobs[-1].characters
+        return jobs
+
     async def _drain(self) -> None:
         while self._jobs:
-            jobs, size = list[_Job](), 0
-            while self._jobs and size < _ROUND_CHARACTERS:
-                jobs.append(self._jobs.popleft())
-                size += sum(map(len, jobs[-1].texts))
+            jobs = self._next_round()
             answers = await asyncio.get_running_loop().run_in_executor(self._worker, self._answers, jobs)
             self.rounds += 1
             for job, answer in zip(jobs, answers, strict=True):

@@ -7,8 +7,9 @@ import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
+from itertools import islice
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
@@ -19,9 +20,11 @@ from nercrf.core.files import (
     naming,
     open_text,
     publish,
+    sole_use,
+    stage_privately,
     write_text,
 )
-from nercrf.core.outputs import refuse_replacing, sole_writer
+from nercrf.core.outputs import refuse_replacing
 from nercrf.core.processes import is_first_process, process_count
 from nercrf.core.progress import progress_bar
 from nercrf.core.settings import Running
@@ -31,6 +34,7 @@ from nercrf.deploy import sharding
 from nercrf.tagging.tagger import Tagger
 
 _NOTE_VERSION = 1
+_RECORDS_SEARCHED, _RECORDS_TAGGED_AGAIN, _SCORE_TOLERANCE = 1000, 32, 1e-3
 Render = Callable[[Iterable[Document]], Iterable[str]]
 Finish = Callable[[Path, Path | None], None]
 """Makes the output, or standard output, from the complete file of what was rendered."""
@@ -108,11 +112,34 @@ def _write_through(parts: Iterable[str], output: Path | None, finish: Finish | N
         file.flush()
 
 
-def _answered(output: Path, documents: Iterator[Document], *, is_as_rendered: bool) -> int:
-    partial = _partial_of(output)
-    if is_as_rendered and not partial.exists() and output.is_file():
-        notices.warning("%s was complete. Its answers are kept, whichever model gave them.", output)
-        shutil.copyfile(output, partial)  # It is checked, and extended, in the same way.
+def _require_same_answers(output: Path, tag: Callable[[list[str]], list[Document]]) -> None:
+    """Nothing beside a complete output tells how it was made, so some of its texts are tagged again."""
+    try:
+        with output.open("rb") as file:
+            records = [json.loads(line) for line in islice(file, _RECORDS_SEARCHED)]
+        sample = sorted(records, key=lambda record: not record["entities"])[:_RECORDS_TAGGED_AGAIN]
+        again = tag([record["text"] for record in sample])
+        is_same = all(map(_is_same_answer, sample, again))
+    except (ValueError, KeyError, TypeError):
+        is_same = False
+    if not is_same:
+        message = "cannot resume: this output is complete, and another model or other options made it."
+        raise NercrfError(f"{message} Run without --resume, or choose another --output.", str(output))
+
+
+def _is_same_answer(record: dict[str, Any], document: Document) -> bool:
+    fresh = document.to_dict()
+    if any((key in record) != (key in fresh) for key in ("candidates", "readings")):
+        return False
+    keys = [(entity["start"], entity["end"], entity["label"]) for entity in record["entities"]]
+    scores = zip(
+        (entity["score"] for entity in record["entities"]), (span.score for span in document.entities), strict=False
+    )
+    is_as_sure = all(abs(before - now) < _SCORE_TOLERANCE for before, now in scores)
+    return is_as_sure and keys == [span.key for span in document.entities]
+
+
+def _answered(partial: Path, documents: Iterator[Document]) -> int:
     done = _skip_answered(partial, documents) if partial.is_file() else 0
     notices.info("Resuming after %d records.", done)
     return done
@@ -141,7 +168,7 @@ def run_bulk(
     if is_sharded:
         running.setdefault("device", sharding.local_device())
     is_file = output is not None and not is_special_file(output) and is_first_process()
-    with sole_writer(output, output.with_name(f".{output.name}.lock")) if output and is_file else nullcontext():
+    with sole_use(output if is_file else None):
         tagger = Tagger.load(model, **running)
         tagged = (
             sharding.sharded(lambda share: tagger.predict(share, **chosen), remaining)
@@ -157,8 +184,14 @@ def run_bulk(
         finish = finish or (_compress if is_packed_name(output) else None)
         partial, note = _partial_of(output), output.with_name(f".{output.name}.settings")
         settings = {"model": tagger.fingerprint, **chosen, **vars(tagger.settings)}
+        is_extended = resume and finish is None and output.is_file() and not partial.exists()
+        if is_extended:
+            _require_same_answers(output, lambda texts: tagger.predict(texts, **chosen))
         _note_settings(note, settings, resume=resume and partial.exists())
-        done = _answered(output, remaining, is_as_rendered=finish is None) if resume else 0
+        stage_privately(partial, output)
+        if is_extended:
+            shutil.copyfile(output, partial)
+        done = _answered(partial, remaining) if resume else 0
         with naming(partial), open_text(partial, "a" if resume else "w") as file:
             for part in render(counted(tagged, total, done)):
                 file.write(part)

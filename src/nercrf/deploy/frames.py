@@ -21,7 +21,7 @@ def entity_features(dataset: datasets.Dataset, tagger: Tagger | None = None) -> 
 
     Pass a tagger that has patterns, since its entities have one more field.
     """
-    entity = {name: datasets.Value(kind) for name, kind in entity_fields(tagger).items()}
+    entity = {name: datasets.Value(kind) for name, kind in entity_fields(tagger and tagger.patterns).items()}
     return datasets.Features({**dataset.features, "entities": datasets.List(entity)})
 
 
@@ -29,6 +29,6 @@ def entity_frame(tagger: Tagger, texts: Iterable[str], min_score: float = 0.0) -
     """A row for each entity, under the index of its text, so that `frame.join` adds the other columns."""
     lists = entity_lists(tagger, texts, min_score)
     index = texts.index if isinstance(texts, pandas.Series) else pandas.RangeIndex(len(lists))
-    rows, fields = [entity for entities in lists for entity in entities], entity_fields(tagger)
+    rows, fields = [entity for entities in lists for entity in entities], entity_fields(tagger.patterns)
     frame = pandas.DataFrame(rows, index.repeat(list(map(len, lists))), list(fields)).astype(fields)
     return frame.rename(columns={"text": "entity"})

@@ -38,7 +38,7 @@ from nercrf.deploy.schemas import (
     hub_reply,
 )
 from nercrf.deploy.service import Service, json_response
-from nercrf.pages.reports import pages
+from nercrf.pages.rendering import pages
 from nercrf.privacy.redactor import Redactor
 from nercrf.tagging.tagger import Tagger
 
@@ -81,9 +81,11 @@ def create_app(
     app.include_router(label_studio_routes(service, learner))
 
     async def tag(client: Request, given: str | list[str], options: DecodeOptions) -> list[Document]:
-        return await service.answer(
+        documents = await service.answer(
             client, given, lambda tagger, lattices: tagger.decoder.decode_all(lattices, options)
         )
+        service.count(entity for document in documents for entity in document.entities)
+        return documents
 
     @app.exception_handler(RequestValidationError)
     async def explain(_: Request, error: RequestValidationError) -> Response:
@@ -108,10 +110,9 @@ def create_app(
         except NercrfError as error:
             raise HTTPException(422, str(error)) from None
         # The model reads other views of the texts than those that were sent, so the redactor runs it.
-        texts = [request.given] if isinstance(request.given, str) else request.given
-        replies = [
-            redacted.to_dict() for redacted in await service.answer(client, [], lambda *_: list(redactor.texts(texts)))
-        ]
+        results = await service.work_on(client, request.given, lambda texts: list(redactor.texts(texts)))
+        service.count_redactions(redaction for result in results for redaction in result.redactions)
+        replies = [result.to_dict() for result in results]
         return json_response(replies[0] if isinstance(request.given, str) else replies)
 
     @app.post("/", dependencies=guarded)
@@ -129,10 +130,11 @@ def create_app(
 
     @app.get("/info", dependencies=guarded)
     async def info() -> dict[str, object]:
-        """The model's types and settings, and the server's limits."""
+        """The model's fingerprint, types and settings, and the server's limits."""
         tagger, limits = service.tagger, {"max_body_bytes": max_body_bytes, "max_queue": max_queue}
         return {
             "model": service.name,
+            "fingerprint": tagger.fingerprint,
             "learning": learner and learner.status,
             "version": __version__,
             "types": tagger.types,

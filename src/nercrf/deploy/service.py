@@ -1,16 +1,17 @@
 """What every route needs: the live model, and a way to put texts to it. Nothing here logs a request's text."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from pathlib import Path
 
 from fastapi import HTTPException, Request, Response
-from prometheus_client import CollectorRegistry, Counter, Gauge
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from nercrf.core.errors import notices
 from nercrf.core.settings import Running
+from nercrf.core.span import Span
 from nercrf.decoding.lattices import Lattice
-from nercrf.deploy.batcher import Answer, Batcher, Overloaded, Read
+from nercrf.deploy.batcher import ROUND_CHARACTERS, Answer, Batcher, Overloaded, Read
 from nercrf.evaluation.evaluate import as_tagger
 from nercrf.files.json_values import to_json
 from nercrf.tagging.selection import with_doubt
@@ -18,6 +19,7 @@ from nercrf.tagging.tagger import Tagger
 from nercrf.text.patterns import RunawayExpression
 
 _CLIENT_LEFT = 499
+_SCORE_BUCKETS = (0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1.0)
 
 
 def json_response(value: object) -> Response:
@@ -29,6 +31,17 @@ def _name_of(model: str | Path | Tagger) -> str:
     return "model" if isinstance(model, Tagger) else Path(model).resolve().name if Path(model).exists() else str(model)
 
 
+def _parts(texts: list[str]) -> Iterator[list[str]]:
+    part, size = list[str](), 0
+    for text in texts:
+        if part and size + len(text) > ROUND_CHARACTERS:
+            yield part
+            part, size = [], 0
+        part.append(text)
+        size += len(text)
+    yield part
+
+
 class Service:
     def __init__(
         self, model: str | Path | Tagger, running: Running, max_queue: int, registry: CollectorRegistry
@@ -36,6 +49,13 @@ class Service:
         self._running = running
         self.name, self._batcher = _name_of(model), Batcher(self._loaded(model), max_queue)
         self._words, batcher = Counter("nercrf_words", "Words tagged", registry=registry), self._batcher
+        self._entities = Counter("nercrf_entities", "Entities found", ["type"], registry=registry)
+        self._scores = Histogram(
+            "nercrf_entity_score", "Their probabilities", ["type"], buckets=_SCORE_BUCKETS, registry=registry
+        )
+        self._redactions = Counter("nercrf_redactions", "Values removed", ["type"], registry=registry)
+        for label in self.tagger.types:  # A type that is never found shows as 0, and not as no series.
+            self._entities.labels(label)
         Gauge("nercrf_queue", "Requests waiting", registry=registry).set_function(lambda: batcher.waiting)
         Gauge("nercrf_rounds", "Rounds of requests tagged together", registry=registry).set_function(
             lambda: batcher.rounds
@@ -62,12 +82,45 @@ class Service:
 
         return put_in_service
 
+    def count(self, entities: Iterable[Span]) -> None:
+        for entity in entities:
+            self._entities.labels(entity.label).inc()
+            self._scores.labels(entity.label).observe(entity.score)
+
+    def count_redactions(self, redactions: Iterable[Span]) -> None:
+        for redaction in redactions:
+            self._redactions.labels(redaction.label).inc()
+
     async def answer(self, client: Request, given: str | list[str], read: Read[Answer]) -> list[Answer]:
+        """What `read` makes of the texts' lattices."""
+
         def counting(tagger: Tagger, lattices: list[Lattice]) -> list[Answer]:
             self._words.inc(sum(len(lattice.document.words) for lattice in lattices))
             return read(tagger, lattices)
 
-        tagging = asyncio.ensure_future(self._batcher.run([given] if isinstance(given, str) else given, counting))
+        return await self._in_turns(client, given, lambda texts, size: self._batcher.run(texts, counting, size))
+
+    async def work_on(
+        self, client: Request, given: str | list[str], work: Callable[[list[str]], list[Answer]]
+    ) -> list[Answer]:
+        """For work that runs the model by itself."""
+        return await self._in_turns(
+            client, given, lambda texts, size: self._batcher.run([], lambda *_: work(texts), size)
+        )
+
+    async def _in_turns(
+        self, client: Request, given: str | list[str], submit: Callable[[list[str], int], Awaitable[list[Answer]]]
+    ) -> list[Answer]:
+        """A long list goes in parts, so that others are answered between them, and it ends if its client leaves."""
+
+        async def all_answers() -> list[Answer]:
+            self._batcher.require_room()
+            answers: list[Answer] = []
+            for part in _parts([given] if isinstance(given, str) else given):
+                answers += await submit(part, sum(map(len, part)))
+            return answers
+
+        tagging = asyncio.ensure_future(all_answers())
         leaving = asyncio.ensure_future(client.receive())  # The body has been read, so only a disconnection can follow.
         await asyncio.wait([tagging, leaving], return_when=asyncio.FIRST_COMPLETED)
         leaving.cancel()

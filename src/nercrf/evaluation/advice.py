@@ -16,10 +16,21 @@ _WITH_A_MODEL = {
 }
 
 
+def _lacking_types(evaluation: Evaluation) -> list[str]:
+    known = evaluation.model_types
+    lacking = {label: row.support for label, row in evaluation.per_type.items() if row.support and label not in known}
+    if not (known and lacking):
+        return []
+    return [
+        f"The model does not know the types {', '.join(lacking)}, so those {sum(lacking.values())} entities count as "
+        f"missed. It knows {', '.join(known)}; --map renames types."
+    ]
+
+
 def advice(evaluation: Evaluation) -> list[str]:
     total = sum(evaluation.errors.values())
     silent = f"The labels are silent on {evaluation.unjudged} predictions, which precision and F1 leave out."
-    caveats = [silent] if evaluation.unjudged else []
+    caveats = ([silent] if evaluation.unjudged else []) + _lacking_types(evaluation)
     if not total:
         return caveats
     kind = max(evaluation.errors, key=lambda kind: evaluation.errors[kind])

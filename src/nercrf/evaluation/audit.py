@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
@@ -12,16 +11,14 @@ from nercrf.chain.rows import Integers
 from nercrf.core.document import Document
 from nercrf.core.nesting import NestedTagSet, by_depth
 from nercrf.core.result import Result
-from nercrf.core.settings import Running
 from nercrf.core.tags import WordSpan, tag_names
-from nercrf.corpus.load import Data
+from nercrf.corpus.corpus import Corpus
 from nercrf.decoding.allowed import allowed_tags
 from nercrf.decoding.chains import Chains
 from nercrf.decoding.lattices import LatticeBatch
-from nercrf.evaluation.evaluate import as_tagger, labelled_for, lattices_with_progress, read_gold
+from nercrf.evaluation.evaluate import labelled_for, lattices_with_progress
 from nercrf.evaluation.mistakes import Mistake, mistakes_in
 from nercrf.evaluation.scores import paired
-from nercrf.files.options import ReadOptions
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.alignment import Aligned, aligned
 from nercrf.text.segment import segmented
@@ -163,19 +160,6 @@ def first_sentences(documents: Sequence[Document]) -> list[int]:
     return starts[:-1]
 
 
-def audit(
-    model: str | Path | Tagger,
-    data: Data,
-    *,
-    top: int = 100,
-    split: str = "test",
-    reading: ReadOptions | None = None,
-    **running: Unpack[Running],
-) -> Audit:
-    """Of the sentences whose labels the model disputes, the `top` least likely.
-
-    A model believes what it was trained on: see `audit_by_folds`.
-    """
-    corpus, tagger = read_gold(data, reading, split, model), as_tagger(model, **running)
+def audit_with(tagger: Tagger, corpus: Corpus, top: int) -> Audit:
     documents, unjudged = labelled_for(tagger, corpus), Counter[str]()
     return Audit(suspects_in(tagger, documents, first_sentences(documents), unjudged), top, unjudged)

@@ -1,5 +1,6 @@
 """Scoring a model on labelled data."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,16 +8,19 @@ from pathlib import Path
 from typing import Unpack
 
 from nercrf.core.document import Document
-from nercrf.core.errors import NercrfError, notices
+from nercrf.core.errors import NercrfError, notices, suggestion
 from nercrf.core.nesting import NESTED
+from nercrf.core.outputs import refuse_replacing
 from nercrf.core.progress import progress_bar
 from nercrf.core.settings import Running
 from nercrf.core.tags import UNTYPED
 from nercrf.corpus.corpus import Corpus
-from nercrf.corpus.load import Data, read_corpus
+from nercrf.corpus.load import Data, name_of, read_corpus
+from nercrf.corpus.patterns import as_paths
 from nercrf.decoding.decoder import DecodeOptions, Decoder
 from nercrf.decoding.lattices import Lattice, LatticeBatch
 from nercrf.evaluation.probabilities import CANDIDATE_FLOOR, calibration_of, token_softmax_spans
+from nercrf.evaluation.reports import write_evaluation_report
 from nercrf.evaluation.result import Evaluation, analyse
 from nercrf.evaluation.scores import Pair, paired
 from nercrf.files.findings import announce
@@ -26,10 +30,18 @@ from nercrf.tagging.tagger import Tagger
 from nercrf.text.segment import as_segmentation
 
 
+def require_known_keywords(running: Running) -> None:
+    if unknown := sorted(running.keys() - Running.__optional_keys__):
+        raise TypeError(f"unexpected keyword {unknown[0]!r}. {suggestion(unknown[0], Running.__optional_keys__)}")
+
+
 def as_tagger(model: str | Path | Tagger, **running: Unpack[Running]) -> Tagger:
-    if isinstance(model, Tagger) and running.get("patterns"):
-        raise NercrfError("this tagger is already loaded. Pass the patterns to Tagger.load.")
-    return model if isinstance(model, Tagger) else Tagger.load(model, **running)
+    require_known_keywords(running)
+    return model.with_options(**running) if isinstance(model, Tagger) else Tagger.load(model, **running)
+
+
+def model_name(model: str | Path | Tagger) -> str:
+    return (model.location or "a model") if isinstance(model, Tagger) else os.fspath(model)
 
 
 def reading_for(model: str | Path | Tagger | None, reading: ReadOptions | None) -> ReadOptions | None:
@@ -123,6 +135,7 @@ def evaluate_lattices(
         want_precision=want_precision,
     )
     types = {*decoder.tag_set.types, *(span.label for lattice in lattices for span in lattice.matches)}
+    types = {(type_map or {}).get(label, label) for label in types} - {"O"}
     return analyse(best, training=training, calibration=calibration, model_types=sorted(types))
 
 
@@ -136,6 +149,7 @@ def evaluate(
     type_map: Mapping[str, str] | None = None,
     want_recall: float | None = None,
     want_precision: float | None = None,
+    report: str | Path | None = None,
     **running: Unpack[Running],
 ) -> Evaluation:
     """Decode `data` with Viterbi and compare the entities with its labels, by type name.
@@ -145,15 +159,18 @@ def evaluate(
         train: The training data, to tell recall on entities seen there from recall on new ones.
         type_map: New names for types on both sides; `O` drops a type.
         want_recall, want_precision: Find the threshold that gives this, from 0 to 1.
+        report: An HTML file to write.
         running: Options for `Tagger.load`.
     """
     if any(wanted is not None and not 0 < wanted <= 1 for wanted in (want_recall, want_precision)):
         raise NercrfError("a wanted recall or precision is a share from 0 to 1, such as 0.99.")
+    labels, patterns = reading and reading.labels, as_paths(running.get("patterns"))
+    refuse_replacing(report, model_name(model), data, train, labels, *patterns)
     corpus = read_gold(data, reading, split, model)
     training = None if train is None else read_corpus(train, reading_for(model, reading), "train").documents
     tagger = as_tagger(model, **running)
     lattices = lattices_with_progress(tagger, gold_for(tagger, corpus, type_map))
-    return evaluate_lattices(
+    evaluation = evaluate_lattices(
         tagger.decoder,
         lattices,
         training=training,
@@ -161,3 +178,6 @@ def evaluate(
         want_recall=want_recall,
         want_precision=want_precision,
     )
+    if report:
+        write_evaluation_report(evaluation, report, f"{model_name(model)} on {name_of(data)}")
+    return evaluation

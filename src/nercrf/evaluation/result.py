@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from nercrf.core.document import Document
+from nercrf.core.notebook import framed
 from nercrf.evaluation.bootstrap import with_intervals
 from nercrf.evaluation.mistakes import (
     KINDS,
@@ -41,6 +42,11 @@ class Evaluation(Scores):
     calibration: Calibration | None = None
     mistakes: list[Mistake] = field(default_factory=list, repr=False)
     model_types: Sequence[str] = field(default=(), repr=False)
+
+    def _repr_html_(self) -> str:
+        from nercrf.evaluation.reports import evaluation_page  # It imports this module.
+
+        return framed(evaluation_page(self))
 
 
 def analyse(

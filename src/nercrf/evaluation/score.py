@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from nercrf.core.errors import NercrfError
+from nercrf.core.outputs import refuse_replacing
 from nercrf.corpus.corpus import Corpus
 from nercrf.corpus.formats.column_jobs import NESTED_LAYER, tag_columns
 from nercrf.corpus.formats.column_sample import sample_rows
 from nercrf.corpus.load import Data, name_of, read_corpus
 from nercrf.evaluation.evaluate import read_gold
 from nercrf.evaluation.lineup import lined_up
+from nercrf.evaluation.reports import write_evaluation_report
 from nercrf.evaluation.result import Evaluation, analyse
 from nercrf.evaluation.scores import Pair, paired
 from nercrf.files.options import ReadOptions
@@ -54,6 +57,7 @@ def score(
     predicted_column: int | str | None = None,
     train: Data | None = None,
     type_map: Mapping[str, str] | None = None,
+    report: str | Path | None = None,
 ) -> Evaluation:
     """Compare predictions with gold labels, each in any format.
 
@@ -63,6 +67,8 @@ def score(
         strict: Leave out entities whose tags break the scheme, instead of reading them by conlleval's rule.
     """
     common = reading or ReadOptions()
+    refuse_replacing(report, gold, predicted, train, common.labels)
+    title = name_of(gold) if predicted is None else f"{name_of(predicted)} against {name_of(gold)}"
     gold_reading = common
     their_reading = replace(
         common,
@@ -89,7 +95,12 @@ def score(
             _read_strictly(predicted, their_reading, split, theirs, ours),
         )
     training = None if train is None else read_corpus(train, common, "train").documents
-    return analyse(pairs_from(ours, theirs, type_map), mode="strict" if strict else "conlleval", training=training)
+    evaluation = analyse(
+        pairs_from(ours, theirs, type_map), mode="strict" if strict else "conlleval", training=training
+    )
+    if report:
+        write_evaluation_report(evaluation, report, title)
+    return evaluation
 
 
 def _read_strictly(data: Data, reading: ReadOptions, split: str, lenient: Corpus, gold: Corpus) -> Corpus:

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nercrf.core.document import Document
 from nercrf.core.result import Result
 from nercrf.core.span import Span
+
+if TYPE_CHECKING:
+    import pandas
 
 
 class Pair(NamedTuple):
@@ -35,6 +38,15 @@ class Scores(Figures):
 
     per_type: dict[str, Figures] = field(default_factory=dict)
     macro: Figures = field(default_factory=Figures)
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """A row for each type, and then `micro` and `macro`."""
+        import pandas
+
+        named = [*self.per_type.items(), ("micro", self), ("macro", self.macro)]
+        columns = ["precision", "recall", "f1", "support"]
+        rows = [[getattr(figures, column) for column in columns] for _, figures in named]
+        return pandas.DataFrame(rows, pandas.Index([name for name, _ in named], name="type"), columns)
 
     @staticmethod
     def from_dict(stored: Mapping[str, Any]) -> "Scores":

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from nercrf.core.errors import NercrfError
-from nercrf.core.files import atomic_path, naming, open_text
-from nercrf.core.outputs import sole_writer
+from nercrf.core.files import atomic_path, naming, open_text, sole_use
 from nercrf.core.span import Span
 from nercrf.core.stored import require_version
 from nercrf.files.json_values import to_json
@@ -136,5 +135,5 @@ def open_key(path: str | Path | None) -> Iterator[StoredKey | None]:
     if path is None:
         yield None
         return
-    with sole_writer(Path(path), Path(path).with_name(f".{Path(path).name}.lock")):
+    with sole_use(Path(path), "--key"):
         yield StoredKey(Path(path))

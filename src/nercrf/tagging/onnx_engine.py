@@ -28,6 +28,7 @@ _MOST_BATCHES_AT_ONCE, _LARGEST_GRAPH_HELD_TWICE = 16, 200_000_000
 def _session(graph: Path, threads: int) -> Any:
     import onnxruntime
 
+    onnxruntime.disable_telemetry_events()  # It may have been imported before nercrf was.
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     return onnxruntime.InferenceSession(

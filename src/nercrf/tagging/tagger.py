@@ -14,7 +14,8 @@ from nercrf.core.errors import NercrfError, notices
 from nercrf.core.files import anchored
 from nercrf.core.memory import collection_paused
 from nercrf.core.nesting import NESTED, stored_tag_set
-from nercrf.core.settings import PatternFiles, SettingOverrides
+from nercrf.core.notebook import Documents
+from nercrf.core.settings import PatternFiles, Running, SettingOverrides
 from nercrf.core.tags import OUTSIDE, UNTYPED, Tag, TagSet
 from nercrf.corpus.patterns import as_paths, read_patterns
 from nercrf.decoding.decoder import DecodeOptions, Decoder, Decoding
@@ -49,7 +50,7 @@ class Tagger:
             raise NercrfError(f"a window of {chosen.window} pieces is more than the model's {engine.longest_row}.")
         self.encoder = PieceEncoder(engine.tokenizer_json, chosen.window)
         self._reload: partial[Tagger] | None = None
-        self.fingerprint = ""
+        self.fingerprint = self.location = ""
         tag_set = stored_tag_set(engine.labels, chosen.scheme)
         if chosen.scheme is None and tag_set.scheme in ("iob1", "iob2") and engine.transitions is None:
             tag_set = self._with_probed_scheme(tag_set)
@@ -87,8 +88,18 @@ class Tagger:
         tagger = cls(load_engine(model, device, precision), patterns=matcher, **settings)
         location, files = anchored(model), list(map(anchored, as_paths(patterns)))
         tagger._reload = partial(cls.load, location, device=device, precision=precision, patterns=files, **settings)
+        tagger.location = location
         tagger.fingerprint = fingerprint(model) + (f" with the patterns {matcher.fingerprint}" if matcher else "")
         return tagger
+
+    def with_options(self, **running: Unpack[Running]) -> "Tagger":
+        """This tagger, or if there are options, the same model loaded with those."""
+        given = {name: value for name, value in running.items() if value is not None}
+        if not given:
+            return self
+        if self._reload is None:
+            raise NercrfError(f"this tagger was not made by Tagger.load, so it cannot take {', '.join(given)}.")
+        return self._reload(**given)
 
     def __reduce__(self) -> tuple[object, ...]:
         if self._reload is None:
@@ -122,7 +133,7 @@ class Tagger:
         """Tag one text or several. The options are `min_score`, `candidates` and `n_best`."""
         if isinstance(texts, str | Document):
             return next(self.stream([texts], **options))
-        return list(self.stream(texts, **options))
+        return Documents(self.stream(texts, **options))
 
     def stream(self, texts: Iterable[str | Document], **options: Unpack[Decoding]) -> Iterator[Document]:
         """The lazy form of `predict`: results come in input order, in memory that does not grow."""

@@ -3,7 +3,7 @@
 from collections import Counter
 
 _SAMPLES, _SAMPLE_CHARACTERS = 40, 500
-# In log probability for each character. Foreign prose leads English by about 1; logs, addresses and scores by under 0.1.
+# Log probability for each character. Foreign prose leads English by about 1; logs and addresses by under 0.1.
 _LEAST_LEAD = 0.15
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.files import STAGING_PREFIX, write_text
+from nercrf.core.notebook import framed
 from nercrf.core.outputs import refuse_replacing
 from nercrf.core.result import Result
 from nercrf.core.stored import read_versioned, refuse_changes
@@ -153,6 +154,10 @@ class TrainingResult(Result):
 
     def __fspath__(self) -> str:
         return str(self.output)
+
+    def _repr_html_(self) -> str | None:
+        report = self.output / REPORT_FILE
+        return framed(report.read_text(encoding="utf-8")) if report.is_file() else None
 
     def write(self) -> None:
         write_text(self.output / RESULTS_FILE, json.dumps({"version": RESULTS_VERSION, **self.to_dict()}, indent=2))

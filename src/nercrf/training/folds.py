@@ -50,6 +50,10 @@ def audit_by_folds(
     if running.get("device", "cpu") != "cpu":  # Training takes the GPU that it finds.
         keys["training.device"] = "auto"
     source = Path(recipe) / RECIPE_FILE if Path(recipe).is_dir() else recipe
+    if Path(recipe).is_dir() and not Path(source).is_file():
+        raise NercrfError(
+            f"folds are trained by the model's {RECIPE_FILE}, which it lacks. Name a recipe.", str(recipe)
+        )
     resolved = load_recipe(source, keys | dict(overrides or {}))
     corpus = read_gold(data, replace(reading or ReadOptions(), layers=resolved.model.nested is True), split)
     documents = corpus.documents

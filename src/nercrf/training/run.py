@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from nercrf.core.errors import NercrfError, notices
+from nercrf.core.notebook import showing_notices
 from nercrf.core.outputs import sole_writer
 from nercrf.core.processes import is_first_process
 from nercrf.core.settings import PatternFiles
@@ -104,6 +105,7 @@ def _run(recipe: Recipe, given: Mapping[str, Data], folder: Path, *, resume: boo
     return summarise_again(splits, result)
 
 
+@showing_notices()
 def train(
     recipe: RecipeSource = "default",
     *,

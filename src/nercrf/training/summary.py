@@ -12,8 +12,8 @@ from nercrf.core.files import write_text
 from nercrf.evaluation.estimate import Estimate, estimate_from
 from nercrf.evaluation.evaluate import decoded_pairs, evaluate_lattices
 from nercrf.evaluation.history import History, Standing
+from nercrf.evaluation.reports import write_training_report
 from nercrf.evaluation.scores import span_scores
-from nercrf.pages.reports import write_training_report
 from nercrf.tagging.engine import model_files
 from nercrf.tagging.tagger import Tagger
 from nercrf.training.card import model_card

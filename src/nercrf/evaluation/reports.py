@@ -1,62 +1,28 @@
-"""Self-contained HTML pages. Users' text reaches them only through autoescaping or `textContent`."""
+"""The pages that show an evaluation, an audit or a training run."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from textwrap import shorten
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import jinja2
 import numpy as np
 
-from nercrf.core.document import Document
-from nercrf.core.files import atomic_text
-from nercrf.core.markup import Closing, Opening, Palette, highlighted, nested_parts
+from nercrf.core.markup import Palette
 from nercrf.core.nesting import NestedTagSet
 from nercrf.core.span import Span, SpanIndex
 from nercrf.decoding.decoder import Decoder
 from nercrf.evaluation.advice import advice
-from nercrf.evaluation.audit import Audit
 from nercrf.evaluation.estimate import Estimate
 from nercrf.evaluation.history import History, Standing
 from nercrf.evaluation.mistakes import KINDS, Mistake
 from nercrf.evaluation.result import Evaluation
+from nercrf.pages.rendering import marked_text, pages, write_page
+
+if TYPE_CHECKING:
+    from nercrf.evaluation.audit import Audit
 
 _CONTEXT_CHARACTERS = 100
-
-
-@cache
-def pages() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("nercrf.pages"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "percent": lambda share: f"{100 * share:.2f}",
-        "highlighted": highlighted,
-    }
-    return environment
-
-
-def _write(path: str | Path, template: str, **values: object) -> None:
-    with atomic_text(path) as file:
-        file.writelines(pages().get_template(template).generate(**values))
-
-
-def marked_text(text: str, spans: Sequence[Span], palette: Palette, focus: Sequence[Span]) -> list[object]:
-    """The parts that marks.js draws, so that scripts need no offsets."""
-    keys = {span.key for span in focus}
-
-    def written(part: str | Opening | Closing) -> object:
-        if isinstance(part, Opening):
-            return {"colour": str(palette[part.span.label]), "inFocus": part.span.key in keys}
-        return part if isinstance(part, str) else {"label": part.span.label if part.is_whole else ""}
-
-    return list(map(written, nested_parts(text, spans)))
 
 
 def _in_context(mistakes: Sequence[Mistake], sides: Sequence[SpanIndex], palette: Palette) -> dict[str, Any]:
@@ -115,16 +81,20 @@ def _evaluation_values(evaluation: Evaluation) -> dict[str, Any]:
     }
 
 
+def evaluation_page(evaluation: Evaluation) -> str:
+    return pages().get_template("evaluation.html").render(title="Evaluation", **_evaluation_values(evaluation))
+
+
 def write_evaluation_report(evaluation: Evaluation, path: str | Path, title: str = "Evaluation") -> None:
-    _write(path, "evaluation.html", title=title, **_evaluation_values(evaluation))
+    write_page(path, "evaluation.html", title=title, **_evaluation_values(evaluation))
 
 
-def write_audit_report(audit: Audit, path: str | Path, title: str = "Audit", types: Sequence[str] = ()) -> None:
+def write_audit_report(audit: "Audit", path: str | Path, title: str = "Audit", types: Sequence[str] = ()) -> None:
     """`types` are the model's, which then have the colours that they have on its other pages."""
     palette = Palette(types or (span.label for suspect in audit for span in suspect.mistakes[0].pair.predicted))
     notes = (f"score {suspect.score:.2f}" for suspect in audit)
     listing = _listing([suspect.mistakes for suspect in audit], notes, palette)
-    _write(path, "audit.html", title=title, listing=listing, summary=audit.summary)
+    write_page(path, "audit.html", title=title, listing=listing, summary=audit.summary)
 
 
 def write_training_report(
@@ -144,8 +114,4 @@ def write_training_report(
     cells = [[(score, score / largest) if np.isfinite(score) else None for score in row] for row in scores.tolist()]
     values = _evaluation_values(test) if test else {"result": None}
     values |= {"history": history, "standings": standings, "tags": tag_set.names[:size], "transitions": cells}
-    _write(path, "training.html", title=title, estimate=estimate, **values)
-
-
-def entities_page(documents: Iterable[Document], types: Sequence[str] = ()) -> Iterator[str]:
-    return pages().get_template("entities.html").generate(title="Entities", documents=documents, palette=Palette(types))
+    write_page(path, "training.html", title=title, estimate=estimate, **values)

@@ -4,16 +4,14 @@ import importlib
 import os
 import sys
 from contextlib import contextmanager
-from pathlib import Path
-
-sys.path.append(str(Path(__file__).parents[1] / "examples"))
 
 
 @contextmanager
 def ray_cluster(workers):
-    os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     example = importlib.import_module("on_ray")
-    example.ray.init("local", num_cpus=workers, num_gpus=0, include_dashboard=False, object_store_memory=500_000_000)
+    # Ray takes the GPU on trust, which is enough to show how it treats a worker that has one.
+    example.ray.init("local", num_cpus=workers, num_gpus=1, include_dashboard=False, object_store_memory=500_000_000)
     try:
         yield example.tag_folder
     finally:
