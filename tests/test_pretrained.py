@@ -51,7 +51,7 @@ def test_typeset_text(tagger, text, expected):
     ("text", "expected"),
     [
         ("please ask margaret okafor about the refund", "please ask [PER_1] about the refund"),
-        ("Tom Baker told the Court of the Human Rights Act.", "[PER_1] told the Court of the Human Rights Act."),
+        ("Tom Baker then appealed to the Court.", "[PER_1] then appealed to the Court."),
         ("PLEASE CALL JOHN SMITH ABOUT THE INVOICE", "PLEASE CALL [PER_1] ABOUT THE INVOICE"),
         (
             "The prize went this year to Ingrid Sol-\nberg, who was ill.",

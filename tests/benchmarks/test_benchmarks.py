@@ -4,12 +4,13 @@ import importlib
 import logging
 import re
 import runpy
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from tiny import LABELS, save_backbone
-from transformers import AutoModelForTokenClassification
+from transformers import AutoModelForTokenClassification, TrainingArguments
 
 from nercrf.training.recipe_file import dump_recipe, load_recipe
 
@@ -26,14 +27,14 @@ SCRIPTS = {
         rf"(?s)estimated {FIGURE}.*plain: test F1 {FIGURE}",
     ),
     "host_share": (["EXPORT", "data/eng.testb"], r"sentences: [\d,]+ words a second"),
-    "distillation": (["MODEL", "DEMO", "data/eng.testb", "out"], rf"distilled: validation F1 {FIGURE}"),
+    "distillation": (["MODEL", "four-types.conll", "data/eng.testb", "out"], rf"distilled: validation F1 {FIGURE}"),
     "from_patterns": (
         ["data/eng.train", "data/eng.testb", "1", "out", "1"],
         rf"(?s)alone: F1 100.*seed 1: F1 {FIGURE}",
     ),
-    "label_errors": (["MODEL", "data/eng.testb", "data/eng.testa"], rf"by loss alone: {FIGURE}"),
+    "label_errors": (["MODEL", "mislabelled.conll", "data/eng.testa"], rf"by loss alone: {FIGURE}"),
     "new_types": (["MODEL", "data", "data", "out"], rf"test: F1 {FIGURE}"),
-    "partial_labels": (["data", "out"], rf"rest-as-O: validation F1 {FIGURE}"),
+    "partial_labels": (["data", "out"], rf"(?s)marginal: .*full: validation F1 {FIGURE}.*rest-as-O: "),
     "raw_text": (["MODEL", "data/eng.testb"], rf"raw text: F1 {FIGURE}"),
     "reading": (["data/eng.train"], r"10x: 2000 words"),
     "redaction": (["EXPORT", "demo", "PER", "0.5"], rf"test: {FIGURE}.* of other words"),
@@ -48,6 +49,8 @@ def tiny_world(tmp_path, monkeypatch, write, tiny_recipe):
     """A file in the working folder takes the place of the shipped recipe or the Hub model of its name."""
     for name in ("eng.train", "eng.testa", "eng.testb"):
         write(SENTENCES.replace("saw", "met") if name == "eng.testb" else SENTENCES, f"data/{name}")
+    write(SENTENCES.replace("Ada B-PER", "Ada B-LOC"), "mislabelled.conll")
+    write(SENTENCES.replace("An O", "An B-MISC").replace("product", "ORG"), "four-types.conll")
     for name in ("default", "add-types", "distil", "from-patterns", "conll2003-small", "conll2003-distil"):
         keys = tiny_recipe | {"training.min_steps": 30, "training.max_steps": 30, "training.batch_pieces": 128}
         write(dump_recipe(load_recipe(name, keys)), name)
@@ -55,6 +58,8 @@ def tiny_world(tmp_path, monkeypatch, write, tiny_recipe):
     (tmp_path / "distilbert/distilroberta-base").symlink_to(tiny_recipe["model.backbone"])
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(BENCHMARKS)
+    # A random backbone learns nothing at the usual rate.
+    monkeypatch.setattr("hugging_face_peer.TrainingArguments", partial(TrainingArguments, learning_rate=1e-2))
     monkeypatch.setattr(logging.getLogger("nercrf"), "handlers", [])
 
 

@@ -21,7 +21,7 @@ def entity_features(dataset: datasets.Dataset, tagger: Tagger | None = None) -> 
 
     Pass a tagger that has patterns, since its entities have one more field.
     """
-    entity = {name: datasets.Value(kind) for name, kind in entity_fields(tagger and tagger.patterns).items()}
+    entity = {name: datasets.Value(kind) for name, kind in entity_fields(tagger.patterns if tagger else None).items()}
     return datasets.Features({**dataset.features, "entities": datasets.List(entity)})
 
 
