@@ -9,16 +9,17 @@ import torch
 
 from nercrf.core.memory import keep_freed_memory
 from nercrf.core.tags import IGNORE
-from nercrf.training.labels.lessons import Lessons
 from nercrf.training.labels.splits import load_splits
+from nercrf.training.labels.training_data import TrainingData
 from nercrf.training.recipe_file import load_recipe
 from nercrf.training.setup import build_accelerator, build_loop
+from nercrf.training.stages import Stage
 
 STEPS = 12
 
 keep_freed_memory()
 recipe = load_recipe("conll2003-distil", {"data.source": sys.argv[1]})
-loop = build_loop(recipe, Lessons(load_splits(recipe, {}), Path(), "cpu"), *build_accelerator(recipe, "."))
+loop = build_loop(recipe, TrainingData(Stage(load_splits(recipe, {}), Path()), "cpu"), *build_accelerator(recipe, "."))
 whole, crf_seconds = [], []
 for step in islice(loop.plan.epoch(0), STEPS + 1):
     labels = torch.from_numpy(step.examples.batch(step.batches[0])[1].labels)

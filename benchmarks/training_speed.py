@@ -14,10 +14,11 @@ from hugging_face_peer import build_trainer
 
 from nercrf import read_corpus
 from nercrf.core.memory import keep_freed_memory
-from nercrf.training.labels.lessons import Lessons
 from nercrf.training.labels.splits import load_splits
+from nercrf.training.labels.training_data import TrainingData
 from nercrf.training.recipe_file import load_recipe
 from nercrf.training.setup import build_accelerator, build_loop
+from nercrf.training.stages import Stage
 
 ON_GPU = torch.cuda.is_available()
 DOCUMENTS = 900 if ON_GPU else 40
@@ -53,7 +54,7 @@ def own_seconds(documents, overrides):
         "conll2003-distil", {"data.source": None, "training.precision": "bf16" if ON_GPU else "fp32", **overrides}
     )
     splits = load_splits(recipe, {"train": documents, "validation": documents[:1]})
-    loop = build_loop(recipe, Lessons(splits, Path(), "cpu"), *build_accelerator(recipe, "."))
+    loop = build_loop(recipe, TrainingData(Stage(splits, Path()), "cpu"), *build_accelerator(recipe, "."))
     loop.take_step(next(loop.plan.epoch(0)), [])  # It compiles the CRF's kernels.
     loop.settle()
     began = time.perf_counter()

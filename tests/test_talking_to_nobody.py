@@ -47,7 +47,7 @@ def test_training_evaluating_and_an_export_work_with_the_network_cut(tiny_recipe
 
 def test_the_containers_report_nothing_and_are_open_to_this_machine_alone():
     services = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
-    in_script = dict(re.findall(r"([A-Z_]+)=(false|)(?=\s)", (ROOT / "scripts/label-studio").read_text()))
+    in_script = dict(re.findall(r"(\w+)=(true|false|)(?=\s)", (ROOT / "scripts/label-studio").read_text()))
     assert "COLLECT_ANALYTICS" in in_script
     assert in_script == services["label-studio"]["environment"]
     assert all(port.startswith("127.0.0.1:") for service in services.values() for port in service["ports"])

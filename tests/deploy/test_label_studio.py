@@ -6,8 +6,10 @@ import signal
 import subprocess
 from pathlib import Path
 
+import httpx
 import pytest
-from fastapi import FastAPI, Header, HTTPException
+from chat_server import chat_server, describe, knowing
+from fastapi import Body, FastAPI, Header, HTTPException
 from fastapi.responses import RedirectResponse
 from fastapi.testclient import TestClient
 from serving import served, wait_until
@@ -20,6 +22,7 @@ from nercrf.deploy.label_studio.interface import read_interface
 from nercrf.deploy.label_studio.learner import Learner, Order
 from nercrf.deploy.label_studio.round import annotated_documents, learn
 from nercrf.deploy.server import create_app
+from nercrf.tagging.engine import fingerprint
 
 TRAFFIC = json.loads(Path(__file__).with_name("label_studio_traffic.json").read_text())
 SETUP, PREDICT, START = (TRAFFIC["requests"][f"/label-studio/{route}"] for route in ("setup", "predict", "webhook"))
@@ -104,6 +107,14 @@ def studio(monkeypatch):
     app.post("/api/token/refresh/")(lambda: {"access": "short-lived"})
     app.get("/moved/api/tasks/")(lambda: RedirectResponse("/api/tasks/?project=1&page=1"))
 
+    versions = {"nercrf-0123abcd": 3, "somebody's": 1}
+    app.get("/api/projects/1/model-versions/")(lambda: versions)
+    app.delete("/api/projects/1/model-versions/")(lambda body=Body(): versions.pop(body["model_version"]))  # noqa: B008
+
+    @app.get("/api/projects/")
+    def projects(authorization: str = Header()):
+        return tasks(1, 1, authorization)
+
     @app.get("/api/tasks/")
     def tasks(project: int, page: int, authorization: str = Header()):
         if project != 1 or authorization not in ("Bearer short-lived", "Token legacy"):
@@ -160,9 +171,55 @@ def test_a_round_takes_over_unless_it_is_killed_and_stays_after_a_restart(
         wait_until(lambda: children)
         os.kill(children[0].pid, signal.SIGKILL)
         info, found = state_after_the_round(backend)
-        assert ("ended early" in info["learning"], found, list(tmp_path.iterdir())) == (True, SPANS[::2], [])
+        assert ("ended early" in info["learning"], found, list(tmp_path.glob("round-*"))) == (True, SPANS[::2], [])
+        assert Learner(studio, model, tmp_path).status == info["learning"]
         press(backend)
+        wait_until(lambda: "training on 8 tasks" in backend.get("/info").json()["learning"], seconds=200)
+        assert "was stopped before it ended" in Learner(studio, model, tmp_path).status
         info, found = state_after_the_round(backend)
         assert (info["model"], found, len(children)) == ("round-1", SPANS, 2)
+        assert httpx.get(f"{studio}/api/projects/1/model-versions/").json() == {"somebody's": 1}
     with started() as backend:
         assert state_after_the_round(backend) == (info, SPANS)
+
+
+def test_a_language_model_suggests_until_a_round_beats_it(studio, tiny_recipe, tmp_path):
+    with chat_server(knowing({"Tom": "per", "London": "LOC"})) as server:
+        model = describe(tmp_path, server.url, ["per", "LOC"])
+        with TestClient(create_app(model)) as backend:
+            (suggested,) = suggestions(backend, TEXTS[0])
+        assert (spans(suggested), "score" in json.dumps(suggested)) == (SPANS[::2], False)
+        keys = round_keys(tiny_recipe) | {"model.backbone": tiny_recipe["model.backbone"]}
+        outcome = learn(Order(studio, 1, LABELLING, str(model), str(tmp_path / "round"), keys))
+    assert (outcome.takes_over, outcome.message.endswith("is 100.0, against 80.0.")) == (True, True)
+
+
+def test_a_wrong_key_or_address_and_a_lost_model_are_told_at_the_start(
+    cli, studio, model, monkeypatch, write, tmp_path
+):
+    assert "no Label Studio at this address" in cli("serve", model, "--label-studio", f"{studio}/projects/1").err
+    monkeypatch.setenv(client.KEY_VARIABLE, "wrong")
+    assert "answered 401" in cli("serve", model, "--label-studio", studio).err
+    write(json.dumps({"version": 1, "began_with": fingerprint(model), "live": "round-1", "status": "?"}), "live.json")
+    assert "the live model, round-1, is gone" in cli("serve", model, "--label-studio", studio, "--output", tmp_path).err
+    (tmp_path / "round-1").mkdir()
+    assert Learner(studio, model, tmp_path).live == str(tmp_path / "round-1")
+
+
+def test_held_out_tasks_with_no_entity_are_named_as_the_cause(model, monkeypatch):
+    tasks = json.loads(json.dumps(TRAFFIC["tasks"]))
+    for task in (task for task in tasks if task["id"] % 5 == 0):
+        task["annotations"][0]["result"] = []
+    monkeypatch.setattr("nercrf.deploy.label_studio.round.tasks_of", lambda *_: tasks)
+    with pytest.raises(NercrfError, match="none of the 2 held-out tasks has an entity"):
+        learn(Order("", 1, LABELLING, model, "", {}))
+
+
+def test_a_text_may_lie_in_a_list(backend, notices):
+    tasks = [{"data": {"turns": [{"text": "Tom"}]}}, {"data": {"turns": []}}]
+    request = {"tasks": tasks, "label_config": LABELLING.replace("$body", "$turns[0].text")}
+    assert list(map(spans, backend.post("/label-studio/predict", json=request).json()["results"])) == [
+        [(0, 3, "PER")],
+        [],
+    ]
+    assert "1 tasks have no text under $turns[0].text" in notices.text

@@ -13,10 +13,11 @@ from pathlib import Path
 
 import httpx
 import pytest
+from chat_server import chat_server, describe, knowing
 from fastapi import Request
 from playwright.sync_api import expect
 from serving import served, wait_until
-from studio import LABELLING, SPANS, TEXTS, first_model, round_keys
+from studio import LABELLING, SPANS, TEXTS, round_keys
 
 from nercrf.deploy.label_studio.client import KEY_VARIABLE
 from nercrf.deploy.label_studio.learner import Learner
@@ -64,7 +65,13 @@ def region(start, end, label):
     return {"from_name": "kinds", "to_name": "story", "type": "labels", "value": value}
 
 
-def test_suggest_correct_train_and_suggest_again(studio, browser, tiny_recipe, tmp_path, monkeypatch):
+@pytest.fixture
+def language_model():
+    with chat_server(knowing({"Tom": "PER", "London": "LOC"})) as server:
+        yield server
+
+
+def test_suggest_correct_train_and_suggest_again(studio, language_model, browser, tiny_recipe, tmp_path, monkeypatch):
     page, requests = browser.new_page(viewport={"width": 1200, "height": 620}), {}
     page.set_default_timeout(40_000)
     # Its pages ask for tips and fonts from elsewhere.
@@ -84,8 +91,10 @@ def test_suggest_correct_train_and_suggest_again(studio, browser, tiny_recipe, t
         return page.get_by_role("treeitem").filter(has_text=label)
 
     monkeypatch.setenv(KEY_VARIABLE, api("token/", {"name": "nercrf"})["token"])
-    model = first_model(tmp_path, tiny_recipe)
-    learner = Learner(studio, model, tmp_path / "rounds", round_keys(tiny_recipe))
+    model = str(describe(tmp_path, language_model.url, ["PER", "LOC"]))
+    keys = round_keys(tiny_recipe) | {"model.backbone": tiny_recipe["model.backbone"]}
+    learner = Learner(studio, model, tmp_path / "rounds", keys)
+    learner.require_access()
     with served(recording(create_app(model, token=TOKEN, learner=learner), requests)) as backend:
         project = api("projects/", {"title": "Stories", "label_config": LABELLING})["id"]
         api(f"projects/{project}/import", [{"body": text} for text in TEXTS])
@@ -112,6 +121,8 @@ def test_suggest_correct_train_and_suggest_again(studio, browser, tiny_recipe, t
                 {"result": [region(*span) for span in SPANS]},
             )
 
+        assert len(api("tasks/12/")["predictions"]) == 1  # Opening a task stores the language model's suggestions.
+
         page.goto(f"{studio}/projects/{project}/settings/ml")
         page.get_by_role("button", name="Machine learning model options").click()
         page.get_by_text("Start Training", exact=True).click()
@@ -120,8 +131,11 @@ def test_suggest_correct_train_and_suggest_again(studio, browser, tiny_recipe, t
         wait_until(lambda: not learner.status.startswith(("No round", "A round")), seconds=120)
         assert learner.status.startswith("A model of 8 tasks took over")
 
-        page.goto(f"{studio}/projects/{project}/data?labeling=1")
-        expect(marked("ART")).to_contain_text("music", timeout=60_000)
+        for place in ("task=12", "labeling=1"):
+            page.goto(f"{studio}/projects/{project}/data?{place}")
+            expect(marked("ART")).to_contain_text("music", timeout=60_000)
+        listed = api(f"tasks/?project={project}&fields=all")["tasks"]
+        assert 0 < next(task["predictions_score"] for task in listed if task["id"] == 12) <= 1
         page.screenshot(path=tmp_path / "suggestions.png")
         if os.environ.get("NERCRF_RECORD"):
             traffic = {"requests": requests, "tasks": api(f"tasks/?project={project}&fields=all")["tasks"]}

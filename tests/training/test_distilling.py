@@ -1,56 +1,40 @@
-"""A student's loss, its texts, and whole runs."""
+"""A student's texts, and whole runs."""
 
-import itertools
 import json
 import shutil
 import signal
 from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
-from tiny import flags, save_backbone, weights
+from tiny import LABELS, flags, save_backbone, tokenizer_json, weights
 from transformers import AutoModelForTokenClassification
 
-from nercrf import CRF, Document, NercrfError, Span, Tagger, TagSet, read_corpus, train
-from nercrf.decoding.chains import ChainModel
-from nercrf.decoding.translation import Translation
+from nercrf import CrfForTokenClassification, Document, NercrfError, Span, Tagger, read_corpus, train
 from nercrf.text.alignment import aligned
+from nercrf.text.pieces import PieceEncoder
 from nercrf.text.segment import segmented
+from nercrf.text.windows import whole_window
+from nercrf.training.labels.examples import TrainingSet
 from nercrf.training.labels.swapping import swapped
-from nercrf.training.loop.objective import cross_entropy
+from nercrf.training.loop.objective import Objective
 from nercrf.training.loop.signals import TrainingInterrupted
 from nercrf.training.loop.stepping import Loop
+from nercrf.training.recipe import PartialSection
 
 
-@pytest.mark.parametrize("ours", ["bio", "bioes"])
-@pytest.mark.parametrize(
-    ("theirs", "constrained"), [("iob2", True), ("iob2", False), ("iob1", True), ("bilou", True), ("io", True)]
-)
-def test_the_loss_equals_enumeration(theirs, constrained, ours):
-    generator, source, target = np.random.default_rng(0), TagSet.for_types("AB", theirs), TagSet.for_types("AB", ours)
-    source = TagSet.from_names(source.names[::-1], theirs)
-    transitions = [generator.normal(size=legal.shape) for legal in source.constraints]
-    teacher = ChainModel.build(source, transitions, constrained=constrained, temperature=1.5)
-    scores, crf = (
-        generator.normal(size=(3, len(source))).astype(np.float32),
-        CRF(len(target), constraints=target.constraints),
-    )
-    emissions, (start, moves, end) = torch.tensor(generator.normal(size=(1, 3, len(target)))), teacher.chain
-    paths = list(itertools.product(range(len(source)), repeat=3))
-    chances = np.exp(
-        [(start[a] + moves[a, b] + moves[b, c] + end[c] + scores[range(3), [a, b, c]].sum()) / 1.5 for a, b, c in paths]
-    )
-    tags = torch.tensor([target.encode(source.decode(path), 3) for path in paths])
-    allowed = np.ones((3, len(target)), bool)
-    allowed[1] = target.type_ids != 0  # The labels rule out one type at one word.
-    chances *= allowed[1, tags[:, 1]]
-    expected = (
-        chances @ crf(emissions.expand(len(paths), -1, -1), tags, reduction="none").detach().numpy() / chances.sum()
-    )
-    marginals, counts = map(torch.tensor, Translation(teacher, target).expectations(np.array([0, 3]), scores, allowed))
-    loss = cross_entropy(crf, emissions, torch.ones(1, 3, dtype=torch.bool), marginals[None], counts)
-    assert loss.item() == pytest.approx(expected, rel=1e-5)
+def test_the_teachers_text_counts_by_its_weight(backbone):
+    model = CrfForTokenClassification.from_backbone(backbone, LABELS)
+    objective = Objective(model, PartialSection(), 0.15, 1.0).eval()
+    documents = [segmented(Document(text, [Span(0, 3, "PER")])) for text in ("Ada left", "Tom left")]
+
+    def loss(*weights):
+        examples = TrainingSet(documents, model.config.tag_set, PieceEncoder(tokenizer_json("wordpiece"), 32), weights)
+        windows = [whole_window(index, pieces, 0, 2) for index, pieces in enumerate(examples.pieces)]
+        return objective(*examples.batch(windows), 0.15)[0].item()
+
+    assert loss(1, 0.7) == pytest.approx(loss(1, 0) + 0.7 * loss(0, 1))
+    assert loss(1, 0.7) < loss(1, 1) == loss()
 
 
 def test_a_swapped_name_keeps_its_type_and_is_the_same_throughout():
@@ -108,7 +92,7 @@ def test_text_alone_teaches_and_the_teacher_reads_it_once(trained, tiny_recipe, 
 
 def test_a_run_in_several_parts_resumes_with_the_same_bits(exported, tiny_recipe, text, tmp_path, monkeypatch):
     monkeypatch.setattr("nercrf.training.labels.teacher._CHUNK_WORDS", 500)
-    monkeypatch.setattr("nercrf.training.labels.lessons._CHUNKS_IN_MEMORY", 4)
+    monkeypatch.setattr("nercrf.training.labels.training_data._CHUNKS_IN_MEMORY", 4)
     text = shutil.copy(text, tmp_path)
     options = {
         "data": "demo",

@@ -37,10 +37,10 @@ def chosen(monkeypatch):
 
     monkeypatch.setattr("nercrf.model.huggingface.load_config", sizes)
 
-    def chosen(rows, device="cpu", **keys):
+    def chosen(rows, device="cpu", weak=None, **keys):
         monkeypatch.setattr("nercrf.model.precision.choose_device", lambda *_: torch.device(device))
         overrides = {key.replace("__", "."): value for key, value in keys.items()}
-        return load_splits(load_recipe("default", overrides), {"train": rows}).recipe
+        return load_splits(load_recipe("default", overrides), {"train": rows} | ({"weak": weak} if weak else {})).recipe
 
     return chosen
 
@@ -89,9 +89,7 @@ def test_a_key_that_asks_for_no_more_work_makes_the_run_no_longer(chosen, notice
     assert changed <= 1.3 * usual
 
 
-def test_the_second_round_reads_every_label_and_raw_text_however_short_the_first(
-    tiny_recipe, write, tmp_path, monkeypatch
-):
+def test_the_last_stage_reads_every_label_however_short_the_first(tiny_recipe, tmp_path, monkeypatch):
     read, take_step = set(), Loop.take_step
 
     def recorded(loop, step, signals):
@@ -100,10 +98,9 @@ def test_the_second_round_reads_every_label_and_raw_text_however_short_the_first
         take_step(loop, step, signals)
 
     monkeypatch.setattr(Loop, "take_step", recorded)
-    raw = write("".join(f"{ENGLISH.format('Oslo', number)}\n" for number in range(10)), "raw.txt")
     keys = tiny_recipe | TWO_ROUNDS | {"training.max_steps": 1, "training.batch_pieces": 128}
-    train("default", train=records(ENGLISH, 20), unlabelled=raw, output=tmp_path, overrides=keys)
-    assert len(read) == 30
+    train("default", train=records(ENGLISH, 20), output=tmp_path, overrides=keys)
+    assert len(read) == 20
 
 
 @pytest.mark.parametrize(
@@ -123,6 +120,14 @@ def test_where_entities_are_sparse_copies_take_the_place_of_every_second_epoch(
     rows = records(template, 4000)
     recipe = chosen(rows[:named] + [row | {"label": []} for row in rows[named:]], **keys)
     assert (recipe.training.epochs, recipe.distil.swapped_copies) == (epochs, copies)
+
+
+@pytest.mark.parametrize(
+    ("template", "count", "backbone"),
+    [(ENGLISH, 500, "roberta-large"), (ENGLISH, 5000, "roberta-base"), (GERMAN, 500, "xlm-roberta-base")],
+)
+def test_the_backbone_suits_the_weak_text_too(chosen, template, count, backbone):
+    assert chosen(records(ENGLISH, 100), weak=records(template, count)).model.backbone == f"FacebookAI/{backbone}"
 
 
 def test_a_key_that_the_user_sets_stands(chosen):
@@ -167,16 +172,6 @@ def test_a_few_right_answers_leave_a_wide_interval(tiny_recipe, tmp_path):
 @pytest.mark.parametrize(("entities", "expected"), [(0, 1.5), (150, 3.0), (10**6, 6.0)])
 def test_a_temperature_is_trusted_as_far_as_there_were_entities_to_fit_it(entities, expected):
     assert steadied(6.0, entities) == pytest.approx(expected, abs=0.01)
-
-
-def test_the_model_labels_raw_text_for_its_second_round(tiny_recipe, write, tmp_path):
-    raw = write("".join(f"{ENGLISH.format('Oslo', number)}\n" for number in range(10)), "raw.txt")
-    runs = [
-        train("default", train=records(ENGLISH, 20), output=tmp_path / name, overrides=tiny_recipe | TWO_ROUNDS, **more)
-        for name, more in (("alone", {}), ("raw", {"unlabelled": raw}))
-    ]
-    alone, taught = (Tagger.load(run).predict(ENGLISH.format("Oslo", 3), candidates=0.001) for run in runs)
-    assert taught.entities[0].score > alone.entities[0].score
 
 
 @pytest.mark.parametrize("stop_at", [3, 36])

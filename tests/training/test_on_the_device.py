@@ -10,12 +10,13 @@ from tiny import keys, lexicon_tagger, weights
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from nercrf import NercrfError, Tagger, read_corpus, train
-from nercrf.training.labels.lessons import Lessons
 from nercrf.training.labels.splits import load_splits
+from nercrf.training.labels.training_data import TrainingData
 from nercrf.training.loop.signals import TrainingInterrupted
 from nercrf.training.loop.stepping import Loop
 from nercrf.training.recipe_file import load_recipe
 from nercrf.training.setup import build_accelerator, build_loop
+from nercrf.training.stages import Stage
 
 HAS_GPU = torch.cuda.is_available()
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
@@ -62,7 +63,9 @@ def test_a_step_reads_no_value(tiny_recipe, monkeypatch, partial, tmp_path):
     # In bf16 a CPU takes another attention than a GPU does.
     keys = {"training.accumulation": 2, "training.precision": "auto" if HAS_GPU else "fp32"}
     recipe = load_recipe("demo", tiny_recipe | partial | keys)
-    loop = build_loop(recipe, Lessons(load_splits(recipe, {}), tmp_path, "cpu"), *build_accelerator(recipe, "."))
+    loop = build_loop(
+        recipe, TrainingData(Stage(load_splits(recipe, {}), tmp_path), "cpu"), *build_accelerator(recipe, ".")
+    )
     loop.model.crf.backend = "auto" if HAS_GPU else "reference"  # The CPU's kernels take arrays.
     steps = loop.plan.epoch(0)
     loop.take_step(first := next(steps), [])

@@ -15,9 +15,10 @@ from nercrf.text.pieces import PieceEncoder
 from nercrf.text.segment import segmented
 from nercrf.text.windows import whole_window
 from nercrf.training.labels.examples import TrainingSet
-from nercrf.training.labels.lessons import Lessons
 from nercrf.training.labels.splits import load_splits
+from nercrf.training.labels.training_data import TrainingData
 from nercrf.training.recipe_file import load_recipe
+from nercrf.training.stages import Stage
 
 TEXT = "Ada saw the old Oslo ."
 ADA, OLD, OSLO = (0, 3, "PER"), (12, 15, "LOC"), (16, 20, "LOC")
@@ -81,12 +82,13 @@ def test_the_share_of_entity_words_is_held_only_where_mentions_are_unmarked(tmp_
     whole, sample = (
         str(write("".join(f"{name} B-PER\nleft O\n{n} O\n\n" for n in range(12)), name)) for name in ("Ada", "Tom")
     )
-    lessons = Lessons(
-        splits_of(data__train=[whole, {"path": sample, "mentions": "some"}], data__validation=whole), tmp_path, "cpu"
+    data = TrainingData(
+        Stage(splits_of(data__train=[whole, {"path": sample, "mentions": "some"}], data__validation=whole), tmp_path),
+        "cpu",
     )
-    examples = TrainingSet(lessons.documents, lessons.tag_set, PieceEncoder(tokenizer_json("wordpiece"), 32))
+    examples = TrainingSet(data.documents, data.tag_set, PieceEncoder(tokenizer_json("wordpiece"), 32))
     _, targets = examples.batch([whole_window(index, examples.pieces[index], 0, 3) for index in (0, 12)])
-    assert (targets.openings.any(1).tolist(), lessons.entity_ratio) == ([False, True], pytest.approx(1 / 3))
+    assert (targets.openings.any(1).tolist(), data.entity_ratio) == ([False, True], pytest.approx(1 / 3))
 
 
 def test_two_files_over_one_text_nest(write):
@@ -109,7 +111,7 @@ def test_test_text_is_not_trained_on(write, tmp_path, notices):
     shared, other = "Ada B-PER\nsaw O\nthe O\nold O\ntown O\n\n", "Tom B-PER\nleft O\n\n"
     train_file = write(f"-DOCSTART- O\n\n{shared}{other}-DOCSTART- O\n\n{shared}", "train.conll")
     splits = splits_of(data__train=str(train_file), data__validation=str(train_file), data__test=str(write(shared)))
-    (document,) = Lessons(splits, tmp_path, "cpu").documents
+    (document,) = TrainingData(Stage(splits, tmp_path), "cpu").documents
     assert (mentions([document]), document.can_judge(Span(4, 7, "PER"))) == ([("Tom", "PER")], False)
     assert "2 training sentences are also test data" in notices.text
 
@@ -166,7 +168,7 @@ def test_a_teacher_does_not_hand_test_text_back(write, tmp_path, trained):
         "distil", data__train=[file], data__validation=file["path"], data__test=str(write(shared)),
         distil__teacher=str(trained), distil__swapped_copies=0,
     )  # fmt: skip
-    assert [document.text for document in Lessons(splits, tmp_path, "cpu").documents] == ["Tom left"]
+    assert [document.text for document in TrainingData(Stage(splits, tmp_path), "cpu").documents] == ["Tom left"]
 
 
 def test_validation_data_with_no_marked_mention_is_scored():

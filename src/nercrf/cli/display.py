@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 from rich.text import Text
 
 from nercrf.cli.terminal import percent, print_table, printable
+from nercrf.core.document import UNANSWERED, Document
 from nercrf.core.markup import Closing, Colour, Opening, Palette, nested_parts
 from nercrf.core.span import Span
 
 if TYPE_CHECKING:
-    from nercrf.core.document import Document
     from nercrf.evaluation.probabilities import Calibration
     from nercrf.evaluation.result import Evaluation
     from nercrf.evaluation.scores import Figures
@@ -83,7 +83,7 @@ def _listed(spans: list[Span]) -> str:
     return printable(", ".join(f"{span.text} {span.label} {span.certainty}" for span in spans) or "no entities")
 
 
-def pretty(document: "Document", palette: Palette) -> Text:
+def pretty(document: Document, palette: Palette) -> Text:
     """The text with each entity in brackets, which also shows them where there is no colour."""
     if "error" in document.fields and not document.text:
         return Text(printable(f"(error: {document.fields['error']})"), style="red")
@@ -94,7 +94,9 @@ def pretty(document: "Document", palette: Palette) -> Text:
         written = step if isinstance(step, str) else "[" if isinstance(step, Opening) else "]"
         text.append(printable(written), _style(palette[opened[-1].label]) if opened else "")
         if isinstance(step, Closing):
-            text.append(printable(f"({step.span.label} {opened.pop().certainty})"), "dim")
+            text.append(printable(f"({step.span.label} {opened.pop().certainty}".rstrip() + ")"), "dim")
+    if UNANSWERED in document.fields:
+        text.append(printable(f"  (unlabelled: {document.fields[UNANSWERED]})"), "red")
     if document.candidates:
         text.append(f"\n  candidates: {_listed(document.candidates)}", "dim")
     for reading in document.readings or ():

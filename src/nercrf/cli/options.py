@@ -13,7 +13,9 @@ from nercrf.core.files import sole_use
 from nercrf.core.settings import Running
 from nercrf.files.options import ReadOptions
 
-Model = Annotated[str, typer.Argument(help="A trained or exported folder, or a Hugging Face NER model.")]
+Model = Annotated[
+    str, typer.Argument(help="A trained or exported folder, a Hugging Face NER model, or a language model's YAML file.")
+]
 Data = Annotated[str, typer.Argument(help="A file, a folder, a Hub dataset, `conll2003` or `demo`.")]
 Split = Annotated[str, typer.Option(help="The split, if the data is a folder or dataset that has several.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]

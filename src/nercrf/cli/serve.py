@@ -41,12 +41,15 @@ def command(
         from nercrf.training.recipe_file import load_recipe, parse_overrides
 
         load_recipe("default", overrides := parse_overrides(assignments))  # A mistake shows now, and not in a round.
+    learner = Learner(label_studio, model, output, overrides) if label_studio else None
+    if learner:
+        learner.require_access()
     serve(
         model,
         host=host,
         port=port,
         token=token,
-        learner=Learner(label_studio, model, output, overrides) if label_studio else None,
+        learner=learner,
         max_body_bytes=max_body_bytes,
         max_queue=max_queue,
         **running | Running(patterns=patterns),

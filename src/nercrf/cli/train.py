@@ -21,10 +21,16 @@ def _seed_list(seeds: str) -> list[int]:
 
 def _describe(result: "TrainingResult") -> str:
     test_score = f", test F1 {percent(result.test.f1)}" if result.test else ""
-    if result.estimated_f1:
-        return printable("\n".join([f"{result.output}: trained{test_score}", *result.estimated_f1.lines]))
     caveat = f" ({result.caveat})" if result.caveat else ""
-    return f"{printable(str(result.output))}: validation F1 {percent(result.validation.f1)}{caveat}{test_score}"
+    state = "trained" if result.estimated_f1 else f"validation F1 {percent(result.validation.f1)}{caveat}"
+    lines = [f"{result.output}: {state}{test_score}"]
+    if standings := [f"{name} {100 * standing.f1:.1f}" for name, standing in result.distillation.items()]:
+        lines.append(f"F1 on the same sentences: {', '.join(standings)}.")
+    if result.estimated_f1:
+        lines += result.estimated_f1.lines
+    if result.next_step:
+        lines.append(f"Next: {result.next_step}")
+    return printable("\n".join(lines))
 
 
 def _describe_seeds(results: "SeedResults") -> str:
@@ -46,7 +52,12 @@ def command(
     train: Annotated[list[str] | None, typer.Option(help="A training file or folder; may be repeated.")] = None,
     validation: Annotated[str | None, typer.Option(help="The validation data.  [default: held out]")] = None,
     test: Annotated[str | None, typer.Option(help="Data on which to score the finished model.")] = None,
-    teacher: Annotated[str | None, typer.Option(help="A model that labels what the data leaves open.")] = None,
+    weak: Annotated[
+        list[str] | None, typer.Option(help="Labels that are often wrong, to learn first; may be repeated.")
+    ] = None,
+    teacher: Annotated[
+        str | None, typer.Option(help="A model, or a language model's YAML file, to label what the data leaves open.")
+    ] = None,
     unlabelled: Annotated[
         list[str] | None,
         typer.Option(help="A file or folder of text for the teacher or the patterns; may be repeated."),
@@ -79,6 +90,7 @@ def command(
         train=train or None,
         validation=validation,
         test=test,
+        weak=weak or None,
         teacher=teacher,
         unlabelled=unlabelled,
         patterns=patterns,

@@ -13,6 +13,8 @@ from nercrf.core.markup import Palette, highlighted
 from nercrf.core.span import Offsets, Span
 
 SpanPlaces = dict[tuple[int, int, str], tuple[int, str]]
+UNANSWERED = "unlabelled_because"
+"""The field that says why a language model has left a text, or a part of it, unlabelled."""
 
 
 def beside(fields: Mapping[str, Any], ours: Mapping[str, Any]) -> dict[str, Any]:
@@ -129,6 +131,11 @@ class Document:
     def unlabelled(self, ranges: Iterable[Offsets]) -> None:
         self.coverage = replace(self.coverage, open_ranges=tuple((start, end) for start, end in ranges))
 
+    @property
+    def is_unanswered(self) -> bool:
+        """As against having no entities."""
+        return UNANSWERED in self.fields and not self.entities and self.unlabelled == ((0, len(self.text)),)
+
     def _with_text(self, span: Span) -> Span:
         if not 0 <= span.start < span.end <= len(self.text):
             raise NercrfError(
@@ -214,6 +221,10 @@ class Document:
     def to_dict(self) -> dict[str, Any]:
         """The record that `predict --format jsonl` writes."""
         record: dict[str, Any] = {"text": self.text, "entities": [span.to_dict() for span in self.entities]}
+        if self.is_unanswered:
+            record["entities"] = None
+        elif UNANSWERED in self.fields and self.unlabelled:
+            record["unlabelled"] = self.unlabelled
         if self.candidates is not None:
             record["candidates"] = [span.to_dict() for span in self.candidates]
         if self.readings is not None:

@@ -86,7 +86,7 @@ def highlighted(text: str, spans: Sequence[Span], palette: Palette | None = None
         elif isinstance(part, Opening):
             span = part.span
             style = f"background:hsl({colours[span.label]} / .38);color:inherit;padding:.1em .3em;border-radius:.3em"
-            parts.append(f'<mark dir="auto" style="{style}" title="{escape(span.label)} {span.score:.3f}">')
+            parts.append(f'<mark dir="auto" style="{style}" title="{escape(span.label)} {span.certainty}">')
         else:
             name = f"{part.span.label} {part.span.certainty}" if with_scores else part.span.label
             parts.append(f'<bdi style="{_LABEL_STYLE}">{escape(name)}</bdi></mark>' if part.is_whole else "</mark>")

@@ -20,6 +20,8 @@ class Span:
     from_pattern: bool = field(default=False, repr=False)
     id: str = field(default="", repr=False)
     """That of the pattern that matched, if it has one."""
+    has_score: bool = field(default=True, repr=False)
+    """A language model gives no probability."""
 
     @property
     def key(self) -> tuple[int, int, str]:
@@ -29,7 +31,9 @@ class Span:
     @property
     def certainty(self) -> str:
         """As it is shown beside the label."""
-        return "pattern" if self.from_pattern else f"{self.score:.2f}"
+        if self.from_pattern:
+            return "pattern"
+        return f"{self.score:.2f}" if self.has_score else ""
 
     def overlaps(self, start: int, end: int) -> bool:
         return start < self.end and self.start < end
@@ -44,7 +48,7 @@ class Span:
             "end": self.end,
             "text": self.text,
             "label": self.label,
-            "score": round(self.score, 6),
+            "score": round(self.score, 6) if self.has_score else None,
             **({"from_pattern": True} if self.from_pattern else {}),
             **({"id": self.id} if self.id else {}),
         }

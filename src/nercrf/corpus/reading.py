@@ -7,7 +7,7 @@ from types import ModuleType
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError
 from nercrf.corpus.corpus import CONVERT_HINT
-from nercrf.corpus.formats import brat, columns, docbin, inline, plain, pubtator, records, webanno
+from nercrf.corpus.formats import bracketed, brat, columns, docbin, inline, plain, pubtator, records, webanno
 from nercrf.corpus.formats.column_proof import why_columns
 from nercrf.corpus.formats.column_sample import Sample, has_whole_texts, sample_rows
 from nercrf.files.headers import table_of_records, unnamed_table
@@ -18,7 +18,7 @@ from nercrf.files.typed_tables import AsCsv, arrow_class_names
 
 _NAMED_FORMATS = {"spacy": docbin, "brat": brat, "webanno": webanno, "pubtator": pubtator}
 _XML = re.compile(r"\A\s*<(?:\?xml|!DOCTYPE (?!html))")
-_MARKUP = re.compile(r"<([A-Z_]{3,}|collection|annotation|entity|\w+Name)\b[^<>]*>|\w\]\([A-Z_]{3,}\)")
+_MARKUP = re.compile(r"<([A-Z_]{3,}|collection|annotation|entity|\w+Name)\b[^<>]*>")
 
 
 def named_format(source: Source) -> tuple[str, ModuleType, str] | None:
@@ -71,6 +71,9 @@ def _read_lines(source: Source) -> Iterator[Document]:
         if table := table_of_records(source, sample.table if has_header or not is_named else unnamed_table(source)):
             _note_format(source, "csv", "its rows hold texts")
             return records.read(source, "csv", table_records(source, table))
+    if bracketed.looks_like(source) and not sample.has_tags:
+        _note_format(source, "bracketed", "its entities are marked as [thai](cuisine)")
+        return records.read(source, "bracketed", bracketed.records(source))
     if reason := why_columns(source, sample):
         _note_format(source, None, reason)
         return columns.read(source, sample)

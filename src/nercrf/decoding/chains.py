@@ -109,16 +109,6 @@ class Chains:
         """Each word's probability of each tag. Shape: (words, tags)."""
         return logspace.marginals(self._scores, self.edges, *self.model.kernel_arguments)
 
-    def expectations(self) -> tuple[Floats, Floats]:
-        """Each word's probability of each tag; and the batch's expected uses of each transition, start and end.
-
-        Shapes: (words, tags) and (tags + 2, tags).
-        """
-        mask = self.padded(np.ones(len(self.emissions), bool), False)
-        scores = self.padded(np.divide(self._scores, self.model.temperature, dtype=np.float64), 0)
-        _, marginals, counts = self.model.tempered.expectations(scores, mask)
-        return marginals[mask], counts.sum(0)
-
     def ranked_paths(self, size: int) -> tuple[NDArray[np.int32], Floats]:
         """Each chain's best paths, (size, words), and their log probabilities, (chains, size); -inf where it lacks."""
         paths, scores = nbest.ranked_paths(self._scores, self.edges, *self.model.chain, size)

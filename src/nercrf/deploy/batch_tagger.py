@@ -133,7 +133,11 @@ class BatchTagger:
         def answer(rows: list[Row]) -> list[Row]:
             texts = [row["text"] for row in rows]
             return [
-                {self._output: None if text is None else [usual | span.to_dict() for span in document.entities]}
+                {
+                    self._output: None
+                    if text is None or document.is_unanswered
+                    else [usual | span.to_dict() for span in document.entities]
+                }
                 for text, document in zip(texts, tagger.stream(texts, min_score=self._min_score), strict=True)
             ]
 

@@ -129,13 +129,15 @@ def _require_same_answers(output: Path, tag: Callable[[list[str]], list[Document
 
 def _is_same_answer(record: dict[str, Any], document: Document) -> bool:
     fresh = document.to_dict()
+    if not document.entities or not all(span.has_score for span in document.entities):
+        return bool(record["entities"] == fresh["entities"])
     if any((key in record) != (key in fresh) for key in ("candidates", "readings")):
         return False
     keys = [(entity["start"], entity["end"], entity["label"]) for entity in record["entities"]]
     scores = zip(
         (entity["score"] for entity in record["entities"]), (span.score for span in document.entities), strict=False
     )
-    is_as_sure = all(abs(before - now) < _SCORE_TOLERANCE for before, now in scores)
+    is_as_sure = all(abs((before or 0) - now) < _SCORE_TOLERANCE for before, now in scores)
     return is_as_sure and keys == [span.key for span in document.entities]
 
 
@@ -179,7 +181,11 @@ def run_bulk(
             deque(tagged, maxlen=0)
             return
         if not (output and is_file):
-            _write_through(render(counted(tagged, total, visible=not sys.stdout.isatty())), output, finish)
+            _write_through(
+                render(counted(tagged, total, visible=tagger.has_probabilities and not sys.stdout.isatty())),
+                output,
+                finish,
+            )
             return
         finish = finish or (_compress if is_packed_name(output) else None)
         partial, note = _partial_of(output), output.with_name(f".{output.name}.settings")
@@ -193,7 +199,7 @@ def run_bulk(
             shutil.copyfile(output, partial)
         done = _answered(partial, remaining) if resume else 0
         with naming(partial), open_text(partial, "a" if resume else "w") as file:
-            for part in render(counted(tagged, total, done)):
+            for part in render(counted(tagged, total, done, visible=tagger.has_probabilities)):
                 file.write(part)
                 file.flush()
         (finish or publish)(partial, output)

@@ -61,7 +61,7 @@ class Entity(BaseModel):
     end: int
     text: str
     label: str
-    score: float
+    score: float | None = Field(description="Null from a language model, which gives no probability.")
     from_pattern: bool = Field(False, description="Present, and true, if a pattern gave the entity.")
     id: str = Field("", description="Present if that pattern has an id.")
 
@@ -73,7 +73,7 @@ class Reading(BaseModel):
 
 class Prediction(BaseModel):
     text: str
-    entities: list[Entity]
+    entities: list[Entity] | None = Field(description="Null if a language model has left the text unlabelled.")
     candidates: list[Entity] | None = None
     readings: list[Reading] | None = None
 

@@ -20,7 +20,7 @@ from prometheus_client import (
 from starlette.exceptions import HTTPException
 
 from nercrf import __version__
-from nercrf.core.document import Document
+from nercrf.core.document import UNANSWERED
 from nercrf.core.errors import NercrfError, first_line, notices
 from nercrf.core.markup import Palette
 from nercrf.core.settings import Running
@@ -68,7 +68,7 @@ def create_app(
     ProcessCollector(registry=(registry := CollectorRegistry()))
     service = Service(learner.live if learner else model, running, max_queue, registry)
     if learner:
-        learner.take_over = service.replacement
+        learner.service = service
 
     app = FastAPI(title="nercrf", version=__version__, docs_url=None, redoc_url=None, strict_content_type=False)
     app.state.is_stopping = lambda: False
@@ -79,13 +79,6 @@ def create_app(
     guarded = [Depends(HTTPBearer(auto_error=False))] if token else []
 
     app.include_router(label_studio_routes(service, learner))
-
-    async def tag(client: Request, given: str | list[str], options: DecodeOptions) -> list[Document]:
-        documents = await service.answer(
-            client, given, lambda tagger, lattices: tagger.decoder.decode_all(lattices, options)
-        )
-        service.count(entity for document in documents for entity in document.entities)
-        return documents
 
     @app.exception_handler(RequestValidationError)
     async def explain(_: Request, error: RequestValidationError) -> Response:
@@ -99,7 +92,7 @@ def create_app(
     @app.post("/predict", response_model=Prediction | list[Prediction], dependencies=guarded)
     async def predict(request: PredictRequest, client: Request) -> Response:
         """Find the entities in a text, or in each of a list."""
-        replies = [document.to_dict() for document in await tag(client, request.given, request.options)]
+        replies = [document.to_dict() for document in await service.tag(client, request.given, request.options)]
         return json_response(replies[0] if isinstance(request.given, str) else replies)
 
     @app.post("/redact", response_model=RedactedText | list[RedactedText], dependencies=guarded)
@@ -120,7 +113,10 @@ def create_app(
     async def token_classification(request: HubRequest, client: Request) -> Response:
         """Hugging Face's token-classification API, for `huggingface_hub.InferenceClient`."""
         parameters = request.parameters or HubParameters()
-        replies = [hub_reply(document, parameters) for document in await tag(client, request.inputs, DecodeOptions())]
+        documents = await service.tag(client, request.inputs, DecodeOptions())
+        if cause := next((document.fields[UNANSWERED] for document in documents if document.fields), None):
+            raise HTTPException(502, f"a text is unlabelled, since {cause}")  # This API has no other way to say so.
+        replies = [hub_reply(document, parameters) for document in documents]
         return json_response(replies[0] if isinstance(request.inputs, str) else replies)
 
     @app.get("/health")
@@ -139,8 +135,8 @@ def create_app(
             "version": __version__,
             "types": tagger.types,
             "colours": {label: str(colour) for label, colour in Palette(tagger.types).items()},
-            "removable_types": Redactor(tagger).finder.types,
-            "tags": tagger.engine.labels,
+            "removable_types": Redactor(tagger).finder.types if tagger.has_probabilities else [],
+            "tags": tagger.engine.labels if tagger.has_probabilities else [],
             **asdict(tagger.settings),
             **limits,
         }

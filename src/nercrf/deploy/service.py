@@ -2,18 +2,22 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from fastapi import HTTPException, Request, Response
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from nercrf.core.errors import notices
+from nercrf.core.document import Document
+from nercrf.core.errors import NercrfError, notices
 from nercrf.core.settings import Running
 from nercrf.core.span import Span
+from nercrf.decoding.decoder import DecodeOptions
 from nercrf.decoding.lattices import Lattice
 from nercrf.deploy.batcher import ROUND_CHARACTERS, Answer, Batcher, Overloaded, Read
 from nercrf.evaluation.evaluate import as_tagger
 from nercrf.files.json_values import to_json
+from nercrf.tagging.language_model.tagger import LanguageModelTagger
 from nercrf.tagging.selection import with_doubt
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.patterns import RunawayExpression
@@ -42,6 +46,14 @@ def _parts(texts: list[str]) -> Iterator[list[str]]:
     yield part
 
 
+def _asked(language_model: Tagger, texts: list[str]) -> list[Document]:
+    try:
+        return language_model.predict(texts)
+    except NercrfError as error:  # Its server's words may quote the text, so only the client is told them.
+        notices.error("The language model has failed. The reply to the request says why.")
+        raise HTTPException(502, str(error)) from None
+
+
 class Service:
     def __init__(
         self, model: str | Path | Tagger, running: Running, max_queue: int, registry: CollectorRegistry
@@ -68,6 +80,11 @@ class Service:
     def _loaded(self, model: str | Path | Tagger) -> Tagger:
         """With its kernels, before the first request needs them."""
         tagger = as_tagger(model, **self._running)
+        if isinstance(tagger, LanguageModelTagger):
+            tagger.connect()
+            tagger.is_quiet = True
+            notices.warning("Every text will be sent to %s at %s.", tagger.description.model, tagger.description.host)
+            return tagger
         tagger.predict("Ada flew to Oslo.", candidates=0.5, n_best=2)
         tagger.redact("Ada flew to Oslo.")
         with_doubt(tagger.decoder, list(tagger.lattices(["Ada"])))
@@ -85,7 +102,8 @@ class Service:
     def count(self, entities: Iterable[Span]) -> None:
         for entity in entities:
             self._entities.labels(entity.label).inc()
-            self._scores.labels(entity.label).observe(entity.score)
+            if entity.has_score:
+                self._scores.labels(entity.label).observe(entity.score)
 
     def count_redactions(self, redactions: Iterable[Span]) -> None:
         for redaction in redactions:
@@ -99,6 +117,21 @@ class Service:
             return read(tagger, lattices)
 
         return await self._in_turns(client, given, lambda texts, size: self._batcher.run(texts, counting, size))
+
+    async def tag(self, client: Request, given: str | list[str], options: DecodeOptions) -> list[Document]:
+        tagger = self.tagger
+        if tagger.has_probabilities:
+            documents = await self.answer(
+                client, given, lambda live, lattices: live.decoder.decode_all(lattices, options)
+            )
+        elif options != DecodeOptions():
+            raise HTTPException(
+                422, "a language model gives no probabilities, so it takes no threshold. Train a model first"
+            )
+        else:
+            documents = await self.work_on(client, given, partial(_asked, tagger))
+        self.count(entity for document in documents for entity in document.entities)
+        return documents
 
     async def work_on(
         self, client: Request, given: str | list[str], work: Callable[[list[str]], list[Answer]]
@@ -128,6 +161,8 @@ class Service:
             raise HTTPException(_CLIENT_LEFT, "the client has left")
         try:
             return tagging.result()
+        except HTTPException:
+            raise
         except Overloaded:
             raise HTTPException(503, "too many requests are waiting; try again", {"Retry-After": "1"}) from None
         except RunawayExpression as error:

@@ -13,15 +13,15 @@ from nercrf.corpus.load import Data
 from nercrf.evaluation.bootstrap import interval, rates, resampled, unit_counts
 from nercrf.evaluation.evaluate import (
     as_tagger,
-    decoded_pairs,
     gold_for,
-    lattices_with_progress,
+    predicted_pairs,
     read_gold,
     reading_for,
 )
 from nercrf.evaluation.score import as_prediction, pairs_from
 from nercrf.evaluation.scores import Pair, Scores, span_scores
 from nercrf.files.options import ReadOptions
+from nercrf.tagging.language_model.description import is_description
 from nercrf.tagging.tagger import Tagger
 
 System = str | Path | Tagger
@@ -63,15 +63,19 @@ class Comparison(Result):
     examples: list[Difference]
 
 
+def _is_model(name: str | Path) -> bool:
+    return is_description(name) or not Path(name).exists() or (Path(name) / "config.json").is_file()
+
+
 def _pairs(
     system: System, gold: Corpus, split: str, type_map: Mapping[str, str] | None, running: Running
 ) -> list[Pair]:
-    if not isinstance(system, Tagger) and Path(system).exists() and not (Path(system) / "config.json").is_file():
+    if not (isinstance(system, Tagger) or _is_model(system)):
         return pairs_from(
             gold, read_gold(system, as_prediction(ReadOptions(layers=gold.has_layers), gold), split), type_map
         )
     tagger = as_tagger(system, **running)
-    return decoded_pairs(tagger.decoder, lattices_with_progress(tagger, gold_for(tagger, gold, type_map)), type_map)
+    return predicted_pairs(tagger, gold_for(tagger, gold, type_map), type_map)
 
 
 def _differences(first: Pair, second: Pair) -> Iterator[Difference]:

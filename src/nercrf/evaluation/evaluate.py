@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
@@ -104,6 +104,20 @@ def decoded_pairs(
     ]
 
 
+def predicted_pairs(
+    tagger: Tagger, documents: Sequence[Document], type_map: Mapping[str, str] | None = None
+) -> list[Pair]:
+    """What a language model leaves unlabelled counts as missed."""
+    if tagger.has_probabilities:
+        return decoded_pairs(tagger.decoder, lattices_with_progress(tagger, documents), type_map)
+    tagged = tagger.predict(documents)
+    return [paired(gold, found.entities, type_map) for gold, found in zip(documents, tagged, strict=True)]
+
+
+def _renamed_types(types: Iterable[str], type_map: Mapping[str, str] | None) -> list[str]:
+    return sorted({(type_map or {}).get(label, label) for label in types} - {"O"})
+
+
 def evaluate_lattices(
     decoder: Decoder,
     lattices: Sequence[Lattice],
@@ -135,8 +149,7 @@ def evaluate_lattices(
         want_precision=want_precision,
     )
     types = {*decoder.tag_set.types, *(span.label for lattice in lattices for span in lattice.matches)}
-    types = {(type_map or {}).get(label, label) for label in types} - {"O"}
-    return analyse(best, training=training, calibration=calibration, model_types=sorted(types))
+    return analyse(best, training=training, calibration=calibration, model_types=_renamed_types(types, type_map))
 
 
 def evaluate(
@@ -169,15 +182,19 @@ def evaluate(
     corpus = read_gold(data, reading, split, model)
     training = None if train is None else read_corpus(train, reading_for(model, reading), "train").documents
     tagger = as_tagger(model, **running)
-    lattices = lattices_with_progress(tagger, gold_for(tagger, corpus, type_map))
-    evaluation = evaluate_lattices(
-        tagger.decoder,
-        lattices,
-        training=training,
-        type_map=type_map,
-        want_recall=want_recall,
-        want_precision=want_precision,
-    )
+    documents = gold_for(tagger, corpus, type_map)
+    if tagger.has_probabilities or want_recall or want_precision:
+        evaluation = evaluate_lattices(
+            tagger.decoder,
+            lattices_with_progress(tagger, documents),
+            training=training,
+            type_map=type_map,
+            want_recall=want_recall,
+            want_precision=want_precision,
+        )
+    else:
+        pairs = predicted_pairs(tagger, documents, type_map)
+        evaluation = analyse(pairs, training=training, model_types=_renamed_types(tagger.types, type_map))
     if report:
         write_evaluation_report(evaluation, report, f"{model_name(model)} on {name_of(data)}")
     return evaluation

@@ -30,7 +30,7 @@ class Standing(Result):
     """A teacher's or a student's."""
 
     f1: float
-    megabytes: float
+    megabytes: float | None = None
 
 
 @dataclass(frozen=True)
@@ -45,33 +45,41 @@ class History:
     loss_curve: Sequence[tuple[int, float]]
     ending: str
     caveat: str = ""
-    first_round: int = 0
-    """How many of the epochs were a first round."""
+    kept_epoch: int = 0
+    """By default, the one that validated best."""
+    stages: Sequence[tuple[str, int]] = ()
+    """What each learnt, and its last epoch, if there were several."""
 
     @property
     def kept(self) -> Epoch:
-        return best_epoch(self.epochs)
+        return self.epochs[self.kept_epoch - 1] if self.kept_epoch else best_epoch(self.epochs)
 
     @property
     def story(self) -> str:
-        ending = f" The run stopped because {self.ending}." if self.ending else ""
-        caveat = f" The validation F1 is {self.caveat}." if self.caveat else ""
-        rounds = f" A second round began after epoch {self.first_round}." if self.first_round else ""
-        reason = "" if self.first_round else ", for the best validation F1"
-        kept = f"Epoch {self.kept.epoch} of {len(self.epochs)} was kept{reason}."
-        return kept + rounds + ending + caveat
+        reason = "" if self.kept_epoch else ", for the best validation F1"
+        sentences = [f"Epoch {self.kept.epoch} of {len(self.epochs)} was kept{reason}."]
+        if self.stages:
+            listed = "; ".join(f"{title}, to epoch {last}" for title, last in self.stages)
+            sentences.append(f"The stages learnt {listed}.")
+        if self.ending:
+            sentences.append(f"The run stopped because {self.ending}.")
+        if self.caveat:
+            sentences.append(f"The validation F1 is {self.caveat}.")
+        return " ".join(sentences)
 
-    def after(self, earlier: "History") -> "History":
-        """Both rounds as one."""
-        last = earlier.epochs[-1]
-        epochs = [
+
+def joined(parts: Sequence[History], titles: Sequence[str], kept_part: int) -> History:
+    """The stages of a run, as one history."""
+    epochs, curve, stages = list[Epoch](), list[tuple[int, float]](), list[tuple[str, int]]()
+    for part, title in zip(parts, titles, strict=True):
+        count, steps, seconds = (epochs[-1].epoch, epochs[-1].step, epochs[-1].seconds) if epochs else (0, 0, 0.0)
+        epochs += [
             replace(
-                epoch,
-                epoch=epoch.epoch + last.epoch,
-                step=epoch.step + last.step,
-                seconds=round(epoch.seconds + last.seconds, 1),
+                epoch, epoch=count + epoch.epoch, step=steps + epoch.step, seconds=round(seconds + epoch.seconds, 1)
             )
-            for epoch in self.epochs
+            for epoch in part.epochs
         ]
-        curve = [*earlier.loss_curve, *((step + last.step, loss) for step, loss in self.loss_curve)]
-        return replace(self, epochs=[*earlier.epochs, *epochs], loss_curve=curve, first_round=last.epoch)
+        curve += [(steps + step, loss) for step, loss in part.loss_curve]
+        stages.append((title, len(epochs)))
+    kept_epoch = sum(len(part.epochs) for part in parts[:kept_part]) + parts[kept_part].kept.epoch
+    return replace(parts[-1], epochs=epochs, loss_curve=curve, kept_epoch=kept_epoch, stages=stages)

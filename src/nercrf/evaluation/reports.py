@@ -105,6 +105,7 @@ def write_training_report(
     test: Evaluation | None,
     standings: Mapping[str, Standing],
     estimate: Estimate | None,
+    next_step: str,
 ) -> None:
     tag_set = decoder.tag_set
     size = len(tag_set.flat if isinstance(tag_set, NestedTagSet) else tag_set)  # The tags of one entity come first.
@@ -114,4 +115,4 @@ def write_training_report(
     cells = [[(score, score / largest) if np.isfinite(score) else None for score in row] for row in scores.tolist()]
     values = _evaluation_values(test) if test else {"result": None}
     values |= {"history": history, "standings": standings, "tags": tag_set.names[:size], "transitions": cells}
-    write_page(path, "training.html", title=title, estimate=estimate, **values)
+    write_page(path, "training.html", title=title, estimate=estimate, next_step=next_step, **values)

@@ -1,6 +1,7 @@
 """A file or standard input as numbered lines, whatever its compression, encoding and line ends."""
 
 import codecs
+import copy
 import io
 import re
 import zlib
@@ -52,6 +53,11 @@ class Source:
     def silenced(self) -> "Source":
         """The same file, for a look ahead that must not report what reading will."""
         return Source(self.path, self.options)
+
+    def with_options(self, options: ReadOptions) -> "Source":
+        other = copy.copy(self)
+        other.options = options
+        return other
 
     def report_title(self, line: int, title: str) -> None:
         self.report(TITLES, line, f"{excerpt(title.strip())} stands above the header and is not read.")

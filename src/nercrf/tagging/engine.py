@@ -15,6 +15,7 @@ from nercrf.core.errors import NercrfError
 from nercrf.core.nesting import NESTED, stored_tag_set
 from nercrf.core.settings import TaggingSettings
 from nercrf.core.tags import TagSet
+from nercrf.tagging.language_model.description import is_description
 from nercrf.tagging.onnx_engine import MODEL_TYPE, OnnxEngine
 from nercrf.text.batches import Batch
 
@@ -56,7 +57,7 @@ class Engine(Protocol):
 def _stored_config(model: str | Path) -> dict[str, Any]:
     """A model that cannot be found or read is for the torch engine to explain."""
     with suppress(OSError, ValueError, TypeError):
-        if Path(model).exists():
+        if Path(model).exists() or is_description(model):
             return dict(json.loads(Path(model, "config.json").read_bytes()))
         from huggingface_hub import hf_hub_download
 

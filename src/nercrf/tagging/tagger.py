@@ -22,6 +22,7 @@ from nercrf.decoding.decoder import DecodeOptions, Decoder, Decoding
 from nercrf.decoding.lattices import Lattice
 from nercrf.tagging.engine import Engine, fingerprint, load_engine
 from nercrf.tagging.inputs import as_documents
+from nercrf.tagging.language_model.description import is_description
 from nercrf.text.patterns import Patterns
 from nercrf.text.pieces import PieceEncoder
 from nercrf.text.scoring import LEAST_ROW_FILL, WordBatches
@@ -37,6 +38,8 @@ _SCHEME_PROBE = "Yesterday Maria Schmidt flew from Paris to London to meet John 
 
 class Tagger:
     """Safe to share between threads. One made by `load` can be pickled, and loads again in the other process."""
+
+    has_probabilities = True
 
     def __init__(
         self, engine: Engine, *, patterns: Patterns | None = None, **settings: Unpack[SettingOverrides]
@@ -80,16 +83,23 @@ class Tagger:
         patterns: PatternFiles | None = None,
         **settings: Unpack[SettingOverrides],
     ) -> "Tagger":
-        """Load a trained folder, an exported one, or any Hugging Face token-classification model.
+        """Load a trained folder, an exported one, a Hugging Face NER model, or a language model's YAML file.
 
         What the files of `patterns` match is an entity, and the model's entities fit around it.
         """
         model, matcher = os.fspath(model), read_patterns(patterns) if patterns else None
-        tagger = cls(load_engine(model, device, precision), patterns=matcher, **settings)
+        tagger: Tagger
+        if is_description(model):
+            from nercrf.tagging.language_model.tagger import LanguageModelTagger  # It extends this class.
+
+            tagger = LanguageModelTagger(Path(model), patterns=matcher, **settings)
+        else:
+            tagger = cls(load_engine(model, device, precision), patterns=matcher, **settings)
+            tagger.fingerprint = fingerprint(model)
         location, files = anchored(model), list(map(anchored, as_paths(patterns)))
         tagger._reload = partial(cls.load, location, device=device, precision=precision, patterns=files, **settings)
         tagger.location = location
-        tagger.fingerprint = fingerprint(model) + (f" with the patterns {matcher.fingerprint}" if matcher else "")
+        tagger.fingerprint += f" with the patterns {matcher.fingerprint}" if matcher else ""
         return tagger
 
     def with_options(self, **running: Unpack[Running]) -> "Tagger":

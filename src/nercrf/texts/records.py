@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
-from nercrf.core.document import Document
+from nercrf.core.document import UNANSWERED, Document
 from nercrf.core.errors import NercrfError, excerpt
 from nercrf.corpus.formats import label_studio
 from nercrf.corpus.formats.jsonl import OUR_FIELDS, restore_our_fields
@@ -48,7 +48,7 @@ def _document(
     text = "" if holder[text_key] is None else str(holder[text_key])
     if holder is not record:
         label_studio.require_text(source, line, text)
-    used = {*OUR_FIELDS, *(["text"] if text_key == "text" else ())}
+    used = {*OUR_FIELDS, UNANSWERED, *(["text"] if text_key == "text" else ())}
     fields = {key: value for key, value in {**holder, **record}.items() if key not in used}
     restore_our_fields(document := Document(text, source=source.name, line=line, fields=fields), record)
     return document

@@ -46,7 +46,11 @@ def _without_paths(recipe: Recipe) -> Recipe:
         (data, "test"),
         (settings["distil"], "teacher"),
         (settings["distil"], "cache"),
-        *((files, index) for files in (data["unlabelled"], data["patterns"]) for index in range(len(files))),
+        *(
+            (files, index)
+            for files in (data["unlabelled"], data["patterns"], data["weak"])
+            for index in range(len(files))
+        ),
         (data["read"], "labels"),
         (settings["model"], "backbone"),
         *((file, "path") for file in data["train"]),
@@ -84,10 +88,11 @@ def model_card(splits: Splits, types: Sequence[str], history: History, result: T
         *(
             _data_row(name, documents)
             for name in ("train", "validation", "test")
-            if (documents := getattr(splits, name))
+            if (documents := getattr(splits, name)) and not documents[0].coverage.is_blank
         ),
-        *(["\n## Teacher and student\n\n| Model | F1 | MB |\n|---|---|---|"] if standings else ()),
-        *(f"| {name} | {100 * standing.f1:.2f} | {standing.megabytes:.0f} |" for name, standing in standings.items()),
+        *([_data_row("weak labels", splits.weak.documents)] if splits.weak else ()),
+        *(["\n## Teacher and student\n\n| Model | F1 |\n|---|---|"] if standings else ()),
+        *(f"| {name} | {100 * standing.f1:.2f} |" for name, standing in standings.items()),
         f"\n## Recipe\n\n```yaml\n{dump_recipe(recipe)}```",
     ]
     return "\n".join(lines) + "\n"

@@ -11,16 +11,72 @@ from nercrf.text.segment import segmented
 from nercrf.training.recipe import Recipe
 from nercrf.training.recipe_file import load_recipe, open_keys
 
-_SMALL, _BASE, _LARGE = "distilbert/distilroberta-base", "FacebookAI/roberta-base", "FacebookAI/roberta-large"
-_MULTILINGUAL_BASE, _MULTILINGUAL_LARGE = "FacebookAI/xlm-roberta-base", "FacebookAI/xlm-roberta-large"
 # What roberta-base trains on in a quarter of an hour on two cores, and in a second on one.
 _CPU_PIECES, _PIECES_A_SECOND = 160_000, 130
 _BF16_GAIN, _GPU_GAIN, _FORWARD_SHARE = 1.6, 60, 0.37
-# The largest corpora, in pieces, that get two rounds and roberta-large on a CPU; small batches; and roberta-base there.
-_FEW_LABELS, _MOST_FOR_SMALL_BATCHES, _MOST_FOR_BASE = 40_000, 100_000, 200_000
-_MOST_PASSES, _MOST_EPOCHS, _SECOND_ROUND, _LAYERS_OF_LARGE = 40, 4, 1.5, 18
+_FEW_LABELS, _CHARACTERS_IN_A_PIECE = 40_000, 4
+_MOST_PASSES, _MOST_EPOCHS, _SECOND_ROUND = 40, 4, 1.5
 _MOST_COPIES, _COPIES_OF_SPARSE = 10, 3
+# Beside weak labels, yours are learnt three times over, so each of those stages is short.
+_GOLD_PIECES_AFTER_WEAK, _GOLD_STEPS_AFTER_WEAK = 30_000, 80
+LARGEST_HOLDOUT = 0.3
 _Keys = dict[str, object]
+
+
+@dataclass(frozen=True)
+class _Backbone:
+    """`most_pieces` is the most text that it is chosen for."""
+
+    name: str
+    reason: str
+    most_pieces: float = math.inf
+    layers: int | None = None
+
+
+_ENGLISH_ON_CPU = (
+    _Backbone(
+        "FacebookAI/roberta-large", "the text is English, and so little that a CPU can afford it", _FEW_LABELS, 18
+    ),
+    _Backbone("FacebookAI/roberta-base", "the text is English, and a CPU can afford it", 200_000),
+    _Backbone("distilbert/distilroberta-base", "the text is English, and a larger one would be slow on so much"),
+)
+_ENGLISH_ON_GPU = _Backbone("FacebookAI/roberta-large", "the text is English, and there is a GPU")
+_OTHER_ON_CPU = _Backbone("FacebookAI/xlm-roberta-base", "the text is not English ({language})")
+_OTHER_ON_GPU = _Backbone("FacebookAI/xlm-roberta-large", "the text is not English ({language})")
+
+
+@dataclass(frozen=True)
+class _SizeClass:
+    most_pieces: float
+    batch_pieces: int
+    gpu_batch_pieces: int | None
+
+
+_SIZE_CLASSES = (_SizeClass(_FEW_LABELS, 192, None), _SizeClass(100_000, 192, 1024), _SizeClass(math.inf, 384, 1024))
+_WITH_WEAK_LABELS = _SizeClass(math.inf, 256, None)
+
+
+@dataclass(frozen=True)
+class _RateClass:
+    """By the cost of training, where roberta-base's is 1. A backbone bears more if its lowest layers are frozen."""
+
+    most_cost: float
+    rate: float
+    rate_if_frozen: float
+
+
+_RATE_CLASSES = (_RateClass(0.2, 1.5e-4, 1.5e-4), _RateClass(1.5, 5e-5, 5e-5), _RateClass(math.inf, 2e-5, 4e-5))
+
+
+@dataclass(frozen=True)
+class Workload:
+    """All the text that a run must read. `is_taught` says that a model or patterns label some of it."""
+
+    train: Sequence[Document]
+    validation: Sequence[Document]
+    weak: Sequence[Document]
+    raw_characters: int
+    is_taught: bool
 
 
 @dataclass(frozen=True)
@@ -29,10 +85,13 @@ class _Job:
 
     language: str | None
     on_gpu: bool
+    is_taught: bool
     size: float
     copy_size: float
     """Of the documents that have entities, since only those are copied with swapped names."""
     validation_size: float
+    weak_size: float
+    raw_size: float
 
     @property
     def has_few_labels(self) -> bool:
@@ -55,37 +114,47 @@ def _other_language(documents: Sequence[Document]) -> str | None:
     return next(iter(shares)) if sum(shares.values()) > 1 / 5 else None
 
 
-def _job(recipe: Recipe, train: Sequence[Document], validation: Sequence[Document]) -> _Job:
+def _job(recipe: Recipe, workload: Workload) -> _Job:
     from nercrf.model.precision import choose_device
 
-    language = _other_language(train)
-    sizes, validation_sizes = (
-        [len(segmented(document).words) * (1.7 if language else 1.35) for document in documents]
-        for documents in (train, validation)
+    language = _other_language([*workload.train, *workload.weak])
+
+    def pieces(documents: Sequence[Document]) -> float:
+        return sum(len(segmented(document).words) for document in documents) * (1.7 if language else 1.35)
+
+    return _Job(
+        language=language,
+        on_gpu=choose_device(recipe.training.device, "training.device").type == "cuda",
+        is_taught=workload.is_taught,
+        size=pieces(workload.train),
+        copy_size=pieces([document for document in workload.train if document.entities]),
+        validation_size=pieces(workload.validation),
+        weak_size=pieces(workload.weak),
+        raw_size=workload.raw_characters / _CHARACTERS_IN_A_PIECE,
     )
-    copy_size = sum(size for size, document in zip(sizes, train, strict=True) if document.entities)
-    on_gpu = choose_device(recipe.training.device, "training.device").type == "cuda"
-    return _Job(language, on_gpu, sum(sizes), copy_size, sum(validation_sizes))
 
 
-def _backbone(recipe: Recipe, job: _Job) -> tuple[_Keys, str]:
-    """Also the reason."""
+def _backbone(recipe: Recipe, job: _Job) -> _Backbone:
     if "model.backbone" not in open_keys(recipe):
-        return {}, "you chose it"
+        return _Backbone(recipe.model.backbone, "you chose it")
     if job.language:
-        name = _MULTILINGUAL_LARGE if job.on_gpu else _MULTILINGUAL_BASE
-        return {"model.backbone": name}, f"the text is not English ({job.language})"
+        return _OTHER_ON_GPU if job.on_gpu else _OTHER_ON_CPU
     if job.on_gpu:
-        return {"model.backbone": _LARGE}, "the text is English, and there is a GPU"
-    # A teacher and patterns label raw text, of which there may be any amount. A limit on the steps asks for haste.
-    is_costly = recipe.distil.teacher or recipe.data.patterns or not recipe.model.freeze_embeddings
-    if job.has_few_labels and not (is_costly or recipe.training.max_steps):
-        frozen = min(recipe.model.layers or _LAYERS_OF_LARGE, _LAYERS_OF_LARGE) // 3
-        keys = {"model.backbone": _LARGE, "model.layers": _LAYERS_OF_LARGE, "model.frozen_layers": frozen}
-        return keys, "the text is English, and so little that a CPU can afford it"
-    if job.size <= _MOST_FOR_BASE:
-        return {"model.backbone": _BASE}, "the text is English, and a CPU can afford it"
-    return {"model.backbone": _SMALL}, "the text is English, and a larger one would be slow on so much"
+        return _ENGLISH_ON_GPU
+    large, *others = _ENGLISH_ON_CPU
+    # A limit on the steps asks for haste.
+    is_costly = job.is_taught or not recipe.model.freeze_embeddings or recipe.training.max_steps
+    if not is_costly and job.size + job.raw_size + job.weak_size < large.most_pieces:
+        return large
+    pieces = job.size + job.raw_size + job.weak_size / 2  # Weak labels are read once, and the others at least twice.
+    return next(backbone for backbone in others if pieces <= backbone.most_pieces)
+
+
+def _backbone_keys(recipe: Recipe, backbone: _Backbone) -> _Keys:
+    if backbone.layers is None:
+        return {"model.backbone": backbone.name}
+    frozen = min(recipe.model.layers or backbone.layers, backbone.layers) // 3
+    return {"model.backbone": backbone.name, "model.layers": backbone.layers, "model.frozen_layers": frozen}
 
 
 def _cost(recipe: Recipe) -> _Cost:
@@ -99,21 +168,32 @@ def _cost(recipe: Recipe) -> _Cost:
     return _Cost(layers, tagging, tagging + of_a_layer * trained * (1 - _FORWARD_SHARE))
 
 
-def _rounds(recipe: Recipe, job: _Job) -> _Keys:
-    learns_text = recipe.data.unlabelled or recipe.distil.teacher
-    has_labels_to_add = job.has_few_labels and not job.validation_size and "training.max_steps" in open_keys(recipe)
-    return {
-        "training.second_round": _SECOND_ROUND * bool((learns_text or has_labels_to_add) and not recipe.data.patterns)
-    }
+def _second_round(recipe: Recipe, job: _Job) -> float:
+    holds_out_few = bool(job.size) and job.has_few_labels and not job.validation_size
+    if recipe.data.patterns:
+        return 0
+    if job.weak_size:
+        return 1 if holds_out_few else 0
+    if job.is_taught or (holds_out_few and "training.max_steps" in open_keys(recipe)):
+        return _SECOND_ROUND
+    return 0
+
+
+def _holdout(recipe: Recipe, job: _Job) -> float:
+    if not (job.has_few_labels and recipe.training.second_round):
+        return 0.1
+    return LARGEST_HOLDOUT if job.weak_size else 0.2  # Two models are compared on it.
 
 
 def _learning(recipe: Recipe, job: _Job, cost: _Cost) -> _Keys:
+    size = _WITH_WEAK_LABELS if job.weak_size else next(row for row in _SIZE_CLASSES if job.size < row.most_pieces)
+    rates = next(row for row in _RATE_CLASSES if cost.training < row.most_cost)
     keys: _Keys = {
         "model.shared_head": True,
-        "data.holdout": 0.2 if job.has_few_labels and recipe.training.second_round else 0.1,
-        "training.batch_pieces": 192 if job.size <= _MOST_FOR_SMALL_BATCHES else 384,
-        "training.gpu_batch_pieces": None if job.has_few_labels else 1024,
-        "training.backbone_rate": 5e-5 if cost.training < 1.5 else 4e-5 if recipe.model.frozen_layers else 2e-5,
+        "data.holdout": _holdout(recipe, job),
+        "training.batch_pieces": size.batch_pieces,
+        "training.gpu_batch_pieces": size.gpu_batch_pieces,
+        "training.backbone_rate": rates.rate_if_frozen if recipe.model.frozen_layers else rates.rate,
     }
     if recipe.model.nested:
         nested = load_recipe("nested")
@@ -150,9 +230,35 @@ def _length_for_few(recipe: Recipe, job: _Job, budget: float) -> _Keys:
         "training.epochs": 1 if training.second_round else 2,
         "training.min_steps": steps,
     }
-    # Without a limit, the steps are rounded up to whole passes. That is needed where the data's size is not known here.
-    is_open_ended = recipe.distil.teacher or recipe.data.patterns or recipe.data.unlabelled
-    return keys if is_open_ended or "distil.swapped_copies" not in is_open else keys | {"training.max_steps": steps}
+    # Without a limit, the steps are rounded up to whole passes, so that all of the raw text is read.
+    is_open_ended = job.is_taught or job.raw_size or "distil.swapped_copies" not in is_open
+    return keys if is_open_ended else keys | {"training.max_steps": steps}
+
+
+def _length_after_weak(job: _Job) -> _Keys:
+    copies = min(_MOST_COPIES, round(_GOLD_PIECES_AFTER_WEAK / job.size) - 1) if job.size else 0
+    return {"training.epochs": 1, "training.min_steps": _GOLD_STEPS_AFTER_WEAK, "distil.swapped_copies": max(0, copies)}
+
+
+def _length(recipe: Recipe, job: _Job, cost: _Cost) -> _Keys:
+    weak: _Keys = {"weak.epochs": 1} if job.weak_size and job.size else {}
+    if not job.has_few_labels:
+        return weak | _length_for_many(recipe, job, _budget(job, cost))
+    return weak | (_length_after_weak(job) if job.weak_size else _length_for_few(recipe, job, _budget(job, cost)))
+
+
+def _trained_pieces(recipe: Recipe, job: _Job) -> float:
+    training = recipe.training
+    a_step = training.batch_pieces * training.accumulation
+
+    def in_a_stage(pieces: float) -> float:
+        return min(max(training.min_steps * a_step, pieces), (training.max_steps or math.inf) * a_step) if pieces else 0
+
+    a_pass = job.size + job.copy_size * recipe.distil.swapped_copies
+    first = in_a_stage(training.epochs * (a_pass + (0 if training.second_round else job.raw_size)))
+    second = max(training.second_round * first, a_pass + job.raw_size) if training.second_round else 0
+    weak = in_a_stage((recipe.weak.epochs or training.epochs) * job.weak_size)
+    return weak + first * (2 if weak else 1) + second
 
 
 def _minutes(recipe: Recipe, job: _Job, cost: _Cost) -> float:
@@ -161,28 +267,25 @@ def _minutes(recipe: Recipe, job: _Job, cost: _Cost) -> float:
     from nercrf.model.precision import choose_precision
 
     training = recipe.training
-    a_pass = job.size + job.copy_size * recipe.distil.swapped_copies
-    a_step = training.batch_pieces * training.accumulation
-    trained = min(max(training.min_steps * a_step, training.epochs * a_pass), (training.max_steps or math.inf) * a_step)
-    if training.second_round:
-        trained += max(training.second_round * trained, a_pass * (2 if recipe.data.unlabelled else 1))
-    validated = training.epochs * (job.validation_size or job.size * recipe.data.holdout)
+    validated = training.epochs * (job.validation_size or (job.size or job.weak_size) * recipe.data.holdout)
     is_bf16 = choose_precision("auto", torch.device("cpu")) == "bf16" and training.precision != "fp32"
     speed = _PIECES_A_SECOND * torch.get_num_threads() ** 0.8 * (_BF16_GAIN if is_bf16 else 1)
-    return float((trained * cost.training + validated * cost.tagging) / speed / 60)
+    return float((_trained_pieces(recipe, job) * cost.training + validated * cost.tagging) / speed / 60)
 
 
-def _story(recipe: Recipe, job: _Job, cost: _Cost, reason: str) -> str:
+def _explanation(recipe: Recipe, job: _Job, cost: _Cost, backbone: _Backbone) -> str:
     model = recipe.model
-    lines = [f"Backbone: {model.backbone}, since {reason}."]
+    lines = [f"Backbone: {model.backbone}, since {backbone.reason.format(language=job.language)}."]
     if model.layers or model.frozen_layers:
         lines.append(f"It keeps {cost.layers} layers, of which the lowest {model.frozen_layers} are frozen.")
     if model.nested:
         lines.append("Entities lie inside others, so the model nests.")
+    if job.weak_size and job.size:
+        lines.append("It learns the weak labels first and yours last, and is compared with a model of yours alone.")
     if copies := recipe.distil.swapped_copies:
         lines.append(f"It also learns {copies} copies of the labels with swapped names.")
     if recipe.training.second_round:
-        lines.append("A second round adds what the first held out or had no labels for.")
+        lines.append("A last stage adds what was held out, or what the teacher labels.")
     if not job.on_gpu:
         lines.append(f"Training will take about {math.ceil(_minutes(recipe, job, cost))} min.")
     return "\n".join(lines)
@@ -193,14 +296,15 @@ def _with_open(recipe: Recipe, chosen: _Keys) -> Recipe:
     return load_recipe(recipe, {key: value for key, value in chosen.items() if key in is_open})
 
 
-def adapted(recipe: Recipe, train: Sequence[Document], validation: Sequence[Document]) -> Recipe:
+def adapted(recipe: Recipe, workload: Workload) -> Recipe:
     """Each choice builds on those before it, and on the keys that the user has set. Says what it chose."""
-    job = _job(recipe, train, validation)
-    backbone, reason = _backbone(recipe, job)
-    recipe = _with_open(recipe, backbone | _rounds(recipe, job))
+    job = _job(recipe, workload)
+    backbone = _backbone(recipe, job)
+    recipe = _with_open(
+        recipe, _backbone_keys(recipe, backbone) | {"training.second_round": _second_round(recipe, job)}
+    )
     cost = _cost(recipe)
     recipe = _with_open(recipe, _learning(recipe, job, cost))
-    length = _length_for_few if job.has_few_labels else _length_for_many
-    recipe = _with_open(recipe, length(recipe, job, _budget(job, cost)) | {"adapt": False})
-    notices.info("%s recipe.yaml will hold every choice.", _story(recipe, job, cost, reason))
+    recipe = _with_open(recipe, _length(recipe, job, cost) | {"adapt": False})
+    notices.info("%s recipe.yaml will hold every choice.", _explanation(recipe, job, cost, backbone))
     return recipe

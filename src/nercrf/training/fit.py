@@ -1,8 +1,7 @@
 """Taking a loop through its plan: progress, validation, the states to resume from, and stopping."""
 
 import math
-import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -14,19 +13,20 @@ from safetensors import SafetensorError
 
 from nercrf.core.errors import NercrfError, first_line, notices
 from nercrf.core.files import STAGING_PREFIX, write_text
+from nercrf.core.processes import is_first_process
 from nercrf.core.progress import progress_bar
-from nercrf.evaluation.history import History
+from nercrf.evaluation.history import History, Standing
 from nercrf.model.precision import is_out_of_memory
-from nercrf.training.folder import CACHE_FOLDER, FIRST_ROUND, STATE_FILE, TrainingResult, prepare, require_same_run
-from nercrf.training.labels.lessons import Lessons
+from nercrf.training.folder import RESULTS_FILE, STATE_FILE, TrainingResult, prepare, remove_scratch, require_same_run
 from nercrf.training.labels.splits import Splits
+from nercrf.training.labels.training_data import TrainingData
 from nercrf.training.loop.resume import PRECISION_KEY, load_state, save_state, saved_identity
 from nercrf.training.loop.signals import TrainingInterrupted, deferred_signals
 from nercrf.training.loop.stepping import Loop
-from nercrf.training.recipe import Recipe
 from nercrf.training.setup import build_accelerator, build_loop
-from nercrf.training.summary import summarise
-from nercrf.training.validation import end_epoch, with_first_round
+from nercrf.training.stages import Stage, stages_of
+from nercrf.training.summary import Outcome, summarise
+from nercrf.training.validation import end_epoch, with_earlier_stages
 
 _CURVE_POINTS = 200
 
@@ -71,7 +71,7 @@ def _ending(loop: Loop) -> str:
     return "it had run all its epochs (training.epochs)"
 
 
-def _take_all_steps(loop: Loop, lessons: Lessons, folder: Path, identity: Mapping[str, str]) -> None:
+def _take_all_steps(loop: Loop, data: TrainingData, folder: Path, identity: Mapping[str, str]) -> None:
     accelerator, progress = loop.accelerator, loop.progress
     total, save_every, is_writer = (
         loop.plan.epoch_ends[-1],
@@ -97,7 +97,7 @@ def _take_all_steps(loop: Loop, lessons: Lessons, folder: Path, identity: Mappin
                     accelerator.log({"train/loss": fmean(recent)}, number)
                     recent.clear()
             if progress.step in loop.plan.epoch_ends:
-                end_epoch(loop, lessons, folder)
+                end_epoch(loop, data, folder)
             if is_writer and (received or is_saved):
                 progress.seconds = loop.seconds
                 progress.scaler = accelerator.scaler.state_dict() if accelerator.scaler else {}
@@ -112,51 +112,70 @@ def _take_all_steps(loop: Loop, lessons: Lessons, folder: Path, identity: Mappin
         notices.info("Stopping early: %s.", _ending(loop))
 
 
-def fit(splits: Splits, stated: Recipe, data_identity: dict[str, str], folder: Path, *, resume: bool) -> TrainingResult:
-    """One round. `stated` is the recipe of the whole run."""
-    recipe, resuming = splits.recipe, resume and (folder / STATE_FILE).is_file()
+def _fit_stage(
+    stage: Stage, earlier: Sequence[Stage], whole: Splits, data_identity: dict[str, str], *, resume: bool
+) -> TrainingResult:
+    """`earlier` are given for the last stage, whose result is the run's."""
+    recipe, folder = stage.splits.recipe, stage.folder
+    resuming = resume and (folder / STATE_FILE).is_file()
     begun_in = saved_identity(folder)[PRECISION_KEY] if resuming and recipe.training.precision == "auto" else None
     accelerator, precision = build_accelerator(recipe, str(folder), begun_in)
     pieces = recipe.training.pieces_on(accelerator.device.type)
     identity = data_identity | {PRECISION_KEY: precision, "the pieces in a batch": str(pieces)}
     identity["the number of processes"] = str(accelerator.num_processes)
-    with _explaining_exhaustion(
-        folder, "batch_pieces" if pieces == recipe.training.batch_pieces else "gpu_batch_pieces"
-    ):
+    pieces_key = "batch_pieces" if pieces == recipe.training.batch_pieces else "gpu_batch_pieces"
+    with _explaining_exhaustion(folder, pieces_key):
         _require_shared_folder(folder, accelerator)
-        lessons = Lessons(splits, folder, str(accelerator.device))
-        teacher = lessons.teachers[0] if recipe.distil.teacher else None
+        data = TrainingData(stage, str(accelerator.device))
+        teacher = data.sources.teacher
         identity |= {"the teacher": teacher.fingerprint} if teacher else {}
-        identity["the training sentences that the test data holds"] = str(lessons.tested_sentences)
+        identity["the training sentences that the test data holds"] = str(data.tested_sentences)
         if resuming:
-            require_same_run(saved_identity(folder), identity, folder, stated)
-        loop = build_loop(recipe, lessons, accelerator, precision, folder if resuming else None)
+            require_same_run(saved_identity(folder), identity, folder, whole.recipe)
+        loop = build_loop(recipe, data, accelerator, precision, folder if resuming else None)
         if resuming:
             loop.resume(load_state(folder, loop.model, loop.optimizer))
         elif resume:
             notices.warning("%s holds no saved state, so the run starts from its beginning.", folder)
         accelerator.wait_for_everyone()
         if accelerator.is_main_process:
-            prepare(folder, stated, resuming=resuming)
+            prepare(folder, whole.recipe, resuming=resuming)
         accelerator.init_trackers("logs")
-        _take_all_steps(loop, lessons, folder, identity)
-        history = History(loop.progress.epochs, loop.progress.loss_curve, _ending(loop), splits.caveat)
-        if splits.earlier:
-            history = with_first_round(history, splits.earlier, folder, accelerator)
+        _take_all_steps(loop, data, folder, identity)
+        history = History(loop.progress.epochs, loop.progress.loss_curve, _ending(loop), stage.splits.caveat)
+        standings = dict(stage.standings)
+        if stage.stands_as:
+            standings[stage.stands_as] = Standing(f1=history.kept.f1)
+        if earlier:
+            history = with_earlier_stages(history, stage, earlier, accelerator)
         del loop
         accelerator.free_memory()
         accelerator.wait_for_everyone()
-        result = summarise(
-            replace(splits, recipe=stated, validation=lessons.validation),
-            data_identity,
-            history,
-            accelerator,
-            folder,
-            teacher,
-        )
+        splits = replace(stage.splits, recipe=whole.recipe, validation=data.validation, weak=whole.weak)
+        inherited = stage.parent.result.estimated_f1 if stage.parent and not splits.validation else None
+        outcome = Outcome(history, data_identity, inherited, standings)
+        result = summarise(splits, outcome, accelerator, folder, teacher)
         accelerator.wait_for_everyone()
-        for leftover in (CACHE_FOLDER, FIRST_ROUND) if accelerator.is_main_process else ():
-            shutil.rmtree(folder / leftover, ignore_errors=True)
+        if accelerator.is_main_process:
+            remove_scratch(folder)
     for tracker in accelerator.trackers:
         tracker.finish()
+    return result
+
+
+def fit(splits: Splits, identity: dict[str, str], folder: Path, *, resume: bool) -> TrainingResult:
+    """Every stage that has not finished yet."""
+    finished: list[Stage] = []
+    if not resume and is_first_process():
+        remove_scratch(folder)
+    for stage in stages_of(splits, folder):
+        is_last = stage.folder == folder
+        if resume and not is_last and (stage.folder / RESULTS_FILE).is_file():
+            require_same_run(stage.result.fingerprints, identity, folder, splits.recipe)
+        else:
+            if finished or not is_last:
+                notices.info("Stage %d: %s", len(finished) + 1, stage.title)
+            is_begun = resume and (not finished or (stage.folder / STATE_FILE).is_file())
+            result = _fit_stage(stage, finished if is_last else (), splits, identity, resume=is_begun)
+        finished.append(stage)
     return result

@@ -21,7 +21,8 @@ from nercrf.training.recipe_file import dump_recipe, flattened, load_recipe, ope
 
 RECIPE_FILE, RESULTS_FILE, REPORT_FILE, CARD_FILE = "recipe.yaml", "results.json", "report.html", "README.md"
 METRICS_FILE, STATE_FILE, LOCK_FILE = "metrics.jsonl", "resume.state", ".lock"
-CACHE_FOLDER, FIRST_ROUND = ".teacher", ".first-round"
+CACHE_FOLDER = ".teacher"
+_STAGES = WEAK_STAGE, GOLD_STAGE, STUDENT_STAGE = ".weak", ".first-round", ".student"
 RESULTS_VERSION = 1
 # A run's recipe has every key of its release, so one that lacks these began with these values.
 _IN_EARLIER_RELEASES: dict[str, object] = {
@@ -33,7 +34,7 @@ _IN_EARLIER_RELEASES: dict[str, object] = {
 _RUN_FILES = (
     RESULTS_FILE, STATE_FILE, "config.json", "model.safetensors", METRICS_FILE, RECIPE_FILE, CARD_FILE, REPORT_FILE
 )  # fmt: skip
-_DATA_KEYS = ("data.source", "data.train", "data.validation", "data.unlabelled", "data.patterns")
+_DATA_KEYS = ("data.source", "data.train", "data.validation", "data.unlabelled", "data.patterns", "data.weak")
 # A corpus may move, since its content is compared, and the training keys here change no weight.
 _MAY_CHANGE_ON_RESUME = (
     *_DATA_KEYS, "data.test", "distil.teacher", "distil.cache",
@@ -64,7 +65,7 @@ def recipe_to_resume(folder: Path, recipe: Recipe) -> Recipe:
 def _data_paths(recipe: Recipe) -> list[str]:
     data = recipe.data
     paths = (data.source, *(file.path for file in data.train), data.validation, *data.unlabelled, *data.patterns)
-    return [path for path in paths if path]
+    return [path for path in (*paths, *data.weak) if path]
 
 
 def files_identity(recipe: Recipe) -> dict[str, str]:
@@ -111,13 +112,18 @@ def require_free(folder: Path, recipe: Recipe, *, overwrite: bool) -> None:
 
 
 def prepare(folder: Path, recipe: Recipe, *, resuming: bool) -> None:
-    if folder.name == FIRST_ROUND:
+    if folder.name in _STAGES:
         prepare(folder.parent, recipe, resuming=resuming)
     for stale in [*folder.glob(f"{STAGING_PREFIX}*"), *(folder / name for name in _RUN_FILES if not resuming)]:
         if stale.is_dir():
             shutil.rmtree(stale)
         stale.unlink(missing_ok=True)
     write_text(folder / RECIPE_FILE, dump_recipe(recipe))
+
+
+def remove_scratch(folder: Path) -> None:
+    for name in (CACHE_FOLDER, *_STAGES):
+        shutil.rmtree(folder / name, ignore_errors=True)
 
 
 def write_metrics(folder: Path, epochs: Sequence[Epoch]) -> None:
@@ -139,6 +145,7 @@ class TrainingResult(Result):
         estimated_f1: How good the model is likely to be, if the run had to hold out its own validation data.
         ending: Why the run stopped.
         distillation: The teacher and the student side by side.
+        next_step: What to do about a model that no person's labels have scored.
     """
 
     output: Path = field(repr=False)
@@ -151,6 +158,7 @@ class TrainingResult(Result):
     fingerprints: dict[str, str]
     test_fingerprint: str
     loss_curve: Sequence[tuple[int, float]]
+    next_step: str = ""
 
     def __fspath__(self) -> str:
         return str(self.output)
@@ -174,6 +182,7 @@ class TrainingResult(Result):
             estimated_f1=Estimate(**estimate) if (estimate := stored.get("estimated_f1")) else None,
             ending=stored.get("ending", ""),
             distillation={name: Standing(f1=model["f1"], megabytes=model["megabytes"]) for name, model in standings},
+            next_step=stored.get("next_step", ""),
             fingerprints=stored["fingerprints"],
             test_fingerprint=stored.get("test_fingerprint", ""),
             loss_curve=stored.get("loss_curve") or [(epoch.step, epoch.loss) for epoch in read_metrics(folder)],

@@ -41,6 +41,7 @@ class DataSection(Section):
     test: str | None = None
     unlabelled: Annotated[list[str], BeforeValidator(_as_list)] = []
     patterns: Annotated[list[str], BeforeValidator(_as_list)] = []
+    weak: Annotated[list[str], BeforeValidator(_as_list)] = []
     holdout: Annotated[float, Field(gt=0, lt=1)] = 0.1
     holdout_by: Literal["text", "seed"] = "text"
     task: Literal["entities", "segmentation"] = "entities"
@@ -62,6 +63,11 @@ class DistilSection(Section):
     weight: Auto | Share = "auto"
     swapped_copies: Annotated[int, Field(ge=0, le=100)] = 0
     cache: str | None = None
+
+
+class WeakSection(Section):
+    epochs: Count | None = None
+    recall: Annotated[float, Field(gt=0, le=1)] = 0.7
 
 
 class LoraSection(Section):
@@ -129,6 +135,7 @@ class Recipe(Section):
     data: DataSection = DataSection()
     partial: PartialSection = PartialSection()
     distil: DistilSection = DistilSection()
+    weak: WeakSection = WeakSection()
     model: ModelSection = ModelSection()
     windows: WindowSection = WindowSection()
     training: TrainingSection = TrainingSection()

@@ -8,11 +8,10 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from nercrf.core.errors import NercrfError, excerpt, first_line, suggestion
-from nercrf.files.source import Source
+from nercrf.core.errors import NercrfError, excerpt, suggestion
+from nercrf.files.yaml_file import read_settings
 from nercrf.training.recipe import Recipe
 
-_MAX_CHARACTERS = 100_000
 # Earlier releases wrote these under data.read, into every run's recipe.
 _RETIRED_READING_KEYS = ("edition", "ignore_labels", "error_rows", "rejections")
 RecipeSource = str | Path | Mapping[str, Any] | Recipe
@@ -34,38 +33,18 @@ def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[s
             yield f"{prefix}{key}", value
 
 
-def _key_lines(node: yaml.Node | None, source: str, prefix: str = "") -> dict[str, int]:
-    lines: dict[str, int] = {}
-    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
-        name, line = f"{prefix}{key.value}", key.start_mark.line + 1
-        if name in lines:
-            raise NercrfError(f"'{name}' is already set on line {lines[name]}. Merge the two.", source, line)
-        lines |= {name: line, **_key_lines(value, source, f"{name}.")}
-    return lines
-
-
 def _read(recipe: str | Path) -> tuple[dict[str, Any], str, dict[str, int]]:
     shipped = shipped_recipes()
     path = Path(recipe) if Path(recipe).is_file() else shipped.get(str(recipe).removesuffix(".yaml"))
     if path is None:
         raise NercrfError(f"there is no such recipe file or name. {suggestion(str(recipe), shipped)}", str(recipe))
-    text = Source(path).text()
-    try:
-        # Aliases can make a small file expand without bound, and a recipe is too short to need them.
-        if len(text) > _MAX_CHARACTERS or any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)):
-            raise NercrfError(f"a recipe has at most {_MAX_CHARACTERS:,} characters, and no YAML aliases.", str(path))
-        settings, lines = (
-            yaml.safe_load(text) or {},
-            _key_lines(yaml.compose(text, yaml.SafeLoader), str(path)),
-        )
-    except (yaml.YAMLError, RecursionError) as error:
-        mark, problem = (
-            getattr(error, "problem_mark", None),
-            getattr(error, "problem", None) or first_line(error),
-        )
-        raise NercrfError(f"not valid YAML: {problem}.", str(path), mark.line + 1 if mark else 0) from error
+    settings, lines = read_settings(path)
     if not isinstance(settings, dict):
         raise NercrfError("a recipe is a YAML mapping, with keys such as `model` and `training`.", str(path))
+    if "url" in settings and "types" in settings:
+        raise NercrfError(
+            f"this is a language model, and no recipe. Run: nercrf train default --teacher {path}", str(path)
+        )
     read = settings.get("data", {}).get("read") if isinstance(settings.get("data"), dict) else None
     for key in _RETIRED_READING_KEYS if isinstance(read, dict) else ():
         settings["data"]["read"].pop(key, None)

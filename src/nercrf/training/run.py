@@ -13,6 +13,7 @@ from nercrf.core.processes import is_first_process
 from nercrf.core.settings import PatternFiles
 from nercrf.corpus.load import Data
 from nercrf.corpus.patterns import as_paths
+from nercrf.tagging.language_model.description import is_description
 from nercrf.training.folder import (
     LOCK_FILE,
     RECIPE_FILE,
@@ -23,9 +24,10 @@ from nercrf.training.folder import (
     require_free,
     require_same_run,
 )
-from nercrf.training.labels.splits import fingerprint, load_splits
+from nercrf.training.labels.fingerprints import fingerprint
+from nercrf.training.labels.splits import load_splits
 from nercrf.training.recipe import Recipe
-from nercrf.training.recipe_file import RecipeSource, load_recipe, open_keys
+from nercrf.training.recipe_file import RecipeSource, load_recipe
 
 
 class RunOptions(TypedDict, total=False):
@@ -35,6 +37,7 @@ class RunOptions(TypedDict, total=False):
     train: Data | None
     validation: Data | None
     test: Data | None
+    weak: Data | None
     teacher: str | Path | None
     unlabelled: str | Path | Sequence[str | Path] | None
     patterns: PatternFiles | None
@@ -49,16 +52,16 @@ def _with_data(
     keys, given = dict(overrides), dict[str, Data]()
     if data["source"] is not None or data["train"] is not None:
         # The user's corpus replaces the recipe's whole: its other splits would not belong to it.
-        keys = {f"data.{name}": None for name in data} | keys
+        keys = {f"data.{name}": None for name in data if name != "weak"} | keys
     for name, value in data.items():
         if isinstance(value, str | os.PathLike):
             keys[f"data.{name}"] = os.fspath(value)
         elif (
-            name == "train"
+            name in ("train", "weak")
             and isinstance(value, Sequence)
             and all(isinstance(part, str | os.PathLike) for part in value)
         ):
-            keys["data.train"] = list(map(os.fspath, value))
+            keys[f"data.{name}"] = list(map(os.fspath, value))
         elif value is not None:
             given[name] = value
     return load_recipe(recipe, keys), given
@@ -68,16 +71,18 @@ def default_output(recipe: object) -> Path:
     return Path("runs") / (Path(recipe).stem if isinstance(recipe, str | Path) else "model")
 
 
-def _require_inputs(recipe: Recipe, *, has_labels: bool = True) -> None:
+def _require_inputs(recipe: Recipe, *, has_weak: bool) -> None:
     """Each that the recipe learns from, and none that it would pass over."""
-    data, has_teacher = recipe.data, bool(recipe.distil.teacher)
-    if bool(recipe.teacher_weight) != has_teacher:
-        remedy = "--teacher has no effect with distil.weight=0." if has_teacher else "Pass --teacher MODEL."
-        raise NercrfError(remedy if has_teacher else f"this recipe learns from a teacher. {remedy}")
+    data, teacher = recipe.data, recipe.distil.teacher
+    if teacher and not recipe.teacher_weight:
+        raise NercrfError("--teacher has no effect with distil.weight=0.")
+    if recipe.teacher_weight and not (teacher or has_weak):
+        raise NercrfError("this recipe learns from a teacher. Pass --teacher MODEL.")
+    if teacher and is_description(teacher) and not data.unlabelled:
+        raise NercrfError("a language model labels raw text. Pass that with --unlabelled.", teacher)
     if recipe.likeness and not data.patterns:
         raise NercrfError("this recipe learns from names in raw text. Pass --patterns FILE and --unlabelled TEXT.")
-    labels_itself = has_labels and (recipe.training.second_round or "training.second_round" in open_keys(recipe))
-    if data.unlabelled and not (has_teacher or data.patterns or recipe.partial.types == "new" or labels_itself):
+    if data.unlabelled and not (teacher or data.patterns or recipe.partial.types == "new"):
         raise NercrfError("nothing would label the --unlabelled text. Pass --teacher MODEL or --patterns FILE.")
 
 
@@ -86,15 +91,15 @@ def _run(recipe: Recipe, given: Mapping[str, Data], folder: Path, *, resume: boo
     if resume and (folder / RECIPE_FILE).is_file():
         recipe = recipe_to_resume(folder, recipe)
     else:
+        _require_inputs(recipe, has_weak="weak" in given or bool(recipe.data.weak))
         require_free(folder, recipe, overwrite=overwrite)
     result = TrainingResult.read(folder) if resume and (folder / RESULTS_FILE).is_file() else None
     splits = load_splits(recipe, given)
-    _require_inputs(splits.recipe, has_labels=bool(splits.train))
     identity = splits.identity() | ({} if given.keys() - {"test"} else files_identity(recipe))
     if result is None:
-        from nercrf.training.rounds import fit_in_rounds
+        from nercrf.training.fit import fit
 
-        return fit_in_rounds(splits, identity, folder, resume=resume)
+        return fit(splits, identity, folder, resume=resume)
     require_same_run(result.fingerprints, identity, folder, recipe)
     if not splits.test or result.test_fingerprint == fingerprint(splits.test):
         notices.warning("The run in %s has already finished.", folder)
@@ -113,6 +118,7 @@ def train(
     train: Data | None = None,
     validation: Data | None = None,
     test: Data | None = None,
+    weak: Data | None = None,
     teacher: str | Path | None = None,
     unlabelled: str | Path | Sequence[str | Path] | None = None,
     patterns: PatternFiles | None = None,
@@ -127,7 +133,8 @@ def train(
         recipe: A shipped recipe's name, a YAML file, or the same keys as a mapping.
         data: A folder or Hub id with the splits, or a `datasets.DatasetDict`.
         train, validation, test: One split each: a file, a folder, a `datasets.Dataset` or a list of `Document`.
-        teacher: A model that labels what the data leaves open.
+        weak: Labels that are often wrong, such as a language model's. They are learnt first.
+        teacher: A model, or a language model's YAML file, that labels what the data leaves open.
         unlabelled: Files or folders of text for the teacher or the patterns to label.
         patterns: Files of names and expressions, whose matches are entities.
         overrides: Recipe keys to replace, such as `{"training.epochs": 3}`.
@@ -139,7 +146,8 @@ def train(
     keys |= {
         f"data.{name}": as_paths(paths) for name, paths in (("unlabelled", unlabelled), ("patterns", patterns)) if paths
     }
-    resolved, given = _with_data(recipe, keys, {"source": data, "train": train, "validation": validation, "test": test})
+    splits = {"source": data, "train": train, "validation": validation, "test": test, "weak": weak}
+    resolved, given = _with_data(recipe, keys, splits)
     if resume and overwrite:
         raise NercrfError("--resume continues a run and --overwrite replaces it. Choose one.")
     if folder.exists() and not folder.is_dir():
@@ -150,6 +158,5 @@ def train(
         raise NercrfError("the output is a model that training starts from. Choose another --output.", str(folder))
     if any(folder.resolve().is_relative_to(Path(path).resolve()) for path in resolved.data.unlabelled):
         raise NercrfError("the output is inside the unlabelled text's folder, so it would be read.", str(folder))
-    _require_inputs(resolved)
     with sole_writer(folder, folder / LOCK_FILE) if is_first_process() else nullcontext():
         return _run(resolved, given, folder, resume=resume, overwrite=overwrite)

@@ -20,7 +20,7 @@ from nercrf.model.network import CrfForTokenClassification
 from nercrf.model.precision import choose_device, choose_precision
 from nercrf.model.shared_head import share_rows
 from nercrf.text.pieces import PieceEncoder
-from nercrf.training.labels.lessons import Lessons
+from nercrf.training.labels.training_data import TrainingData
 from nercrf.training.loop.cpu_dropout import use_cpu_dropout
 from nercrf.training.loop.plan import Plan
 from nercrf.training.loop.resume import train_as_saved
@@ -54,15 +54,15 @@ def _is_uncased(tokenizer: FastTokenizer) -> bool:
     return bool(tokenizer.tokenize("Ada") == tokenizer.tokenize("ada"))
 
 
-def build_model(recipe: Recipe, lessons: Lessons) -> tuple[CrfForTokenClassification, FastTokenizer]:
-    section, tag_set = recipe.model, lessons.tag_set
+def build_model(recipe: Recipe, data: TrainingData) -> tuple[CrfForTokenClassification, FastTokenizer]:
+    section, tag_set = recipe.model, data.tag_set
     settings = TaggingSettings(
         scheme=tag_set.scheme,
         window=recipe.windows.size,
         overlap=recipe.windows.overlap,
         # A model that never saw two sentences together should not be given them.
-        context=recipe.windows.context if lessons.has_context else "sentence",
-        word_rule=lessons.word_rule,
+        context=recipe.windows.context if data.has_context else "sentence",
+        word_rule=data.sources.word_rule,
         constrained=section.constrained,
     )
     tokenizer = huggingface.load_tokenizer(section.backbone)
@@ -120,21 +120,21 @@ def fit_to_device(
 
 
 def build_loop(
-    recipe: Recipe, lessons: Lessons, accelerator: Accelerator, precision: str, resumed: Path | None = None
+    recipe: Recipe, data: TrainingData, accelerator: Accelerator, precision: str, resumed: Path | None = None
 ) -> Loop:
     """`resumed` is the folder of the run to go on with."""
-    model, tokenizer = build_model(recipe, lessons)
+    model, tokenizer = build_model(recipe, data)
     if resumed:
         train_as_saved(model, resumed)
     fit_to_device(model, recipe.training, accelerator.device, precision)
     encoder = PieceEncoder(tokenizer.backend_tokenizer.to_str(), model.config.settings.window)
-    parts, words = lessons.parts(encoder, accelerator)
+    parts, words = data.parts(encoder, accelerator)
     if recipe.model.nested and (lost := sum(part().inexpressible for part in parts)):
         notices.warning("%d inner spans nest in a way that the tags lack. The labels around them are learnt.", lost)
-    plan = Plan(parts, recipe, accelerator.num_processes, accelerator.device.type, lessons.reads_all)
+    plan = Plan(parts, recipe, accelerator.num_processes, accelerator.device.type, data.stage.reads_all)
     notices.info(
         "Training %s on %s in %s: %d words, types %s, %d steps.",
         recipe.model.backbone, accelerator.device, precision, words,
-        ", ".join(lessons.tag_set.types), plan.epoch_ends[-1],
+        ", ".join(data.tag_set.types), plan.epoch_ends[-1],
     )  # fmt: skip
-    return Loop(accelerator, model, tokenizer, precision, plan, lessons.entity_ratio, lessons.marking_rate)
+    return Loop(accelerator, model, tokenizer, precision, plan, data.entity_ratio, data.marking_rate)

@@ -1,8 +1,8 @@
 """Describing a finished run: its test scores, report, model card and results."""
 
-import shutil
+import shlex
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from accelerate import Accelerator
@@ -17,9 +17,18 @@ from nercrf.evaluation.scores import span_scores
 from nercrf.tagging.engine import model_files
 from nercrf.tagging.tagger import Tagger
 from nercrf.training.card import model_card
-from nercrf.training.folder import CACHE_FOLDER, CARD_FILE, REPORT_FILE, STATE_FILE, TrainingResult, read_metrics
+from nercrf.training.folder import (
+    CACHE_FOLDER,
+    CARD_FILE,
+    REPORT_FILE,
+    STATE_FILE,
+    TrainingResult,
+    read_metrics,
+    remove_scratch,
+)
+from nercrf.training.labels.fingerprints import fingerprint
 from nercrf.training.labels.shared_text import without_trained_text
-from nercrf.training.labels.splits import Splits, fingerprint
+from nercrf.training.labels.splits import Splits
 from nercrf.training.labels.teacher import Teacher
 from nercrf.training.setup import build_accelerator
 from nercrf.training.validation import shared_lattices
@@ -34,35 +43,48 @@ def _standings(teacher: Teacher, folder: Path, documents: Sequence[Document], f1
     }
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """What is known of a run before its model is loaded again. `standings` are on the validation data."""
+
+    history: History
+    identity: dict[str, str]
+    estimate: Estimate | None
+    standings: dict[str, Standing]
+
+
+def _next_step(splits: Splits, folder: Path) -> str:
+    if not (splits.weak and splits.agreement):
+        return ""
+    data = splits.recipe.data
+    pool = next(iter([*data.weak, *data.unlabelled]), "TEXTS")
+    command = shlex.join(["nercrf", "select", str(folder), pool, "--top", "100", "--output", "to-correct.jsonl"])
+    return f"correct the hundred sentences that this picks, and train again with them as --train: {command}"
+
+
 def summarise(
-    splits: Splits,
-    identity: dict[str, str],
-    history: History,
-    accelerator: Accelerator,
-    folder: Path,
-    teacher: Teacher | None,
-    estimate: Estimate | None = None,
+    splits: Splits, outcome: Outcome, accelerator: Accelerator, folder: Path, teacher: Teacher | None
 ) -> TrainingResult:
     """The test data is scored by the saved model, as a user would load it."""
+    history, estimate, standings = outcome.history, outcome.estimate, outcome.standings
     tagger = Tagger.load(folder, device=str(accelerator.device))
     lattices = shared_lattices(tagger, splits.test, accelerator)
     test = evaluate_lattices(tagger.decoder, lattices, training=splits.train) if lattices else None
-    standings = {}
-    if splits.earlier and not splits.validation:
-        estimate = TrainingResult.read(splits.earlier).estimated_f1
-    elif splits.is_held_out and not (history.caveat or estimate):
+    if splits.is_held_out and not (history.caveat or estimate):
         held_out = evaluate_lattices(tagger.decoder, shared_lattices(tagger, splits.validation, accelerator))
         estimate = estimate_from(held_out, [*splits.train, *splits.validation])
     if teacher and accelerator.is_main_process:
         standings = _standings(teacher, folder, splits.test or splits.validation, (test or history.kept).f1)
     result = TrainingResult(
         output=folder, validation=history.kept, test=test, caveat=history.caveat, ending=history.ending,
-        distillation=standings, fingerprints=identity, test_fingerprint=fingerprint(splits.test),
-        loss_curve=history.loss_curve, estimated_f1=estimate,
+        distillation=standings, fingerprints=outcome.identity, test_fingerprint=fingerprint(splits.test),
+        loss_curve=history.loss_curve, estimated_f1=estimate, next_step=_next_step(splits, folder),
     )  # fmt: skip
     if accelerator.is_main_process:
         title = f"Training {folder.resolve().name}"
-        write_training_report(folder / REPORT_FILE, title, history, tagger.decoder, test, standings, estimate)
+        write_training_report(
+            folder / REPORT_FILE, title, history, tagger.decoder, test, standings, estimate, result.next_step
+        )
         write_text(folder / CARD_FILE, model_card(splits, tagger.types, history, result))
         result.write()
         (folder / STATE_FILE).unlink(missing_ok=True)
@@ -72,12 +94,13 @@ def summarise(
 def summarise_again(splits: Splits, result: TrainingResult) -> TrainingResult:
     """A finished run, with other test data."""
     recipe, folder = splits.recipe, result.output
-    history = History(read_metrics(folder), result.loss_curve, result.ending, result.caveat)
-    accelerator, name = build_accelerator(recipe, str(folder))[0], recipe.distil.teacher
-    teacher = Teacher(name, folder / CACHE_FOLDER, str(accelerator.device), None) if name else None
+    history = History(read_metrics(folder), result.loss_curve, result.ending, result.caveat, result.validation.epoch)
+    accelerator = build_accelerator(recipe, str(folder))[0]
+    teacher = Teacher(splits.teacher, folder / CACHE_FOLDER, str(accelerator.device), None) if splits.teacher else None
     splits = replace(
         splits, test=without_trained_text(splits.test, [*splits.train, *splits.validation * splits.is_held_out], "test")
     )
-    result = summarise(splits, result.fingerprints, history, accelerator, folder, teacher, result.estimated_f1)
-    shutil.rmtree(folder / CACHE_FOLDER, ignore_errors=True)
+    outcome = Outcome(history, result.fingerprints, result.estimated_f1, result.distillation)
+    result = summarise(splits, outcome, accelerator, folder, teacher)
+    remove_scratch(folder)
     return result

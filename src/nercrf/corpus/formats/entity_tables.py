@@ -8,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from nercrf.core.document import UNANSWERED
 from nercrf.core.errors import notices
 from nercrf.corpus.formats.jsonl import OUR_FIELDS
 from nercrf.corpus.formats.spans import OWN_LINE
@@ -46,7 +47,7 @@ def _columns(records: Replay) -> tuple[dict[str, set[type]], str]:
     """The types in each column, and the prefix of ours."""
     fields, entity_keys = dict[str, set[type]](), set[str]()
     for record in records():
-        entity_keys.update(*record["entities"])
+        entity_keys.update(*record["entities"] or ())
         for key, value in record.items():
             is_huge = isinstance(value, int) and not -(2**63) <= value < 2**63
             fields.setdefault(key, set()).add(str if is_huge else type(value))
@@ -137,4 +138,4 @@ def folded(rows: Records, prefix: str, *, is_escaped: bool) -> Records:
         first_line, first_row = numbered[0]
         fields = {key: plain(value) for key, value in first_row.items() if key not in ours}
         spans = [span_in(line, row) for line, row in numbered if row.get(f"{prefix}label")]
-        yield first_line, fields | {"entities": spans}
+        yield first_line, fields | {"entities": None if fields.get(UNANSWERED) else spans}

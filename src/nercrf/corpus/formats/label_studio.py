@@ -97,7 +97,7 @@ def region_of(span: Span, number: int, from_name: str = "label", to_name: str = 
         "from_name": from_name,
         "to_name": to_name,
         "type": "labels",
-        "score": round(span.score, 6),
+        **({"score": round(span.score, 6)} if span.has_score else {}),
         "value": {"start": span.start, "end": span.end, "text": span.text, "labels": [span.label]},
     }
 

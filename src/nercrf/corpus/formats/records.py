@@ -6,10 +6,10 @@ from itertools import compress, groupby
 from typing import Any
 
 from nercrf.core.coverage import BLANK, SOME_MENTIONS, WHOLE
-from nercrf.core.document import Document
+from nercrf.core.document import UNANSWERED, Document
 from nercrf.core.errors import excerpt
 from nercrf.corpus.corpus import CONVERT_HINT
-from nercrf.corpus.formats import doccano, entity_tables, label_studio, prodigy
+from nercrf.corpus.formats import doccano, entity_tables, label_studio, prodigy, quoted
 from nercrf.corpus.formats.jsonl import OUR_FIELDS, restore_our_fields
 from nercrf.corpus.formats.record_fields import hidden_labels, label_keys, spans_in
 from nercrf.corpus.formats.spans import (
@@ -91,12 +91,12 @@ def _fields_of(source: Source, records: Sequence[tuple[int, Record]], values: Va
     words = word_fields(source, values)
     tags, spans = label_keys(source, records, values, given_field(source, "tag", values))
     spanned = [(line, record, found) for line, record in records if (found := spans_in(source, line, record, spans))]
-    quoted = None if options.text_column else _quoted_field([*names.ranked(values, names.TEXT), *values], spanned)
+    cited = None if options.text_column else _quoted_field([*names.ranked(values, names.TEXT), *values], spanned)
     is_text_known = not words or options.text_column or names.find(values, names.TEXT)
-    text = [quoted] if quoted and not names.find([quoted], names.TEXT) else []
+    text = [cited] if cited and not names.find([cited], names.TEXT) else []
     text = text or (text_fields(source, values, words) if is_text_known else [])
-    text = list(dict.fromkeys([quoted, *text])) if quoted else text
-    if text and not (quoted or words):
+    text = list(dict.fromkeys([cited, *text])) if cited else text
+    if text and not (cited or words):
         other_prose(source, values, text[0])
     if not (tags or spanned) and (key := hidden_labels(values)) and key not in spans:
         line = next(line for line, record in records if {**record, **holder_of(record)}.get(key))
@@ -192,6 +192,9 @@ class _Reader:
             return None
         if holder is not record and not label_studio.are_in_text(source, line, items or (), holder.get(text_key, "")):
             return None
+        if items is None and record.get(UNANSWERED):
+            source.report("unanswered texts", line, "a language model left this text unlabelled, so it is left out.")
+            return None
         if items is None and keys and leaves_out_unannotated(source, line):
             return None
         if words_key:
@@ -243,6 +246,10 @@ def read(source: Source, format: str, given: Records, classes: ClassNames | None
         return
     if (prefix := entity_tables.prefix_in(records[0][1])) is not None:
         records = list(entity_tables.folded(iter(records), prefix, is_escaped=format == "csv"))
+    elif rewritten := quoted.with_offsets(source, records):
+        # The flags have been used, and the offsets are ours.
+        options = replace(source.options, tag_column=None, text_column=None, offsets="code-points")
+        source, records = source.with_options(options), rewritten
     values = field_values(record for _, record in records)
     fields, spanned = _fields_of(source, records, values)
     jobs = (f"{job} {'/'.join(keys)}" for job, keys in vars(fields).items() if keys)

@@ -1,4 +1,4 @@
-"""Fetching a project's annotated tasks. Only the address that the server was started with is ever called."""
+"""Calling Label Studio's API. Only the address that the server was started with is ever called."""
 
 import json
 import math
@@ -10,6 +10,7 @@ from urllib.error import HTTPError
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from nercrf.core.errors import NercrfError
+from nercrf.deploy.label_studio.interface import OUR_VERSIONS
 
 KEY_VARIABLE = "LABEL_STUDIO_API_KEY"
 _TASKS_ON_A_PAGE, _SECONDS_TO_ANSWER = 100, 60
@@ -22,9 +23,10 @@ class _NoRedirects(HTTPRedirectHandler):
         return None
 
 
-def _ask(url: str, headers: dict[str, str], body: object = None) -> Any:
+def _ask(url: str, headers: dict[str, str], body: object = None, method: str | None = None) -> Any:
     """`None` if there is no such page."""
-    request = Request(url, json.dumps(body).encode() if body else None, headers | {"Content-Type": "application/json"})
+    content = json.dumps(body).encode() if body else None
+    request = Request(url, content, headers | {"Content-Type": "application/json"}, method=method)
     try:
         with build_opener(_NoRedirects).open(request, timeout=_SECONDS_TO_ANSWER) as reply:
             return json.load(reply)
@@ -54,3 +56,18 @@ def tasks_of(url: str, project: int) -> Iterator[dict[str, Any]]:
         seen += len(tasks)
         if not tasks or seen >= reply.get("total", math.inf):
             return
+
+
+def require_access(url: str) -> None:
+    url = url.rstrip("/")
+    if _ask(f"{url}/api/projects/?page_size=1", _authorization(url)) is None:
+        raise NercrfError("there is no Label Studio at this address. Give its front page as --label-studio.", url)
+
+
+def remove_suggestions(url: str, project: int, kept_version: str) -> None:
+    """Those of our other models. Label Studio asks only about a task that has none."""
+    url = url.rstrip("/")
+    versions = f"{url}/api/projects/{project}/model-versions/"
+    for version in _ask(versions, _authorization(url)) or ():
+        if OUR_VERSIONS.fullmatch(version) and version != kept_version:
+            _ask(versions, _authorization(url), {"model_version": version}, "DELETE")

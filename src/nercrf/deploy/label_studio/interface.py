@@ -1,20 +1,38 @@
 """A project's labelling configuration: where its text is, and what its labels are called."""
 
+import hashlib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import reduce
-from typing import Any, cast
+from typing import Any
 
 from defusedxml import ElementTree
 
 from nercrf.core.errors import NercrfError
 from nercrf.core.span import Span
 from nercrf.corpus.formats.label_studio import region_of
+from nercrf.tagging.tagger import Tagger
 
+OUR_VERSIONS = re.compile(r"nercrf-[0-9a-f]{8}")
 _NEEDED = (
     'It needs <Labels name="label" toName="text"> with a <Label value="..."/> for each type, '
     'beside <Text name="text" value="$text"/>.'
 )
+
+
+def version_of(tagger: Tagger) -> str:
+    """The name under which Label Studio keeps a model's suggestions."""
+    return f"nercrf-{hashlib.sha256(tagger.fingerprint.encode()).hexdigest()[:8]}"
+
+
+def _at_path(value: object, path: str) -> object:
+    """Such as `turns[0].text`."""
+    for step in re.findall(r"[^.\[\]]+", path):
+        if isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            value = value.get(step) if isinstance(value, dict) else None
+    return value
 
 
 @dataclass(frozen=True)
@@ -29,18 +47,21 @@ class Interface:
     key: str
     labels: dict[str, tuple[str, str]]
 
-    def text_of(self, task: Any) -> str:
+    def text_of(self, task: Any) -> str | None:
         data = task.get("data") if isinstance(task, dict) else None
-        data = data if isinstance(data, dict) else {}
-        nested = reduce(
-            lambda inner, key: inner.get(key) if isinstance(inner, dict) else None, self.key.split("."), cast(Any, data)
-        )
+        if not isinstance(data, dict):
+            return None
         # A text that was imported before the project had a configuration has no name yet.
-        text = data.get(self.key, data.get("$undefined$") if nested is None else nested)
-        return "" if text is None else str(text)
+        found = (data.get(self.key), _at_path(data, self.key), data.get("$undefined$"))
+        return next((str(text) for text in found if isinstance(text, str | int | float)), None)
 
     def label_for(self, model_type: str) -> tuple[str, str] | None:
         return self.labels.get(model_type.casefold())
+
+    def name_of(self, model_type: str) -> str:
+        """The project's, or O if it has no such label."""
+        label = self.label_for(model_type)
+        return label[1] if label else "O"
 
     def regions(self, entities: Iterable[Span]) -> list[dict[str, object]]:
         offered = [(span, label) for span in entities if (label := self.label_for(span.label))]

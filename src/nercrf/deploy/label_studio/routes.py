@@ -1,14 +1,15 @@
 """The routes that Label Studio calls. Its requests carry its token and its tasks, of which nothing is logged."""
 
-import hashlib
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
+from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
+from nercrf.decoding.decoder import DecodeOptions
 from nercrf.decoding.lattices import Lattice
-from nercrf.deploy.label_studio.interface import Interface, read_interface
+from nercrf.deploy.label_studio.interface import Interface, read_interface, version_of
 from nercrf.deploy.service import Service, json_response
 from nercrf.tagging.selection import with_doubt
 from nercrf.tagging.tagger import Tagger
@@ -47,10 +48,6 @@ def _interface(xml: str | None) -> Interface:
 def label_studio_routes(service: Service, learner: "Learner | None") -> APIRouter:
     router, last_setup = APIRouter(prefix="/label-studio", include_in_schema=False), ""
 
-    def version(tagger: Tagger) -> str:
-        """Label Studio asks again for the tasks whose suggestions have another."""
-        return f"nercrf-{hashlib.sha256(tagger.fingerprint.encode()).hexdigest()[:8]}"
-
     @router.get("/health")
     async def health() -> dict[str, str]:
         return {"status": "UP"}
@@ -68,22 +65,33 @@ def label_studio_routes(service: Service, learner: "Learner | None") -> APIRoute
             )
         if is_new and (unknown := sorted({label[1] for label in interface.labels.values() if label not in offered})):
             notices.warning("Label Studio: the model does not know %s until it is trained.", ", ".join(unknown))
-        return {"model_version": version(service.tagger)}
+        return {"model_version": version_of(service.tagger)}
 
     @router.post("/predict")
     async def predict(request: Tasks, client: Request) -> Response:
         interface = _interface(request.label_config or last_setup)
 
-        def suggestions(tagger: Tagger, lattices: list[Lattice]) -> list[dict[str, object]]:
-            # Uncertainty sampling shows the lowest score first.
-            return [
-                {"result": interface.regions(document.entities), "score": 1 - doubt, "model_version": version(tagger)}
-                for doubt, document in with_doubt(tagger.decoder, lattices)
-            ]
+        texts = list(map(interface.text_of, request.tasks))
+        if missing := texts.count(None):
+            notices.warning(
+                "Label Studio: %d tasks have no text under $%s, and get no suggestions.", missing, interface.key
+            )
+        given, live = [text or "" for text in texts], service.tagger
 
-        return json_response(
-            {"results": await service.answer(client, list(map(interface.text_of, request.tasks)), suggestions)}
-        )
+        def suggestion(tagger: Tagger, document: Document) -> dict[str, object]:
+            return {"result": interface.regions(document.entities), "model_version": version_of(tagger)}
+
+        def scored_suggestions(tagger: Tagger, lattices: list[Lattice]) -> list[dict[str, object]]:
+            ranked = list(with_doubt(tagger.decoder, lattices))
+            service.count(entity for _, document in ranked for entity in document.entities)
+            # Uncertainty sampling shows the lowest score first.
+            return [suggestion(tagger, document) | {"score": 1 - doubt} for doubt, document in ranked]
+
+        if live.has_probabilities:
+            results = await service.answer(client, given, scored_suggestions)
+        else:
+            results = [suggestion(live, document) for document in await service.tag(client, given, DecodeOptions())]
+        return json_response({"results": results})
 
     @router.post("/webhook", status_code=201)
     async def webhook(event: Event) -> dict[str, str]:

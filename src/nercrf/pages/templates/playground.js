@@ -5,6 +5,9 @@ const isCurrent = kept?.reply?.text === kept?.text && performance.getEntriesByTy
 let { reply, colours } = kept && isCurrent ? kept : { reply: null, colours: null };
 let latest = 0;
 
+// A language model gives no score.
+const certainty = (entity) => (entity.from_pattern ? "pattern" : (entity.score?.toFixed(2) ?? ""));
+
 function show() {
   const threshold = Number(field("threshold").value);
   field("shown-threshold").value = threshold.toFixed(2);
@@ -13,8 +16,9 @@ function show() {
   field("result").replaceChildren();
   field("table").hidden = true;
   if (!reply) return;
+  if (!reply.entities) return say(`Unlabelled: ${reply.unlabelled_because}`, "error");
   const characters = Array.from(reply.text); // Offsets count code points, and strings count UTF-16 units.
-  const shown = reply.entities.filter((entity) => Number(entity.score.toFixed(2)) >= threshold); // As it is shown.
+  const shown = reply.entities.filter((entity) => Number((entity.score ?? 1).toFixed(2)) >= threshold); // As it is shown.
   const parts = [];
   const open = [];
   let position = 0;
@@ -23,7 +27,7 @@ function show() {
     while (open.length && open.at(-1).end <= offset) {
       const entity = open.pop();
       write(entity.end);
-      parts.push({ label: `${entity.label} ${entity.from_pattern ? "pattern" : entity.score.toFixed(2)}` });
+      parts.push({ label: `${entity.label} ${certainty(entity)}` });
     }
     write(offset);
   };
@@ -33,7 +37,7 @@ function show() {
     const name = element("th", "", open.length ? "↳ " : "", element("bdi", "", entity.text));
     if (open.length) name.style.paddingInlineStart = `${open.length + 0.3}rem`;
     open.push(entity);
-    const score = element("td", "", entity.from_pattern ? "pattern" : entity.score.toFixed(2));
+    const score = element("td", "", certainty(entity));
     const offsets = [entity.start, entity.end].map((value) => element("td", "extra", value));
     field("rows").append(element("tr", "", name, element("td", "label", entity.label), score, ...offsets));
   }

@@ -1,11 +1,26 @@
 """Adding weaker evidence to a document's labels. Every source of labels goes through here, the most trusted first."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Protocol
 
-from nercrf.core.coverage import NO_TYPES
+from nercrf.core.coverage import BLANK, NO_TYPES
 from nercrf.core.document import Document
 from nercrf.core.nesting import has_nesting
 from nercrf.core.span import Span, SpanIndex
+
+
+class LabelSource(Protocol):
+    """Patterns, a model, weak labels, or the likeness of names."""
+
+    @property
+    def types(self) -> frozenset[str]: ...
+
+    @property
+    def fingerprint(self) -> str: ...
+
+    def label(self, documents: Sequence[Document]) -> list[Document]:
+        """The documents, which have words, each with this source's entities and a coverage of what it speaks for."""
 
 
 def _is_grown(match: Span, name: Span) -> bool:
@@ -39,3 +54,15 @@ def complete(known: Document, weaker: Document, *, nested: bool) -> Document:
         outermost_only=coverage.outermost_only or (nested and is_flat_guess),
     )
     return replace(known, entities=[*(span for span in known.entities if span not in grown), *added], coverage=coverage)
+
+
+def completed(documents: Sequence[Document], sources: Iterable[LabelSource], *, nested: bool) -> list[Document]:
+    """`sources` has the most trusted first."""
+    for source in sources:
+        guesses = source.label(documents)
+        documents = [complete(known, guess, nested=nested) for known, guess in zip(documents, guesses, strict=True)]
+    return list(documents)
+
+
+def blank(document: Document) -> Document:
+    return replace(document, entities=[], coverage=BLANK)

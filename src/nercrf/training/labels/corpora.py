@@ -13,11 +13,12 @@ from nercrf.core.errors import MissingColumn, NercrfError, without_notices
 from nercrf.corpus.corpus import Corpus
 from nercrf.corpus.load import Data, read_corpus, read_splits
 from nercrf.corpus.merge import merged
-from nercrf.files.findings import Findings
+from nercrf.files.findings import Findings, announce
 from nercrf.files.options import ReadOptions
 from nercrf.files.source import is_utf8
 from nercrf.texts.reading import read_texts
 from nercrf.training.labels.unlabelled import holds_records
+from nercrf.training.labels.weak import WeakLabels
 from nercrf.training.recipe import Recipe, TrainingFile
 
 Read = TypeVar("Read")
@@ -47,7 +48,7 @@ def raw_files(recipe: Recipe, *, has_labels: bool) -> list[tuple[str, ReadOption
 
 def _read_labelled(read: Callable[[Data, ReadOptions], Read], data: Data, recipe: Recipe) -> Read:
     reading = recipe.reading
-    if not recipe.data.unlabelled:
+    if not (recipe.data.unlabelled or recipe.data.weak):
         return read(data, reading)
     reading = _suited(data, replace(reading, text_unit="line"))
     is_number = str(reading.text_column).lstrip("-").isdecimal()
@@ -97,7 +98,9 @@ def read_corpora(recipe: Recipe, given: Mapping[str, Data]) -> dict[str, Corpus]
     data, partial_labels = recipe.data, recipe.partial
     source = given.get("source", data.source)
     placed = [
-        path for path in (data.validation, data.test, *(file.path for file in data.train), *data.unlabelled) if path
+        path
+        for path in (data.validation, data.test, *(file.path for file in data.train), *data.unlabelled, *data.weak)
+        if path
     ]
     corpora = {} if source is None else _read_labelled(partial(read_splits, placed=placed), source, recipe)
     for name in ("validation", "test"):
@@ -118,7 +121,7 @@ def read_corpora(recipe: Recipe, given: Mapping[str, Data]) -> dict[str, Corpus]
             for corpus, file in parts
         ]
         corpora["train"] = _joined(covered, recipe.reading)
-    elif not data.unlabelled:
+    elif not (data.unlabelled or data.weak or "weak" in given):
         found = (
             f"{source} has no train split, only: {', '.join(corpora)}"
             if isinstance(source, str)
@@ -126,3 +129,15 @@ def read_corpora(recipe: Recipe, given: Mapping[str, Data]) -> dict[str, Corpus]
         )
         raise NercrfError(f"{found}. Pass --data DIR with a file named train, or --train FILE.")
     return {name: corpora[name] for name in ("train", "validation", "test") if name in corpora}
+
+
+def read_weak(recipe: Recipe, given: Mapping[str, Data]) -> WeakLabels | None:
+    sources: list[Data] = [given["weak"]] if "weak" in given else list(recipe.data.weak)
+    corpora = [_read_labelled(partial(read_corpus, split="train"), source, recipe) for source in sources]
+    for corpus in corpora:
+        corpus.require_labels()
+    if not corpora:
+        return None
+    joined = _joined(corpora, recipe.reading)
+    announce(joined.findings.problems)
+    return WeakLabels(joined.name, joined.documents)

@@ -16,7 +16,6 @@ from nercrf.core.nesting import NestedTagSet, by_depth, outermost_first
 from nercrf.core.tags import IGNORE, TagSet, WordSpan
 from nercrf.decoding.allowed import allowed_tags
 from nercrf.decoding.chains import ChainModel, Chains
-from nercrf.decoding.translation import Translation
 from nercrf.text.alignment import Aligned, aligned
 from nercrf.text.batches import Batch, collate
 from nercrf.text.pieces import PieceEncoder, Pieces
@@ -33,10 +32,8 @@ class Targets:
     """A tag that each word may take, and -100 as padding. Shape: (chains, words)."""
     allowed: NDArray[np.bool_] | None
     """Present if some word may take several tags. Shape: (chains, words, tags)."""
-    marginals: NDArray[np.float32] | None = None
-    """A teacher's probability of each tag. Shape: (chains, words, tags)."""
-    counts: NDArray[np.float32] | None = None
-    """How often the teacher expects each transition, then each start, then each end. Shape: (tags + 2, tags)."""
+    weights: NDArray[np.float32] | None = None
+    """How much each chain counts, if not all count fully. Shape: (chains,)."""
     openings: NDArray[np.float32] | None = None
     """How many entities each tag starts, of the types of which only some mentions are marked. Shape: (chains, tags)."""
     rejections: tuple[NDArray[np.int64], NDArray[np.bool_]] | None = None
@@ -78,11 +75,11 @@ class TrainingSet:
         documents: Iterable[Document],
         tag_set: TagSet,
         encoder: PieceEncoder,
-        *,
-        teacher: tuple[Translation, list[NDArray[np.float32]]] | None = None,
+        weights: Sequence[float] = (),
     ) -> None:
-        """The documents have words, and `teacher` has the emissions of each."""
-        self.tag_set, self.encoder, self._teacher = tag_set, encoder, teacher
+        """The documents have words. `weights` says how much each counts."""
+        self.tag_set, self.encoder = tag_set, encoder
+        self._weights = weights if any(weight != 1 for weight in weights) else ()
         self._model = ChainModel.build(tag_set, None, constrained=True, temperature=1.0)
         self.pieces: list[Pieces] = []
         self.chain_edges: list[NDArray[np.int32]] = []
@@ -118,7 +115,7 @@ class TrainingSet:
             file, line, _ = document.place_at(document.words[has_path.argmin()][0])
             raise NercrfError("no sequence of tags fits this sentence's labels. Complete or remove them.", file, line)
         self._allowed_bits.append(np.packbits(allowed, axis=1))
-        self._sampled.append([not self._teacher and document.coverage.has_some(label) for label in self.tag_set.types])
+        self._sampled.append([document.coverage.has_some(label) for label in self.tag_set.types])
         self._rejections.append(list(self._refuted(document, allowed)))
 
     def _refuted(self, document: Document, allowed: Mask) -> Iterator[tuple[int, Mask]]:
@@ -162,13 +159,7 @@ class TrainingSet:
     def batch(self, windows: Sequence[Window]) -> tuple[Batch, Targets]:
         batch, chains = collate(windows, self.pieces, self.encoder), self.chains(windows)
         targets = Targets.of(chains, np.flatnonzero(batch.is_scored))
-        if targets.allowed is None or chains.allowed is None:
-            return batch, targets
-        if self._teacher is None:
-            return batch, self._with_guards(targets, windows)
-        translation, emissions = self._teacher
-        scores = np.concatenate([emissions[window.document][window.first : window.stop] for window in windows])
-        marginals, counts = (
-            part.astype(np.float32) for part in translation.expectations(chains.edges, scores, chains.allowed)
-        )
-        return batch, replace(targets, marginals=chains.padded(marginals, 0), counts=counts)
+        if self._weights:
+            weights = [self._weights[window.document] for window in windows for _ in self._first_words(window)]
+            targets = replace(targets, weights=np.array(weights, np.float32))
+        return batch, targets if targets.allowed is None else self._with_guards(targets, windows)

@@ -6,8 +6,8 @@ with a ridge discriminant on the middle layer, which is too stiff to tell a list
 
 import math
 import tempfile
-from collections.abc import Iterator, Sequence, Set
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -28,9 +28,8 @@ from nercrf.model.precision import choose_precision
 from nercrf.text.alignment import Aligned, aligned
 from nercrf.text.pieces import PieceEncoder
 from nercrf.text.scoring import WordBatches
-from nercrf.training.labels.complete import complete
+from nercrf.training.labels.complete import blank
 from nercrf.training.labels.teacher import chunks
-from nercrf.training.recipe import Recipe
 
 _RIDGE, _LEAST_SCALE = 3.0, 0.25
 _USUAL_SHARE, _RISE_FOR_RARITY, _DOUBT = 0.1, 0.15, 0.1
@@ -109,42 +108,57 @@ def likely_names(fitted: Aligned, scores: Floats, types: Sequence[str], listed: 
     )
 
 
-def self_trained(documents: Sequence[Document], recipe: Recipe, rule: WordRule, device: str) -> list[Document]:
-    """The documents, which have words, labelled throughout. All their entities count as known names."""
-    types = sorted({span.label for document in documents for span in document.entities})
-    if not (listed := {span.label for document in documents for span in document.entities if span.from_pattern}):
-        return list(documents)
-    fitted, known = [aligned(document) for document in documents], {label: dict[str, list[int]]() for label in types}
-    edges = np.cumsum([0, *(len(alignment.document.words) for alignment in fitted)]).tolist()
-    for document, alignment, origin in zip(documents, fitted, edges, strict=False):
-        for span in document.entities:
-            first, stop = alignment.document.words_between(span.start, span.end)
-            known[span.label].setdefault(span.text.casefold(), []).extend(range(origin + first, origin + stop))
-    model = CrfForTokenClassification.from_backbone(recipe.model.backbone, ["O"]).to(device).eval()
-    precision = choose_precision(recipe.training.precision, model.device)
-    engine = TorchEngine(model, huggingface.load_tokenizer(recipe.model.backbone), precision)
-    with tempfile.TemporaryFile() as file:
-        states = np.memmap(file, np.float16, "w+", shape=(edges[-1], model.config.backbone_config.hidden_size))
-        window = min(recipe.windows.size, engine.longest_row)
-        _fill(states, [alignment.document for alignment in fitted], engine, rule, window)
-        scores = likeness(states, [list(mentions.values()) for mentions in known.values()])
-    # A word mostly means one thing in a corpus, so its other mentions count as much as this one.
-    numbers: dict[str, int] = {}
-    words = [numbers.setdefault(word, len(numbers)) for alignment in fitted for word in alignment.document.word_texts]
-    scores = (
-        scores + np.stack([(np.bincount(words, column) / np.bincount(words))[words] for column in scores.T], 1)
-    ) / 2
-    # As with any discriminant, the rarer names are, the more it takes to be one.
-    share = max((scores.max(1) >= recipe.likeness).mean(), 1 / len(scores))
-    threshold = recipe.likeness + _RISE_FOR_RARITY * max(0.0, math.log(_USUAL_SHARE / share))
-    completed = [
-        complete(
-            document,
-            likely_names(alignment, scores[first:stop], types, listed, threshold),
-            nested=recipe.model.nested is True,
+@dataclass(frozen=True)
+class Likeness:
+    """It must be given all of the text at once. All entities in that count as known names."""
+
+    backbone: str
+    precision: str
+    device: str
+    window: int
+    rule: WordRule
+    least: float
+    """The likeness from which a word is a name, where names are as common as usual."""
+    types: frozenset[str] = frozenset()
+    fingerprint: str = ""
+
+    def _scores(self, documents: Sequence[Document], known: Mapping[str, Mapping[str, list[int]]]) -> Floats:
+        model = CrfForTokenClassification.from_backbone(self.backbone, ["O"]).to(self.device).eval()
+        engine = TorchEngine(
+            model, huggingface.load_tokenizer(self.backbone), choose_precision(self.precision, model.device)
         )
-        for document, alignment, (first, stop) in zip(documents, fitted, pairwise(edges), strict=True)
-    ]
-    found = {span.text.casefold() for document in completed for span in document.entities}
-    notices.info("Self-training adds %d names to the known ones.", len(found.difference(*known.values())))
-    return completed
+        shape = (sum(len(document.words) for document in documents), model.config.backbone_config.hidden_size)
+        with tempfile.TemporaryFile() as file:
+            states = np.memmap(file, np.float16, "w+", shape=shape)
+            _fill(states, documents, engine, self.rule, min(self.window, engine.longest_row))
+            scores = likeness(states, [list(mentions.values()) for mentions in known.values()])
+        # A word mostly means one thing in a corpus, so its other mentions count as much as this one.
+        numbers: dict[str, int] = {}
+        words = [numbers.setdefault(word, len(numbers)) for document in documents for word in document.word_texts]
+        means = np.stack([(np.bincount(words, column) / np.bincount(words))[words] for column in scores.T], 1)
+        return (scores + means) / 2
+
+    def label(self, documents: Sequence[Document]) -> list[Document]:
+        types = sorted({span.label for document in documents for span in document.entities})
+        if not (listed := {span.label for document in documents for span in document.entities if span.from_pattern}):
+            return list(map(blank, documents))
+        fitted, known = (
+            [aligned(document) for document in documents],
+            {label: dict[str, list[int]]() for label in types},
+        )
+        edges = np.cumsum([0, *(len(alignment.document.words) for alignment in fitted)]).tolist()
+        for document, alignment, origin in zip(documents, fitted, edges, strict=False):
+            for span in document.entities:
+                first, stop = alignment.document.words_between(span.start, span.end)
+                known[span.label].setdefault(span.text.casefold(), []).extend(range(origin + first, origin + stop))
+        scores = self._scores([alignment.document for alignment in fitted], known)
+        # As with any discriminant, the rarer names are, the more it takes to be one.
+        share = max((scores.max(1) >= self.least).mean(), 1 / len(scores))
+        threshold = self.least + _RISE_FOR_RARITY * max(0.0, math.log(_USUAL_SHARE / share))
+        guesses = [
+            likely_names(alignment, scores[first:stop], types, listed, threshold)
+            for alignment, (first, stop) in zip(fitted, pairwise(edges), strict=True)
+        ]
+        found = {span.text.casefold() for guess in guesses for span in guess.entities}
+        notices.info("Self-training adds up to %d names to the known ones.", len(found.difference(*known.values())))
+        return guesses

@@ -24,6 +24,11 @@ def _without(document: Document, spellings: frozenset[str]) -> tuple[Document | 
     return document, len(shared)
 
 
+def without_text_of(documents: Sequence[Document], others: Sequence[Document]) -> list[Document]:
+    spellings = spellings_in(others)
+    return [kept for document in documents if (kept := _without(document, spellings)[0])]
+
+
 def without_test_text(
     train: list[Document], test: Sequence[Document], *, is_filled: bool = False
 ) -> tuple[list[Document], int]:

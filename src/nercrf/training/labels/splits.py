@@ -1,28 +1,32 @@
 """From a recipe's data section to training, validation and test documents."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from pathlib import Path
 
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices, without_notices
 from nercrf.core.nesting import NESTED, has_nesting
+from nercrf.core.processes import process_count
 from nercrf.corpus.checks import SHARED, check_splits
 from nercrf.corpus.corpus import Corpus
 from nercrf.corpus.formats.column_jobs import NESTED_LAYER
 from nercrf.corpus.load import Data
-from nercrf.corpus.patterns import read_patterns
 from nercrf.files.findings import announce
 from nercrf.tagging.engine import stored_tags
-from nercrf.text.segment import as_segmentation
-from nercrf.training.choices import adapted
-from nercrf.training.labels.corpora import raw_files, read_corpora
+from nercrf.tagging.language_model.description import is_description
+from nercrf.tagging.tagger import Tagger
+from nercrf.text.segment import as_segmentation, segmented
+from nercrf.training.choices import LARGEST_HOLDOUT, Workload, adapted
+from nercrf.training.labels.corpora import raw_files, read_corpora, read_weak
+from nercrf.training.labels.fingerprints import fingerprint
 from nercrf.training.labels.holdout import hold_out
 from nercrf.training.labels.patterns import with_pattern_labels
 from nercrf.training.labels.sampling import with_sampling_of
+from nercrf.training.labels.shared_text import without_text_of
 from nercrf.training.labels.unlabelled import Unlabelled
+from nercrf.training.labels.weak import WeakLabels
 from nercrf.training.recipe import Recipe
 from nercrf.training.recipe_file import load_recipe
 
@@ -41,10 +45,9 @@ class Splits:
     """What labels the validation data, if no person did."""
     is_held_out: bool = False
     """Whether the validation data was taken from the training data."""
-    earlier: Path | None = None
-    """The folder of the first round, if this is the second."""
-    reads_all: bool = False
-    """Whether the first pass over the data is finished even if that takes more than `training.max_steps`."""
+    teacher: str = ""
+    """The model that labels what the data leaves open. A language model's labels are `weak` instead."""
+    weak: WeakLabels | None = None
 
     @property
     def types(self) -> set[str]:
@@ -55,7 +58,7 @@ class Splits:
         if self.agreement:
             return f"only agreement with {self.agreement}"
         if not self.validation:
-            return "that of the first round, on labels that the second then learnt"
+            return "that of an earlier stage, on labels that the last one then learnt"
         is_sampled = any(document.coverage.is_sampled for document in self.validation)
         return "an estimate, since its labels mark only some mentions" if is_sampled else ""
 
@@ -67,16 +70,9 @@ class Splits:
             "the train data": fingerprint(self.train),
             "the validation data": "" if self.agreement else fingerprint(self.validation),
             **({"the unlabelled data": self.unlabelled.fingerprint} if self.unlabelled.files else {}),
+            **({"the weak data": self.weak.fingerprint} if self.weak else {}),
             "the annotated types of the train data": hashlib.sha256(types.encode()).hexdigest(),
         }
-
-
-def fingerprint(documents: Sequence[Document]) -> str:
-    digest = hashlib.sha256()
-    for document in documents:
-        keys, gaps = [span.key for span in document.entities], list(document.unlabelled)
-        digest.update(ascii((document.text, keys, document.words, document.sentence_starts, gaps)).encode())
-    return digest.hexdigest()
 
 
 def _nests(recipe: Recipe, corpora: Mapping[str, Corpus]) -> bool:
@@ -109,14 +105,76 @@ def _checked_corpora(recipe: Recipe, given: Mapping[str, Data]) -> tuple[Recipe,
 
 def _with_patterns(splits: Splits) -> Splits:
     """The raw text joins the training data. Corrected texts are few and dear, so it is what is held out."""
-    recipe, patterns, size = splits.recipe, read_patterns(splits.recipe.data.patterns), len(splits.train)
-    documents = with_pattern_labels([*splits.train, *splits.unlabelled], recipe, patterns)
+    recipe, size = splits.recipe, len(splits.train)
+    documents = with_pattern_labels([*splits.train, *splits.unlabelled], recipe)
     if splits.validation or (not documents[size + 1 :] and size):
         return replace(splits, train=documents, unlabelled=Unlabelled())
     with without_notices():
         raw, validation = hold_out(documents[size:], recipe)
     train = [*documents[:size], *raw]
     return replace(splits, train=train, validation=validation, unlabelled=Unlabelled(), agreement="the patterns")
+
+
+def _ask_language_model(splits: Splits) -> WeakLabels:
+    """It also labels the text that models are validated on, so that it can be set beside them."""
+    name = str(splits.recipe.distil.teacher)
+    if process_count() > 1:
+        message = "each process would ask it again. Run `nercrf predict` with it first, and pass that output as --weak."
+        raise NercrfError(message, name)
+    scored = splits.validation
+    if splits.train and not scored:
+        # `default` has yet to choose how much to hold out. Any smaller share is a part of the largest.
+        most = load_recipe(splits.recipe, {"data.holdout": max(splits.recipe.data.holdout, LARGEST_HOLDOUT)})
+        with without_notices():
+            scored = hold_out(splits.train, most)[1]
+    tagged = Tagger.load(name).predict([*splits.unlabelled, *scored])
+    return WeakLabels(name, map(segmented, tagged))
+
+
+def _usable(weak: WeakLabels, splits: Splits) -> WeakLabels | None:
+    if not weak.types:
+        raise NercrfError("the weak labels have no entities. `nercrf inspect` shows how a file was read.", weak.name)
+    gold = [*splits.train, *splits.validation]
+    weak = weak.with_types_spelt_as(span.label for document in gold for span in document.entities)
+    weak.require_types_of(splits.train or splits.validation)
+    if splits.train and weak.is_unrelated_to(splits.train):
+        notices.warning("The weak labels of %s hardly ever agree with yours, so they are not learnt.", weak.name)
+        return None
+    if splits.recipe.partial.types != "all":
+        limited = (replace(document, coverage=document.coverage.limited_to(weak.types)) for document in weak.documents)
+        return WeakLabels(weak.name, limited)
+    return weak
+
+
+def _with_teaching(splits: Splits, given: Mapping[str, Data]) -> Splits:
+    """With the model that teaches, or else the weak labels."""
+    teacher, weak = splits.recipe.distil.teacher or "", read_weak(splits.recipe, given)
+    if weak and teacher:
+        raise NercrfError("a run has one teacher. Label the text with `nercrf predict`, and pass both files as --weak.")
+    if is_description(teacher):
+        weak, splits = _ask_language_model(splits), replace(splits, unlabelled=Unlabelled())
+    return replace(splits, weak=_usable(weak, splits)) if weak else replace(splits, teacher=teacher)
+
+
+def _adapted(splits: Splits) -> Recipe:
+    labelled = splits.train or ([] if splits.weak else list(islice(splits.unlabelled, _TEXTS_TO_JUDGE_BY)))
+    sampled = 0 if splits.train else sum(len(document.text) for document in labelled)
+    raw_characters = max(0, splits.unlabelled.characters - sampled)
+    weak = splits.weak.documents if splits.weak else []
+    is_taught = bool(splits.teacher or splits.recipe.data.patterns)
+    return adapted(splits.recipe, Workload(labelled, splits.validation, weak, raw_characters, is_taught))
+
+
+def _with_validation(splits: Splits) -> Splits:
+    if splits.train:
+        train, validation = hold_out(splits.train, splits.recipe)
+        return replace(splits, train=train, validation=validation, is_held_out=True)
+    if splits.weak:
+        with without_notices():
+            _, validation = hold_out(without_text_of(splits.weak.documents, splits.test), splits.recipe)
+        return replace(splits, validation=validation, agreement="the weak labels")
+    unlabelled, validation = splits.unlabelled.split(splits.recipe.data)
+    return replace(splits, validation=validation, unlabelled=unlabelled, agreement="the teacher")
 
 
 def load_splits(recipe: Recipe, given: Mapping[str, Data]) -> Splits:
@@ -126,16 +184,14 @@ def load_splits(recipe: Recipe, given: Mapping[str, Data]) -> Splits:
         corpora[name].documents if name in corpora else [] for name in ("train", "validation", "test")
     )
     unlabelled = Unlabelled.checked(raw_files(recipe, has_labels=bool(corpora)), [*train, *validation, *test])
-    if recipe.adapt:
-        recipe = adapted(recipe, train or list(islice(unlabelled, _TEXTS_TO_JUDGE_BY)), validation)
     splits = Splits(recipe, train, with_sampling_of(train, validation, recipe), test, unlabelled)
-    splits = _with_patterns(splits) if recipe.data.patterns else splits
-    if splits.train and not splits.validation:
-        train, validation = hold_out(splits.train, recipe)
-        splits = replace(splits, train=train, validation=validation, is_held_out=True)
-    elif not splits.validation:
-        unlabelled, validation = unlabelled.split(recipe.data)
-        splits = replace(splits, validation=validation, unlabelled=unlabelled, agreement="the teacher")
+    splits = _with_teaching(splits, given)
+    if recipe.adapt:
+        splits = replace(splits, recipe=_adapted(splits))
+    if recipe.data.patterns and (splits.train or splits.unlabelled.count):
+        splits = _with_patterns(splits)
+    if not splits.validation:
+        splits = _with_validation(splits)
     if splits.caveat:
         notices.warning(
             "The validation F1 is %s. For a true one, pass fully labelled --validation data.", splits.caveat

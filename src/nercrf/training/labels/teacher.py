@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nercrf.core.coverage import Coverage
 from nercrf.core.document import Document
@@ -17,7 +16,7 @@ from nercrf.decoding.lattices import Lattice
 from nercrf.tagging.engine import is_export
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.segment import segmented
-from nercrf.training.labels.complete import complete
+from nercrf.training.labels.complete import blank
 
 _CHUNK_WORDS = 5_000
 # A span whose probability lies between these is neither an entity nor known to be none.
@@ -45,6 +44,7 @@ class Teacher:
             self._running["word_rule"] = rule
         self.decoder, self.fingerprint = self.tagger.decoder, self.tagger.fingerprint
         self.settings, self.types = self.tagger.settings, frozenset(self.tagger.types)
+        self.is_segmenter = self.tagger.is_segmenter
 
     @cached_property
     def tagger(self) -> Tagger:
@@ -73,29 +73,16 @@ class Teacher:
         coverage = document.coverage
         return bool(document.words) and bool(coverage.open_ranges or not all(map(coverage.has_all, self.types)))
 
-    def emissions(self, documents: Sequence[Document]) -> list[NDArray[np.float32]]:
-        """Where the labels allow only one path, any scores give that, so the teacher need not read the text."""
-        scored, tags = self.lattices(filter(self.is_needed_for, documents)), len(self.decoder.tag_set)
+    def _guess(self, lattice: Lattice) -> Document:
+        (tagged,) = self.decoder.decode_all([lattice], DecodeOptions(candidates=_DOUBTFUL))
+        doubtful = (*(span for span in tagged.entities if span.score < _SURE), *(tagged.candidates or ()))
+        tagged.entities = [span for span in tagged.entities if span.score >= _SURE]
+        tagged.coverage = Coverage(self.types, doubtful=doubtful, outermost_only=len(self.decoder.tag_set.layers) == 1)
+        return tagged
+
+    def label(self, documents: Sequence[Document]) -> list[Document]:
+        """It reads only the documents whose labels leave something open."""
+        lattices = self.lattices(filter(self.is_needed_for, documents))
         return [
-            next(scored).emissions
-            if self.is_needed_for(document)
-            else np.zeros((len(document.words), tags), np.float32)
-            for document in documents
+            self._guess(next(lattices)) if self.is_needed_for(document) else blank(document) for document in documents
         ]
-
-    def completed(self, documents: Sequence[Document], *, nested: bool, sure: float = _SURE) -> list[Document]:
-        """The documents, which have words, with the teacher's entities where their labels are silent.
-
-        Leaving its types merely possible would not teach them: nothing would reward finding one.
-        """
-        lattices, completed = self.lattices(filter(self.is_needed_for, documents)), []
-        options, is_flat = DecodeOptions(candidates=_DOUBTFUL if sure else None), len(self.decoder.tag_set.layers) == 1
-        for document in documents:
-            if self.is_needed_for(document):
-                (tagged,) = self.decoder.decode_all([next(lattices)], options)
-                doubtful = (*(span for span in tagged.entities if span.score < sure), *(tagged.candidates or ()))
-                tagged.entities = [span for span in tagged.entities if span.score >= sure]
-                tagged.coverage = Coverage(self.types, doubtful=doubtful, outermost_only=is_flat)
-                document = complete(document, tagged, nested=nested)
-            completed.append(document)
-        return completed

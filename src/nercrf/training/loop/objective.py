@@ -7,33 +7,23 @@ import torch
 from torch import Tensor, nn
 
 from nercrf.core.tags import IGNORE, OUTSIDE
-from nercrf.crf import CRF, reference
 from nercrf.model.engine import model_inputs
 from nercrf.model.network import CrfForTokenClassification
 from nercrf.model.transfer import sent
 from nercrf.text.batches import Batch
 from nercrf.training.labels.examples import Targets
-from nercrf.training.recipe import Recipe
-
-
-def cross_entropy(crf: CRF, emissions: Tensor, mask: Tensor, marginals: Tensor, counts: Tensor) -> Tensor:
-    """Between a teacher's distribution over whole paths and the layer's, summed over the chains.
-
-    A path's score is a sum over its tags and steps, so the teacher's expectation of it needs only theirs.
-    """
-    steps = reference.stacked(crf.start_transitions, crf.transitions, crf.end_transitions)
-    return crf.log_partition(emissions, mask).sum() - (marginals * emissions).sum() - (counts * steps).sum()
+from nercrf.training.recipe import PartialSection
 
 
 class Objective(nn.Module):
     """A module, so that distributed training sees all parameters used within one `forward`."""
 
     def __init__(
-        self, model: CrfForTokenClassification, recipe: Recipe, entity_ratio: float, marking_rate: float
+        self, model: CrfForTokenClassification, partial: PartialSection, entity_ratio: float, marking_rate: float
     ) -> None:
         super().__init__()
         model.crf.checks_labels = False  # `TrainingSet` gives only labels that have a path.
-        self.model, self._partial, self._teacher_weight = model, recipe.partial, recipe.teacher_weight
+        self.model, self._partial = model, partial
         self._entity_ratio, self._marking_rate, self._tag_set = entity_ratio, marking_rate, model.config.tag_set
 
     def forward(self, batch: Batch, targets: Targets, recent_share: float) -> Tensor:
@@ -50,19 +40,16 @@ class Objective(nn.Module):
         # Unlike indexing, index_select has a backward pass that gives the same bits each time on a CPU.
         emissions = logits.flatten(0, 1).index_select(0, positions.flatten()).unflatten(0, positions.shape)
         if targets.allowed is None:
-            loss = crf(emissions, labels, mask, reduction="sum")
+            losses = crf(emissions, labels, mask, reduction="none")
         else:
-            loss = self._partial_loss(emissions, mask, sent(targets.allowed, device), targets)
-        if targets.marginals is not None and targets.counts is not None:
-            marginals, counts = (sent(part, device) for part in (targets.marginals, targets.counts))
-            weight = self._teacher_weight
-            loss = (1 - weight) * loss + weight * cross_entropy(crf, emissions, mask, marginals, counts)
-        if targets.openings is None:
+            losses = self._partial_losses(emissions, mask, sent(targets.allowed, device), targets)
+        loss = losses.sum() if targets.weights is None else losses @ sent(targets.weights, device)
+        if targets.openings is None or not self._partial.ratio_weight:
             return torch.cat([loss[None], loss.new_zeros(2)])
         rows = sent(np.flatnonzero(targets.openings.any(1)), device)
         return self._with_ratio_term(loss, emissions.index_select(0, rows), mask.index_select(0, rows), recent_share)
 
-    def _partial_loss(self, emissions: Tensor, mask: Tensor, allowed: Tensor, targets: Targets) -> Tensor:
+    def _partial_losses(self, emissions: Tensor, mask: Tensor, allowed: Tensor, targets: Targets) -> Tensor:
         """With no word known to be O, the plain marginal likelihood would call everything an entity.
 
         So a path pays, for each entity that is not marked, the probability that the annotator passed it over.
@@ -74,12 +61,13 @@ class Objective(nn.Module):
             marked = openings.expand_as(emissions).masked_fill(~allowed, math.inf).amin(2, keepdim=True)
             charged = emissions + math.log1p(-self._marking_rate) * (openings - marked)
         permitted = crf.log_partition(charged, mask, allowed=allowed)
-        loss = (crf.log_partition(emissions, mask) - permitted).sum()
+        losses = crf.log_partition(emissions, mask) - permitted
         if targets.rejections is None:
-            return loss
+            return losses
         rows, holding = (sent(part, emissions.device) for part in targets.rejections)
         held = crf.log_partition(charged.index_select(0, rows), mask.index_select(0, rows), allowed=holding)
-        return loss - (-torch.expm1(held - permitted.index_select(0, rows))).clamp(min=1e-6).log().sum()
+        absent = (-torch.expm1(held - permitted.index_select(0, rows))).clamp(min=1e-6)
+        return losses.index_add(0, rows, -absent.log())
 
     def _with_ratio_term(self, loss: Tensor, emissions: Tensor, mask: Tensor, recent_share: float) -> Tensor:
         """The expected-entity-ratio term (Effland and Collins, 2021) holds the share of entity words in its band."""

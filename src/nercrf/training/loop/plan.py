@@ -14,7 +14,7 @@ from typing import NamedTuple
 from nercrf.text.batches import by_length
 from nercrf.text.windows import Window, whole_window
 from nercrf.training.labels.examples import TrainingSet
-from nercrf.training.labels.lessons import Part
+from nercrf.training.labels.training_data import Part
 from nercrf.training.recipe import Recipe
 
 
@@ -36,7 +36,7 @@ class Plan:
     processes: int = 1
     device_type: str = "cpu"
     reads_all: bool = False
-    """As in `Splits`."""
+    """As in `Stage`."""
 
     def _windows(self, examples: TrainingSet, generator: random.Random) -> Iterator[Window]:
         """Consecutive sentences fill a row, so context costs no extra compute."""

@@ -39,7 +39,7 @@ class Loop:
         self._unread: list[tuple[torch.Tensor, int]] = []
         self.model.to(self.accelerator.device)
         self.objective, self.optimizer = self.accelerator.prepare(
-            Objective(self.model, self.recipe, self.entity_ratio, self.marking_rate),
+            Objective(self.model, self.recipe.partial, self.entity_ratio, self.marking_rate),
             build_optimizer(self.model, self.recipe.training),
         )
 
