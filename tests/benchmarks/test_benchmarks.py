@@ -39,6 +39,10 @@ SCRIPTS = {
     "reading": (["data/eng.train"], r"10x: 2000 words"),
     "redaction": (["EXPORT", "demo", "PER", "0.5"], rf"test: {FIGURE}.* of other words"),
     "selection": (["DEMO", "out", "1"], rf"selected-\d+: F1 {FIGURE}"),
+    "weak_labels": (
+        ["recorded.conll", "data/eng.testb", "out"],
+        rf"(?s)teacher: F1 100.*weak: test F1 {FIGURE}.*both: test F1 {FIGURE}.*server: test F1 {FIGURE}",
+    ),
     "pattern_speed": (["EXPORT", "data/eng.testb"], r"matching \d"),
     "server_load": (["EXPORT", "data/eng.testb"], r"80 of 80 replies equal"),
 }
@@ -49,6 +53,8 @@ def tiny_world(tmp_path, monkeypatch, write, tiny_recipe):
     """A file in the working folder takes the place of the shipped recipe or the Hub model of its name."""
     for name in ("eng.train", "eng.testa", "eng.testb"):
         write(SENTENCES.replace("saw", "met") if name == "eng.testb" else SENTENCES, f"data/{name}")
+    rows = (f"Ada B-PER B-PER\nsaw O O\nOslo B-LOC B-LOC\n{number} O O\n\n" for number in range(60))
+    write("".join(rows), "recorded.conll")
     write(SENTENCES.replace("Ada B-PER", "Ada B-LOC"), "mislabelled.conll")
     write(SENTENCES.replace("An O", "An B-MISC").replace("product", "ORG"), "four-types.conll")
     for name in ("default", "add-types", "distil", "from-patterns", "conll2003-small", "conll2003-distil"):

@@ -69,7 +69,6 @@ def test_ends_that_are_one_short(write):
     [
         ("a.xml", '<?xml version="1.0"?>\n<collection><document><id>1</id></document></collection>'),
         ("a.txt", "We met <PER>Mira</PER> there.\n"),
-        ("a.jsonl", '{"text": "Mira left", "entities": {"person": ["Mira"]}}'),
         ("a.jsonl", '{"text": "Mira left", "entities": ["Mira"]}'),
         ("a.jsonl", '{"text": "Mira left", "meta": {"by": "me", "gold": [{"start": 0, "end": 4, "label": "PER"}]}}'),
         ("a.jsonl", '{"text": "Mira left", "mentions": [{"offset": 0, "length": 4, "type": "PER"}]}'),

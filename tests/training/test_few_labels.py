@@ -159,14 +159,16 @@ def test_the_final_model_learns_the_labels_that_were_held_out(tiny_recipe, tmp_p
     tagged = Tagger.load(result).predict([row["text"] for row in rows])
     assert mentions(tagged) == [(name, name.upper()) for name in names]
     estimate = json.loads((tmp_path / "results.json").read_text())["estimated_f1"]
-    assert (estimate["f1"], estimate["entities"], len(estimate["scarce_types"])) == (0, 1, 5)
+    assert (estimate["f1"], estimate["entities"], len(estimate["scarce_types"])) == (0, 3, 5)
     assert "Too few examples of" in (tmp_path / "report.html").read_text()
     assert not (tmp_path / ".first-round").exists()
 
 
 def test_a_few_right_answers_leave_a_wide_interval(tiny_recipe, tmp_path):
-    result = train("default", train=records(ENGLISH, 25), output=tmp_path, overrides=tiny_recipe | TWO_ROUNDS)
-    assert (result.estimated_f1.f1, list(result.estimated_f1.interval)) == (1, [pytest.approx(0.4), 1])
+    result = train("default", train=records(ENGLISH, 50), output=tmp_path, overrides=tiny_recipe | TWO_ROUNDS)
+    estimate = result.estimated_f1
+    assert (estimate.f1, list(estimate.interval)) == (1, [pytest.approx(1 - 3 / estimate.entities), 1])
+    assert 3 < estimate.entities < 15
 
 
 @pytest.mark.parametrize(("entities", "expected"), [(0, 1.5), (150, 3.0), (10**6, 6.0)])

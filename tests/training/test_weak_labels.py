@@ -95,8 +95,9 @@ def test_shuffled_labels_give_the_very_model_of_gold_alone(keys, tmp_path, notic
         }
 
     shuffled = [at_random(record["text"]) for record in WEAK]
+    gold = records(TRUTH, ["Oslo", "music"], range(20, 40))
     taught, alone = (
-        train(train=GOLD, weak=weak, output=tmp_path / str(bool(weak)), overrides=keys) for weak in (shuffled, None)
+        train(train=gold, weak=weak, output=tmp_path / str(bool(weak)), overrides=keys) for weak in (shuffled, None)
     )
     torch.testing.assert_close(weights(taught), weights(alone), atol=0, rtol=0)
     assert "hardly ever agree" in notices.text

@@ -135,10 +135,10 @@ class Recipe(Section):
     data: DataSection = DataSection()
     partial: PartialSection = PartialSection()
     distil: DistilSection = DistilSection()
-    weak: WeakSection = WeakSection()
     model: ModelSection = ModelSection()
     windows: WindowSection = WindowSection()
     training: TrainingSection = TrainingSection()
+    weak: WeakSection = WeakSection()
 
     @model_validator(mode="after")
     def _keys_suit_each_other(self) -> "Recipe":

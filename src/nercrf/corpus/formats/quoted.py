@@ -106,7 +106,9 @@ def _type_columns(source: Source, records: Numbered, values: Values, text_key: s
         if is_quoted and None in given:
             raise source.error(f"--tag-column {excerpt(wanted[given.index(None)])} is not among: {', '.join(values)}.")
         return [name for name in given if name] if is_quoted else []
-    others = [key for key in values if key != text_key and not names.find([key], ("id", *names.WORD_LISTS))]
+    others = [
+        key for key in values if key != text_key and not names.find([key], ("id", *names.WORD_LISTS, *names.LABELS))
+    ]
     shares = {key: _share_in_text(records, key, text_key) for key in others}
     if unclear := [key for key in shares if _PERHAPS_QUOTED <= shares[key] < _SURELY_QUOTED]:
         flags = " ".join(f"--tag-column {key}" for key in shares if shares[key] >= _PERHAPS_QUOTED)

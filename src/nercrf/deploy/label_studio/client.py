@@ -67,7 +67,11 @@ def require_access(url: str) -> None:
 def remove_suggestions(url: str, project: int, kept_version: str) -> None:
     """Those of our other models. Label Studio asks only about a task that has none."""
     url = url.rstrip("/")
-    versions = f"{url}/api/projects/{project}/model-versions/"
-    for version in _ask(versions, _authorization(url)) or ():
-        if OUR_VERSIONS.fullmatch(version) and version != kept_version:
-            _ask(versions, _authorization(url), {"model_version": version}, "DELETE")
+    settings, headers = f"{url}/api/projects/{project}/", _authorization(url)
+    chosen = (_ask(settings, headers) or {}).get("model_version")
+    versions = _ask(f"{settings}model-versions/", headers) or ()
+    stale = [version for version in versions if OUR_VERSIONS.fullmatch(version) and version != kept_version]
+    for version in stale:
+        _ask(f"{settings}model-versions/", headers, {"model_version": version}, "DELETE")
+    if stale and chosen and chosen not in stale:  # Deleting makes the project forget whose suggestions it shows.
+        _ask(settings, headers, {"model_version": chosen}, "PATCH")

@@ -1,6 +1,7 @@
 """One round of learning from corrections, in a process of its own: python -m nercrf.deploy.label_studio.round
 
-It reads an `Order` from the first line of standard input, ends when that closes, and prints its progress and an `Outcome`.
+It reads an `Order` from the first line of standard input, and ends when that closes. It prints its progress, and then
+an `Outcome`.
 """
 
 import json

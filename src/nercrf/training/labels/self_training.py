@@ -28,7 +28,7 @@ from nercrf.model.precision import choose_precision
 from nercrf.text.alignment import Aligned, aligned
 from nercrf.text.pieces import PieceEncoder
 from nercrf.text.scoring import WordBatches
-from nercrf.training.labels.complete import blank
+from nercrf.training.labels.complete import blank, complete
 from nercrf.training.labels.teacher import chunks
 
 _RIDGE, _LEAST_SCALE = 3.0, 0.25
@@ -159,6 +159,10 @@ class Likeness:
             likely_names(alignment, scores[first:stop], types, listed, threshold)
             for alignment, (first, stop) in zip(fitted, pairwise(edges), strict=True)
         ]
-        found = {span.text.casefold() for guess in guesses for span in guess.entities}
-        notices.info("Self-training adds up to %d names to the known ones.", len(found.difference(*known.values())))
+        found = {
+            span.text.casefold()
+            for pair in zip(documents, guesses, strict=True)
+            for span in complete(*pair, nested=False).entities
+        }
+        notices.info("Self-training adds %d names to the known ones.", len(found.difference(*known.values())))
         return guesses

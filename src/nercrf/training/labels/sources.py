@@ -14,6 +14,8 @@ from nercrf.training.labels.splits import Splits
 from nercrf.training.labels.teacher import Teacher
 from nercrf.training.labels.word_rule import choose_word_rule
 
+_SURE_OF_AN_OLD_TYPE = 0.8  # It takes many names of the new types for its own.
+
 
 @dataclass(frozen=True)
 class Sources:
@@ -46,7 +48,7 @@ def _check_teacher(teacher: Teacher, splits: Splits) -> None:
 def _starting_model(backbone: str, cache: Path, device: str, rule: WordRule) -> Teacher:
     """The model that gains new types labels its old ones."""
     is_tagger = huggingface.is_token_classifier(huggingface.load_config(backbone))
-    if not is_tagger or (model := Teacher(backbone, cache, device, rule)).types == {UNTYPED}:
+    if not is_tagger or (model := Teacher(backbone, cache, device, rule, _SURE_OF_AN_OLD_TYPE)).types == {UNTYPED}:
         raise NercrfError("partial.types=new needs a model.backbone that knows entity types.", backbone)
     return model
 

@@ -19,8 +19,8 @@ from nercrf.text.segment import segmented
 from nercrf.training.labels.complete import blank
 
 _CHUNK_WORDS = 5_000
-# A span whose probability lies between these is neither an entity nor known to be none.
-_DOUBTFUL, _SURE = 0.2, 0.8
+_DOUBTFUL = 0.2
+"""From this probability, a span is not known to be no entity."""
 
 
 def chunks(documents: Iterable[Document]) -> Iterator[list[Document]]:
@@ -36,9 +36,9 @@ def chunks(documents: Iterable[Document]) -> Iterator[list[Document]]:
 
 
 class Teacher:
-    def __init__(self, name: str, cache: Path, device: str, rule: WordRule | None) -> None:
-        """It must split text as the student will, since the two are compared word by word."""
-        self.name, self._cache = name, cache
+    def __init__(self, name: str, cache: Path, device: str, rule: WordRule | None, sure: float = 0.5) -> None:
+        """It must split text as the student will. From the probability `sure`, a span is an entity."""
+        self.name, self._cache, self._sure = name, cache, sure
         self._running = Running(device="auto" if is_export(name) else device)
         if rule:
             self._running["word_rule"] = rule
@@ -75,8 +75,8 @@ class Teacher:
 
     def _guess(self, lattice: Lattice) -> Document:
         (tagged,) = self.decoder.decode_all([lattice], DecodeOptions(candidates=_DOUBTFUL))
-        doubtful = (*(span for span in tagged.entities if span.score < _SURE), *(tagged.candidates or ()))
-        tagged.entities = [span for span in tagged.entities if span.score >= _SURE]
+        doubtful = (*(span for span in tagged.entities if span.score < self._sure), *(tagged.candidates or ()))
+        tagged.entities = [span for span in tagged.entities if span.score >= self._sure]
         tagged.coverage = Coverage(self.types, doubtful=doubtful, outermost_only=len(self.decoder.tag_set.layers) == 1)
         return tagged
 

@@ -116,13 +116,18 @@ class TrainingData:
     def _labelled(self, chunk: _Chunk) -> list[Document]:
         return completed(_stored(chunk), self.sources.models, nested=self._nested) if isinstance(chunk, Path) else chunk
 
+    @property
+    def _raw_weight(self) -> float:
+        """A teacher counts less than a person, unless it alone knows some type."""
+        splits, teacher = self.stage.splits, self.sources.teacher
+        return splits.recipe.teacher_weight if teacher and teacher.types <= splits.types else 1.0
+
     def _part(self, part: Sequence[_Chunk], encoder: PieceEncoder) -> TrainingSet:
         documents, weights = list[Document](), list[float]()
         for chunk in part:
             labelled = self._labelled(chunk)
-            is_teachers = isinstance(chunk, Path) and self.sources.teacher
             documents += labelled
-            weights += [self.stage.splits.recipe.teacher_weight if is_teachers else 1.0] * len(labelled)
+            weights += [self._raw_weight if isinstance(chunk, Path) else 1.0] * len(labelled)
         return TrainingSet(documents, self.tag_set, encoder, weights)
 
     def parts(self, encoder: PieceEncoder, accelerator: Accelerator) -> tuple[list[Part], int]:
