@@ -186,7 +186,6 @@ VARIATIONS = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16-no-bom": lambda text: text.encode("utf-16-le"),
-    "cp1252": lambda text: text.encode("cp1252"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "no-last-newline": lambda text: text.rstrip("\n").encode(),
     "blank-lines-around": lambda text: f"\n\n{text}\n\n".encode(),

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from nercrf.files.options import ReadOptions as ReadOptions
     from nercrf.model.config import CrfConfig as CrfConfig
     from nercrf.model.network import CrfForTokenClassification as CrfForTokenClassification
+    from nercrf.privacy.files import redact_files as redact_files
+    from nercrf.privacy.restoring import restore_files as restore_files
     from nercrf.tagging.selection import select as select
     from nercrf.tagging.tagger import Tagger as Tagger
     from nercrf.training.auditing import audit as audit
@@ -68,6 +70,8 @@ _HOMES = {
     "push_to_hub": "deploy.publish",
     "read_corpus": "corpus.load",
     "redaction_threshold": "evaluation.leaks",
+    "redact_files": "privacy.files",
+    "restore_files": "privacy.restoring",
     "score": "evaluation.score",
     "select": "tagging.selection",
     "train": "training.run",

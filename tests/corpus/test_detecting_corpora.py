@@ -8,7 +8,7 @@ from samples import EXPECTED, TAGS, WORDS, lines, sentences
 from tiny import keys, mentions
 
 from nercrf import NercrfError, ReadOptions, inspect_data, read_corpus
-from nercrf.texts.reading import read_texts
+from nercrf.corpus.texts import read_texts
 
 
 @pytest.mark.parametrize("text", [{}, {"text": "Ada Lovelace left"}])
@@ -141,11 +141,12 @@ def test_a_word_in_each_row_reads_alike_in_every_kind_of_table(tmp_path, name, m
     )
 
 
-def test_french_in_windows_1252_keeps_its_no_break_spaces(write):
-    text = "Il dit\xa0: «\xa0Zoé\xa0» est là\xa0; l'été\xa0!"
-    assert (
-        read_corpus(write(lines([{"text": text, "label": []}]).encode("cp1252"), "a.jsonl")).documents[0].text == text
-    )
+def test_an_old_encoding_is_never_guessed(write):
+    text = "Łukasz Wałęsa wrote from Łódź"
+    path = write(lines([{"text": text, "label": []}]).encode("cp1250"), "a.jsonl")
+    with pytest.raises(NercrfError, match=r"line 1: .*Windows-1252 they read .*£ukasz.*--encoding cp1252"):
+        read_corpus(path)
+    assert read_corpus(path, ReadOptions(encoding="cp1250")).documents[0].text == text
 
 
 def test_an_export_that_has_a_path_for_its_text_says_so(write):

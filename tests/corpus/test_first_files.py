@@ -9,7 +9,7 @@ from tiny import mentions
 from nercrf import NercrfError, ReadOptions, inspect_data, read_corpus
 from nercrf.corpus.formats import column_jobs
 from nercrf.corpus.load import read_splits
-from nercrf.texts.reading import read_texts
+from nercrf.corpus.texts import read_texts
 
 MIRA = [("Mira Holt", "PER"), ("Bergen", "LOC")]
 MOVED = "Mira Holt moved to Bergen."

@@ -76,7 +76,7 @@ def test_the_name_says_the_format(write, tmp_path, name, opening):
     assert (tmp_path / name).read_bytes().startswith(opening)
     assert mentions(read_corpus(tmp_path / name).documents) == EXPECTED
     with pytest.raises(NercrfError, match="are not written"):
-        convert(tmp_path / name, tmp_path / "o.xlsx")
+        convert(tmp_path / name, tmp_path / "o.docx")
 
 
 def test_tools_get_the_fields_and_their_own_offsets(write, tmp_path):

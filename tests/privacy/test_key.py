@@ -25,7 +25,8 @@ def test_runs_that_share_a_key_share_placeholders(redact, cli, write, tmp_path):
     assert first == 'name,text\n"[PER_1]",so [PER_2] left\n[PER_3],so [PER_2] left\n'
     second = redact("so Ada met xiu qan, and typed [PER_2]", "--key", key).out
     assert (second, key.stat().st_mode & 0o777) == ("so [PER_4] met [PER_3], and typed [TEXT_1]\n", 0o600)
-    assert cli("restore", "--key", key, second.strip()).out == "so Ada met Xiu Qan, and typed [PER_2]\n"
+    assert cli("restore", "--key", key, second.strip()).out == "so Ada met xiu qan, and typed [PER_2]\n"
+    assert cli("restore", "--key", key, "ask [PER_3]").out == "ask Xiu Qan\n"
     restored = cli("restore", "--key", key, "--input", write("id,text\n1,[PER_1] and [PER_7]\n", "answers.csv"))
     assert (restored.out, "[PER_7]" in restored.err) == ('id,text\n1,"Orr, Zu and [PER_7]"\n', True)
 
@@ -50,7 +51,7 @@ def test_a_wrong_key_is_refused_and_left_alone(redact, write, tmp_path):
     ):
         key = write(content, "key")
         assert (message in redact("Ada", "--key", key).err, key.read_text()) == (True, content)
-    assert "needs that style" in redact("Ada", "--key", tmp_path / "new", "--style", "mask").err
+    assert "needs one of those" in redact("Ada", "--key", tmp_path / "new", "--style", "mask").err
     assert "kept apart" in redact("Ada", "--key", tmp_path / "same", "--output", tmp_path / "same").err
 
 

@@ -16,13 +16,17 @@ import pytest
 def test_a_text_file_stays_byte_for_byte(redact, write, tmp_path, encoding, unit):
     text, mark = "\r\nCafé with Ada \r\n\r\n\n\tthen Oslo,\rlater", codecs.BOM_BE * (encoding == "utf-16-be")
     source, output = write(mark + text.encode(encoding)), tmp_path / "out.txt"
-    assert redact("--input", source, "--output", output, "--text-unit", unit).code == 0
+    named = ("--encoding", encoding) if encoding == "cp1252" else ()
+    assert redact("--input", source, "--output", output, "--text-unit", unit, *named).code == 0
     assert output.read_bytes() == mark + text.replace("Ada", "[PER_1]").replace("Oslo", "[LOC_1]").encode(encoding)
 
 
 def test_a_text_file_is_one_text(redact, write):
     result = redact("--input", write("Ada Lovelace called.\nlater i wrote to lovelace.\nMarie left.\n"))
-    assert (result.out, result.err) == ("[PER_1] called.\nlater i wrote to [PER_1].\n[PER_2] left.\n", "")
+    assert (result.out, result.err) == (
+        "[PER_1] called.\nlater i wrote to [PER_1].\n[PER_2] left.\n",
+        "Removed 3 PER.\n",
+    )
 
 
 @pytest.mark.parametrize(
@@ -38,7 +42,7 @@ def test_a_text_file_is_one_text(redact, write):
 )
 def test_every_field_is_redacted_and_all_else_stays(redact, write, name, table):
     result = redact("--input", write(table.replace("@", "Ada"), name))
-    assert (result.out, result.err) == (table.replace("@", "[PER_1]"), "")
+    assert (result.out, result.err) == (table.replace("@", "[PER_1]"), f"Removed {table.count('@')} PER.\n")
 
 
 def test_a_header_or_the_rest_of_a_column_gives_a_cell_away(redact, write):
@@ -96,7 +100,7 @@ def test_a_workbook_is_redacted_in_every_corner(redact, tmp_path):
     assert redact("--input", tmp_path / "in.xlsx", "--output", tmp_path / "out.xlsx").code == 0
     first, second = openpyxl.load_workbook(tmp_path / "out.xlsx").worksheets
     assert list(first.values) == [("name", "note", "sum"), ("[PER_1]", "so [PER_2] left", '=IF(1,"[PER_3]",2)')]
-    assert list(second.values) == [("[LOC_1]", 12, "='(PER_1)'!B1")]
+    assert list(second.values) == [("[LOC_1]", 12, "='(PER_4)'!B1")]
     with zipfile.ZipFile(tmp_path / "out.xlsx") as archive:
         assert not re.search(rb"Ada|Marie|Qan|zu@", b"".join(map(archive.read, archive.namelist())))
 

@@ -17,7 +17,7 @@ def command(
     format: Annotated[
         str | None,
         typer.Option(
-            help="conll, jsonl, doccano, label-studio, prodigy, csv, parquet or spacy.  [default: by OUT's name]"
+            help="conll, jsonl, doccano, label-studio, prodigy, csv, parquet, xlsx or spacy.  [default: by OUT's name]"
         ),
     ] = None,
     scheme: Annotated[

@@ -4,14 +4,14 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
 from nercrf.core.errors import NercrfError
 from nercrf.core.files import sole_use
 from nercrf.core.settings import Running
-from nercrf.files.options import ReadOptions
+from nercrf.files.options import Format, ReadOptions
 
 Model = Annotated[
     str, typer.Argument(help="A trained or exported folder, a Hugging Face NER model, or a language model's YAML file.")
@@ -38,9 +38,9 @@ _READING = {
     "format": (
         "--input-format",
         str,
-        "conll, conllu, csv, json, jsonl, parquet, xlsx, brat, webanno, pubtator, spacy or text.",
+        f"One of: {', '.join(get_args(Format))}.",
     ),
-    "encoding": ("--encoding", str, "The files' encoding, such as utf-8 or cp1252."),
+    "encoding": ("--encoding", str, "The encoding of files that are not UTF-8 or UTF-16, such as cp1252."),
     "scheme": ("--input-scheme", str, "The files' tags: io, iob1, iob2, bioes, bilou or bmes."),
     "separator": ("--separator", str, "What separates columns: tab, space, or the character."),
     "text_column": ("--text-column", str, "The name or number (from 1) of the column that holds whole texts."),

@@ -16,7 +16,7 @@ from nercrf.core.markup import Palette
 from nercrf.core.settings import Running
 from nercrf.files.options import ReadOptions
 
-_FORMATS = ("pretty", "jsonl", "conll", "html", "csv", "parquet")
+_FORMATS = ("pretty", "jsonl", "conll", "html", "csv", "parquet", "xlsx")
 
 
 def _rendered(
@@ -63,7 +63,7 @@ def documents_to_tag(
 ) -> tuple[Iterable[Document], int | None]:
     """Also their number, if it can be known. Counting finds any mistake in a file before the model is loaded."""
     from nercrf.core.processes import is_first_process
-    from nercrf.texts.reading import read_texts
+    from nercrf.corpus.texts import read_texts
 
     require_one_input(texts, input)
     if texts or not is_first_process():
@@ -84,7 +84,7 @@ def command(
     input: options.Input = None,
     output: options.Output = None,
     format: Annotated[
-        Literal["pretty", "jsonl", "conll", "html", "csv", "parquet"] | None,
+        Literal["pretty", "jsonl", "conll", "html", "csv", "parquet", "xlsx"] | None,
         typer.Option(help="[default: pretty; for --output, by its name, or jsonl]"),
     ] = None,
     patterns: options.Patterns = None,
@@ -108,9 +108,9 @@ def command(
 
     chosen = output_format(output, format, _FORMATS, "jsonl" if output else "pretty")
     if resume and not (output and chosen in ("jsonl", *TABLES)):
-        raise typer.BadParameter("--resume needs an --output in the jsonl, csv or parquet format.")
-    if chosen == "parquet" and not output:
-        raise typer.BadParameter("the parquet format needs an --output.")
+        raise typer.BadParameter("--resume needs an --output that is JSON Lines or a table.")
+    if chosen in ("parquet", "xlsx") and not output:
+        raise typer.BadParameter(f"the {chosen} format needs an --output.")
     if chosen not in ("jsonl", "pretty") and (candidates or n_best):
         raise typer.BadParameter("only the jsonl and pretty formats can hold --candidates and --n-best.")
     refuse_inputs_as_output(output, input or (None if texts else "-"), model, *patterns or ())

@@ -6,33 +6,39 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from nercrf.cli import options
-from nercrf.cli.rewriting import require_one_input, write_again, write_lines
+from nercrf.cli.rewriting import file_or_stdout, require_one_input, write_lines
 from nercrf.core.document import Document, beside
-from nercrf.core.errors import NercrfError, notices
+from nercrf.core.errors import notices
 from nercrf.core.files import STDIN, suffix_of
+from nercrf.core.outputs import refuse_replacing
 from nercrf.core.settings import Running
 from nercrf.files.options import ReadOptions
 
 if TYPE_CHECKING:
     from nercrf.privacy.redactor import Redactor
 
-_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
-
-def _records(documents: Iterable[Document], redactor: "Redactor") -> Iterator[str]:
+def _listed(documents: Iterable[Document], redactor: "Redactor") -> Iterator[str]:
     """Each text with its redactions, beside its record's other fields, which are redacted too."""
+    from nercrf.files.cells import Cell, cells_in, with_texts
     from nercrf.files.json_values import to_json
-    from nercrf.texts.cells import Cell, cells_in, with_texts
 
     ahead, behind = tee(documents)
     results = redactor.records([Cell(document.text, ("text",)), *cells_in(document.fields)] for document in ahead)
     for document, (text, *others) in zip(behind, results, strict=True):
-        yield to_json(beside(with_texts(document.fields, (cell.text for cell in others)), text.to_dict())) + "\n"
+        fields = with_texts(document.fields, (cell.edits for cell in others))
+        yield to_json(beside(fields, text.to_dict()) if document.text or not fields else fields) + "\n"
 
 
-def _refuse_key_among_files(key: Path, *places: str | Path | None) -> None:
-    if any(place and key.resolve().is_relative_to(Path(place).resolve()) for place in places):
-        raise NercrfError("the key must be kept apart from the input and the output. Choose another --key.", str(key))
+def _asks_for_a_listing(source: str, output: Path | None) -> bool:
+    """With no --format: a dataset, a folder with nowhere to go, or an output that is JSON where the input is not."""
+    from nercrf.files.containers.json import Json
+
+    if source != STDIN and not Path(source).exists():
+        return True
+    if output is None:
+        return Path(source).is_dir()
+    return suffix_of(output) in Json.suffixes and suffix_of(source) not in Json.suffixes
 
 
 @options.with_running_options
@@ -66,58 +72,64 @@ def command(
     recall: Annotated[float | None, typer.Option(help="Set --min-score to remove this share of such words.")] = None,
     data: Annotated[str | None, typer.Option(help="The labelled validation data for --recall.")] = None,
     style: Annotated[
-        Literal["label", "numbered", "mask"], typer.Option(help="[PER], [PER_1], or a star for each character.")
+        Literal["label", "numbered", "mask", "fake"],
+        typer.Option(help="[PER], [PER_1], a star for each character, or an invented value."),
     ] = "numbered",
+    allow: Annotated[Path | None, typer.Option(help="A text file of phrases that stay, one on each line.")] = None,
+    report: Annotated[
+        Path | None, typer.Option(help="Write a page that lists what went, and the likeliest names that stayed.")
+    ] = None,
+    any_language: Annotated[
+        bool, typer.Option("--any-language", help="Go on in a language that the model does not know.")
+    ] = False,
+    keep_pictures: Annotated[
+        bool, typer.Option("--keep-pictures", help="Copy pictures, though nothing in them is redacted.")
+    ] = False,
+    skip_unreadable: Annotated[
+        bool, typer.Option("--skip-unreadable", help="Leave out the files of a folder that cannot be read.")
+    ] = False,
     reading: dict[str, Any],
     running: Running,
 ) -> None:
-    """Remove personal data from text, tables and JSON. No model makes text anonymous: check the result."""
+    """Remove personal data from text, tables, documents and mail. No model makes text anonymous: check the result."""
     from nercrf.corpus.load import locate
-    from nercrf.deploy.bulk import refuse_inputs_as_output
+    from nercrf.corpus.texts import read_texts
     from nercrf.evaluation.leaks import redaction_threshold
     from nercrf.files.findings import Findings
-    from nercrf.privacy.folders import files_in, redact_folder
-    from nercrf.privacy.key import open_key
-    from nercrf.privacy.redactor import DEFAULT_MIN_SCORE, Redactor
+    from nercrf.privacy.files import redact_files, redaction
+    from nercrf.privacy.redactor import DEFAULT_MIN_SCORE, Redacting
     from nercrf.tagging.tagger import Tagger
-    from nercrf.texts.reading import read_texts
 
     if (recall is None) != (data is None) or (recall is not None and min_score is not None):
         raise typer.BadParameter("give either --recall with --data, or --min-score.")
     require_one_input(texts, input)
     reading.setdefault("text_unit", "file")
-    source, read, wanted = input or STDIN, ReadOptions(**reading), ",".join(types or ()) or None
-    refuse_inputs_as_output(output, None if texts else source, model, data, key, *patterns or ())
-    if key:
-        _refuse_key_among_files(key, input, output)
-    is_local, is_folder = source == STDIN or Path(source).exists(), Path(source).is_dir()
-    if not is_local:
+    source, read = input or STDIN, ReadOptions(**reading)
+    for written in (output, report):
+        refuse_replacing(written, None if texts else source, model, data, *patterns or ())
+    if source != STDIN and not Path(source).exists():
         locate(source, read)
-    elif is_folder:
-        files_in(Path(source), read)
-    is_listing = (
-        format is None and output and suffix_of(output) in _JSON_SUFFIXES and suffix_of(source) not in _JSON_SUFFIXES
-    )
-    is_listing = is_listing or format == "jsonl" or not is_local or (is_folder and not output)
-    tagger = Tagger.load(model, **running | Running(patterns=patterns))
+    tagger, wanted = Tagger.load(model, **running | Running(patterns=patterns)), ",".join(types or ()) or None
     if recall is not None and data is not None:
         threshold = redaction_threshold(tagger, data, recall, types=wanted)
         notices.info("On %s, %s.", data, threshold)
         min_score = threshold.min_score
-    with open_key(key) as stored:
-        least = DEFAULT_MIN_SCORE if min_score is None else min_score
-        redactor = Redactor(tagger, stored, types=wanted, min_score=least, style=style, keep=keep or ())
-        if is_listing:
-            # Reading's notices quote the text, and so are not shown.
-            documents = map(Document, texts) if texts else read_texts(source, read, findings=Findings())
-            write_lines(_records(documents, redactor), output)
-        elif texts:
+    chosen = Redacting(types=wanted, style=style, keep=keep or (), allow=allow or (), any_language=any_language)
+    chosen["min_score"] = DEFAULT_MIN_SCORE if min_score is None else min_score
+    is_listing = format == "jsonl" or (format is None and _asks_for_a_listing(source, output))
+    if not (texts or is_listing):
+        with file_or_stdout(output, read.encoding) as target:
+            redact_files(
+                tagger, source, target, key=key, report=report, reading=read,
+                keep_pictures=keep_pictures, skip_unreadable=skip_unreadable, **chosen,
+            )  # fmt: skip
+        return
+    with redaction(tagger, input, output, key, report, **chosen) as redactor:
+        if texts and not is_listing:
             write_lines((f"{result.text}\n" for result in redactor.texts(texts)), output)
-        elif output and is_folder:
-            redact_folder(
-                Path(source), output, read, redactor, Redactor(tagger, types=wanted, min_score=max(least, 0.5))
-            )
         else:
-            write_again(source, output, read, redactor.rewrite)
-    if redactor.never_met:
-        notices.warning("--keep names %s, which the input does not have.", ", ".join(sorted(redactor.never_met)))
+            # Reading's notices quote the text, and so are not shown.
+            documents = (
+                map(Document, texts) if texts else read_texts(source, read, needs_text=False, findings=Findings())
+            )
+            write_lines(_listed(documents, redactor), output)

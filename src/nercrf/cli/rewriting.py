@@ -1,20 +1,19 @@
 """What `redact` and `restore` share: where the texts come from, and where they go."""
 
+import io
+import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import BinaryIO
 
 import typer
 
 from nercrf.cli.terminal import printable
-from nercrf.core.errors import NercrfError, notices
-from nercrf.core.files import atomic_text, suffix_of
-from nercrf.files.options import ReadOptions
-
-if TYPE_CHECKING:
-    from nercrf.texts.cells import Rewrite
+from nercrf.core.errors import notices
+from nercrf.core.files import atomic_text
 
 
 def require_one_input(texts: list[str] | None, input: str | None) -> None:
@@ -32,23 +31,14 @@ def write_lines(parts: Iterable[str], output: Path | None) -> None:
         sys.stdout.writelines(map(printable, parts) if sys.stdout.isatty() else parts)
 
 
-def write_again(input: str, output: Path | None, reading: ReadOptions, rewrite: "Rewrite") -> None:
-    """One file, in its own format."""
-    from nercrf.files.source import BINARY, Source
-    from nercrf.privacy.columns import is_known_heading
-    from nercrf.texts.rewriting import as_bytes, rewrite_file, rewritten_text
-
-    source = Source(input, reading)
-    kind = source.stated_format if source.stated_format in BINARY.values() else None
-    if kind != (BINARY.get(suffix_of(output)) if output else None):
-        raise NercrfError(
-            "the output has the input's format. Give an --output that is named so, or pass --format jsonl.",
-            str(output or input),
-        )
+@contextmanager
+def file_or_stdout(output: Path | None, encoding: str | None) -> Iterator[Path | BinaryIO]:
+    """A terminal is shown the text, and anything else gets the bytes."""
     if output:
-        rewrite_file(source, output, rewrite, is_known_heading)
+        yield output
     elif sys.stdout.isatty():
-        write_lines(rewritten_text(source, rewrite, is_known_heading), None)
+        yield (shown := io.BytesIO())
+        write_lines([shown.getvalue().decode(encoding or json.detect_encoding(shown.getvalue()), "replace")], None)
     else:
-        sys.stdout.buffer.writelines(as_bytes(source, rewritten_text(source, rewrite, is_known_heading)))
+        yield sys.stdout.buffer
         sys.stdout.flush()

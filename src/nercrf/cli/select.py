@@ -6,16 +6,20 @@ import typer
 from nercrf.cli import options
 from nercrf.cli.predict import documents_to_tag
 from nercrf.core.errors import notices
+from nercrf.core.files import suffix_of
 from nercrf.core.settings import Running
 from nercrf.files.options import ReadOptions
 
-_FORMATS = ("jsonl", "label-studio", "doccano", "prodigy")
+_FORMATS = ("jsonl", "label-studio", "doccano", "prodigy", "csv", "xlsx", "parquet")
 
 
 def _reading_of(data: str, pool: str, reading: ReadOptions) -> ReadOptions:
     """The flags describe the pool, and so another table like it, but not a labelling tool's export."""
-    suffix = Path(data).suffix.lower()
-    is_alike = suffix == Path(pool).suffix.lower() and suffix in (".csv", ".tsv", ".xlsx", ".parquet")
+    from nercrf.corpus.output import TABLES
+    from nercrf.files.inputs import named_container
+
+    container = named_container(suffix_of(pool))
+    is_alike = suffix_of(data) == suffix_of(pool) and container and container.name in TABLES
     return reading if is_alike else ReadOptions()
 
 
@@ -29,8 +33,8 @@ def command(
     top: Annotated[int, typer.Option(min=1, help="How many to choose.")],
     output: Annotated[Path, typer.Option(help="The file to write.")],
     format: Annotated[
-        Literal["jsonl", "label-studio", "doccano", "prodigy"] | None,
-        typer.Option(help="The labelling tool that will import it.  [default: jsonl]"),
+        Literal["jsonl", "label-studio", "doccano", "prodigy", "csv", "xlsx", "parquet"] | None,
+        typer.Option(help="A table, or the labelling tool that will import it.  [default: by the name, or jsonl]"),
     ] = None,
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="DATA", help="Texts that are already labelled; may be repeated.")
@@ -41,10 +45,10 @@ def command(
 ) -> None:
     """Choose the texts that are most worth labelling, with the model's entities marked."""
     from nercrf.corpus.output import as_task, output_format, write_documents
+    from nercrf.corpus.texts import read_texts
     from nercrf.deploy.bulk import counted, refuse_inputs_as_output
     from nercrf.tagging.selection import select
     from nercrf.tagging.tagger import Tagger
-    from nercrf.texts.reading import read_texts
 
     chosen = output_format(output, format, _FORMATS, "jsonl")
     refuse_inputs_as_output(output, pool, model, *exclude or (), *patterns or ())

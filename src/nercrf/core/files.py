@@ -85,8 +85,8 @@ def naming(path: str | Path) -> Iterator[None]:
 
 
 @contextmanager
-def atomic_path(path: str | Path) -> Iterator[Path]:
-    """A path to write to, which becomes `path` when the block ends without an error."""
+def atomic_path(path: str | Path, *, is_private: bool = False) -> Iterator[Path]:
+    """A path to write to, which becomes `path` when the block ends without an error. A private one is its owner's."""
     target = Path(path)
     if is_special_file(target):
         with naming(path):
@@ -98,7 +98,11 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
     try:
         with naming(path):
             stage_privately(staged, target)
+            if is_private:
+                staged.touch(0o600)
             yield staged
+            if is_private and target.exists():
+                target.chmod(0o600)
             publish(staged, target)
     finally:
         staged.unlink(missing_ok=True)
@@ -113,6 +117,13 @@ def atomic_bytes(path: str | Path) -> Iterator[BinaryIO]:
         gzip.GzipFile("", "wb", 6, plain) if is_packed_name(path) else nullcontext(plain) as file,
     ):
         yield cast(BinaryIO, file)
+
+
+def pack_if_named(path: Path) -> None:
+    """Compress a file in its place, if its name ends in .gz."""
+    if is_packed_name(path):
+        with path.open("rb") as plain, atomic_bytes(path) as packed:
+            shutil.copyfileobj(plain, packed)
 
 
 @contextmanager

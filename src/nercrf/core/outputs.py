@@ -24,6 +24,11 @@ def _files_read(source: str | os.PathLike[str]) -> Iterator[Path]:
         yield from (path, path.with_suffix(_BRAT_PARTNERS.get(path.suffix, path.suffix)))
 
 
+def refuse_inside(output: str | Path | None, input: str | Path | None) -> None:
+    if output and input and Path(input).is_dir() and Path(output).resolve().is_relative_to(Path(input).resolve()):
+        raise NercrfError("the output is inside the --input folder, so it would be read as input.", str(output))
+
+
 def refuse_replacing(output: str | Path | None, *inputs: object) -> None:
     """`inputs` are files, folders and `-`, under any name or link. Whatever else is among them is passed over."""
     if output is None or not Path(output).is_file():

@@ -35,6 +35,10 @@ class Span:
             return "pattern"
         return f"{self.score:.2f}" if self.has_score else ""
 
+    def at(self, text: str, start: int, end: int) -> "Span":
+        """The same entity, for a stretch of `text`."""
+        return Span(start, end, self.label, self.score, text[start:end], self.from_pattern, self.id, self.has_score)
+
     def overlaps(self, start: int, end: int) -> bool:
         return start < self.end and self.start < end
 
@@ -71,6 +75,8 @@ class SpanIndex:
         self._longest = max((span.end - span.start for span in self._spans), default=0)
 
     def overlapping(self, start: int, end: int) -> list[Span]:
+        if not self._spans:
+            return []
         first, stop = (
             bisect_left(self._spans, edge, key=lambda span: span.start) for edge in (start - self._longest, end)
         )

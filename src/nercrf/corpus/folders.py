@@ -6,8 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from nercrf.core.errors import NercrfError, notices
+from nercrf.core.files import suffix_of
 from nercrf.corpus.formats.column_sample import sample_rows
 from nercrf.corpus.formats.tags import LABEL_FILES
+from nercrf.files.inputs import is_refused_name, named_container, walk
 from nercrf.files.source import Source
 
 SPLIT_NAMES = {
@@ -17,18 +19,13 @@ SPLIT_NAMES = {
 }
 _NOTE = re.compile(r"(?i)(?:readme|licen[cs]e|sources?|notice|changelog|citation|copying)(?:\.(?:txt|rst|cff|bib))?")
 _NOT_DATA = re.compile(
-    r"(?i)dataset_(?:info|infos|dict)\.json|state\.json|stats\.xml|.*\.(?:md|conf|py|sh|ipynb|ya?ml|cfg|lock|png|jpg)"
+    r"(?i)dataset_(?:info|infos|dict)\.json|state\.json|stats\.xml|.*\.(?:md|conf|py|sh|ipynb|ya?ml|cfg|lock|png|jpg|html)"
 )
-_UNREAD = (".pdf", ".zip", ".html")
 
 
 def split_named(name: str) -> str:
     """Our name for a split; other names stay as they are."""
     return next((split for split, names in SPLIT_NAMES.items() if name.lower() in names), name)
-
-
-def is_hidden(path: Path, folder: Path) -> bool:
-    return any(part.startswith((".", "__")) for part in path.relative_to(folder).parts)
 
 
 def is_brat_text(path: Path) -> bool:
@@ -43,17 +40,20 @@ def _is_note(path: Path) -> bool:
     return True
 
 
+def _cannot_hold_labels(path: Path) -> bool:
+    container = named_container(suffix_of(path))
+    return is_refused_name(suffix_of(path)) or bool(container and container.is_document)
+
+
 def data_files(folder: Path) -> list[Path]:
     """The files under a folder, in order, without notes, label lists, and the texts of brat's .ann files."""
-    return sorted(
+    return [
         path
-        for path in folder.rglob("*")
-        if path.is_file()
-        and not is_hidden(path, folder)
-        and not (_NOT_DATA.fullmatch(path.name) or path.suffix.lower() in _UNREAD or _is_note(path))
+        for path in walk(folder).files
+        if not (_NOT_DATA.fullmatch(path.name) or _cannot_hold_labels(path) or _is_note(path))
         and path.name not in LABEL_FILES
         and not is_brat_text(path)
-    )
+    ]
 
 
 def _name_words(name: str) -> list[str]:
@@ -69,7 +69,9 @@ def _split_in(name: str, stems: Iterable[str] = ()) -> str | None:
 def files_by_split(folder: Path) -> dict[str | None, list[Path]]:
     """The data files under the split that the nearest name on their path tells, or under `None`."""
     paths = data_files(folder)
-    if unread := sorted(str(path) for path in folder.iterdir() if path.suffix.lower() in _UNREAD[:2]):
+    if unread := sorted(
+        str(path) for path in folder.iterdir() if _cannot_hold_labels(path) and not _NOT_DATA.fullmatch(path.name)
+    ):
         notices.warning("These are not read: %s", ", ".join(unread))
     # restauranttrain.bio beside restauranttest.bio names a split, and powertrain.jsonl alone does not.
     words = {word for path in paths for word in _name_words(path.name)}

@@ -19,12 +19,12 @@ from nercrf.corpus.folders import data_files, files_by_split, split_named
 from nercrf.corpus.formats import records
 from nercrf.corpus.merge import without_copies
 from nercrf.corpus.reading import read_file
+from nercrf.files.containers.parquet import class_names
 from nercrf.files.findings import Findings
 from nercrf.files.frames import frame_records
 from nercrf.files.json_values import Records
 from nercrf.files.options import ReadOptions
-from nercrf.files.source import Source
-from nercrf.files.typed_tables import class_names
+from nercrf.files.source import Source, suited
 from nercrf.text.segment import segmented
 
 Data = str | os.PathLike[str] | Iterable[Any]
@@ -43,7 +43,7 @@ def _joined(files: Iterable[Iterator[Document]], options: ReadOptions, findings:
 
 
 def _read_files(paths: Sequence[Path | str], options: ReadOptions, findings: Findings) -> Iterator[Document]:
-    sources = (Source(path, options, findings) for path in paths)
+    sources = (Source(path, suited(options, path) if isinstance(path, Path) else options, findings) for path in paths)
     return _joined((read_file(source) for source in sources), options, findings)
 
 

@@ -11,17 +11,19 @@ from nercrf.core.files import atomic_path, atomic_text, is_packed_name, suffix_o
 from nercrf.corpus.formats import columns, docbin, doccano, entity_tables, label_studio, prodigy
 from nercrf.corpus.formats.jsonl import json_line
 from nercrf.files import names
+from nercrf.files.containers.parquet import Parquet, arrow_batches
+from nercrf.files.inputs import CONTAINERS
 from nercrf.files.json_values import Record
-from nercrf.files.source import BINARY, Source
-from nercrf.files.typed_tables import arrow_batches
+from nercrf.files.source import Source
 
-FORMATS = ("conll", "jsonl", "doccano", "label-studio", "prodigy", "csv", "parquet", "spacy")
-TABLES = ("csv", "parquet")
+FORMATS = ("conll", "jsonl", "doccano", "label-studio", "prodigy", "csv", "parquet", "xlsx", "spacy")
+TABLES = ("csv", "parquet", "xlsx")
 _SPELLINGS = {"labelstudio": "label-studio", "label_studio": "label-studio"}
 _BY_SUFFIX = {
     **dict.fromkeys((".jsonl", ".json", ".ndjson"), "jsonl"),
     **dict.fromkeys((".conll", ".iob2", ".bio", ".tsv"), "conll"),
     **{f".{name}": name for name in ("csv", "parquet", "spacy", "html", "arrow", "conllu", "ann", "xlsx", "zip")},
+    **{suffix: container.name for container in CONTAINERS if container.is_document for suffix in container.suffixes},
 }
 
 
@@ -30,7 +32,7 @@ def output_format(output: str | Path | None, given: str | None, known: Sequence[
     chosen = _SPELLINGS.get(given, given) if given else _BY_SUFFIX.get(suffix_of(name), default)
     if given and chosen not in known:
         raise NercrfError(f"there is no output format {given!r}. {suggestion(given, known)}")
-    if chosen not in known or (chosen in ("parquet", "spacy") and is_packed_name(name)):
+    if chosen not in known or (chosen in ("parquet", "xlsx", "spacy") and is_packed_name(name)):
         raise NercrfError(f"such files are not written. Name it after one of: {', '.join(known)}.", str(output))
     return chosen
 
@@ -46,11 +48,15 @@ def write_table(records: entity_tables.Replay, output: Path, format: str, input:
     """If `input` is a Parquet file, its columns keep their types."""
     if format == "parquet":
         stated = {}
-        if input and BINARY.get(suffix_of(input)) == "parquet" and Path(input).is_file():
+        if input and suffix_of(input) in Parquet.suffixes and Path(input).is_file():
             with arrow_batches(Source(input)) as (schema, _):
                 stated = {column.name: column.type for column in schema}
         with atomic_path(output) as staged:
             entity_tables.write_parquet(records, staged, stated)
+        return
+    if format == "xlsx":
+        with atomic_path(output) as staged:
+            entity_tables.write_workbook(records, staged)
         return
     with atomic_text(output) as file:
         file.write("\ufeff")  # Without it, Excel takes the file for Windows-1252.

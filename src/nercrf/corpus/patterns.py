@@ -9,13 +9,14 @@ from nercrf.core.document import Place
 from nercrf.core.errors import NercrfError, excerpt
 from nercrf.core.settings import PatternFiles
 from nercrf.files import names
+from nercrf.files.containers.json import Json
 from nercrf.files.findings import LiveFindings
 from nercrf.files.headers import named_table, report_titles, separators
-from nercrf.files.json_values import Records, file_values, line_values
+from nercrf.files.inputs import open_input
+from nercrf.files.json_values import Records
 from nercrf.files.options import ReadOptions
-from nercrf.files.source import Source
+from nercrf.files.source import Source, Undecodable
 from nercrf.files.tables import Table, table_records
-from nercrf.files.typed_tables import sheet_records
 from nercrf.text.patterns import Listed, Patterns
 
 PERSONAL = "builtin:personal"
@@ -35,15 +36,13 @@ def _has_columns(header: Sequence[str]) -> bool:
 
 
 def _records(source: Source) -> Records:
-    if source.suffix == ".xlsx":
-        return sheet_records(source)
-    lines = [entry for entry in source.head if entry[1].strip()]
-    opening = lines[0][1].strip() if lines else "{"
-    if opening.startswith("["):
-        values = file_values(source)
-        return ((line, item) for line, value in values for item in (value if isinstance(value, list) else [value]))
-    if opening.startswith("{"):
-        return line_values(source)
+    container = open_input(source)
+    if isinstance(container, Json):
+        return container.values(source)
+    if container.is_binary:
+        return container.records(source)
+    if not (lines := [entry for entry in source.head if entry[1].strip()]):
+        return iter(())
     tables = [
         Table(separator=mark, quoted=True, row_per_line=mark == "\t") for mark in separators(source) if mark != " "
     ]
@@ -101,8 +100,13 @@ def read_patterns(files: PatternFiles) -> Patterns:
     for name in as_paths(files):
         path = Path(__file__).with_name("personal.jsonl") if name == PERSONAL else name
         source, before = Source(path, ReadOptions(), LiveFindings()), patterns.fingerprint
-        for line, record in _records(source):
-            _add(patterns, source, line, record)
+        try:
+            for line, record in _records(source):
+                _add(patterns, source, line, record)
+        except Undecodable as error:  # --encoding is for the texts.
+            raise source.error(
+                "these bytes are not UTF-8. Save the file as that; Excel calls it CSV UTF-8.", error.line
+            ) from None
         if patterns.fingerprint == before:
             raise source.error(f"the file holds no patterns. {_SHAPES}")
     return patterns

@@ -14,11 +14,11 @@ from nercrf.core.errors import NercrfError, first_line, suggestion
 from nercrf.core.files import anchored
 from nercrf.core.settings import Running
 from nercrf.corpus.patterns import as_paths, read_patterns
+from nercrf.files.cells import Cell, row_cells, with_edits, with_texts
 from nercrf.files.frames import column_values
 from nercrf.tagging.engine import fingerprint, is_export
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.patterns import Patterns
-from nercrf.texts.cells import Cell, cells_in, rewritten, with_texts
 
 if TYPE_CHECKING:
     import pyarrow
@@ -87,7 +87,9 @@ class BatchTagger:
         self._running = tuple({**running, "patterns": patterns}.items())
         self._fields = entity_fields(model.patterns if isinstance(model, Tagger) else known)
         self._column, self._output, self._errors, self._min_score = column, output, errors, min_score
-        self._redacting: Redacting | None = None if redact is False else {} if redact is True else redact
+        self._redacting: Redacting | None = None
+        if redact is not False:
+            self._redacting = {} if redact is True else redact
         self._added = [*([output] if redact is False else []), *([errors] if errors else [])]
         if min_score and self._redacting is not None:
             self._redacting = {"min_score": min_score, **self._redacting}
@@ -154,13 +156,10 @@ class BatchTagger:
         if binary := [name for name in given if kinds[name].partition("[")[0].endswith(("binary", "binary_view"))]:
             raise NercrfError(f"the column {binary[0]!r} holds bytes, which cannot be read. Keep it, or remove it.")
 
-        def cells_of(row: Row) -> list[Cell]:
-            return [cell for name, value in row.items() for cell in cells_in(value, (str(name),))]
-
         def answer(rows: list[Row]) -> list[Row]:
             changed = (
-                with_texts(list(row.values()), iter(texts), keeps_types=True, keeps_names=is_arrow)
-                for row, texts in rewritten(rows, cells_of, redactor.rewrite)
+                with_texts(list(row.values()), iter(edits), keeps_types=True, keeps_names=is_arrow)
+                for row, edits in with_edits(rows, row_cells, redactor.rewrite)
             )
             return [dict(zip(given, values, strict=True)) for values in changed]
 

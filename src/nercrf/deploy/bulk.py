@@ -24,7 +24,7 @@ from nercrf.core.files import (
     stage_privately,
     write_text,
 )
-from nercrf.core.outputs import refuse_replacing
+from nercrf.core.outputs import refuse_inside, refuse_replacing
 from nercrf.core.processes import is_first_process, process_count
 from nercrf.core.progress import progress_bar
 from nercrf.core.settings import Running
@@ -45,8 +45,7 @@ def _partial_of(output: Path) -> Path:
 
 
 def refuse_inputs_as_output(output: Path | None, input: str | None, *others: object) -> None:
-    if output and input and Path(input).is_dir() and output.resolve().is_relative_to(Path(input).resolve()):
-        raise NercrfError("the output is inside the --input folder, so it would be read as input.", str(output))
+    refuse_inside(output, input)
     for path in (output, _partial_of(output)) if output and output.name else ():
         refuse_replacing(path, input, *others)
 

@@ -16,6 +16,7 @@ from transformers import PreTrainedModel
 from nercrf.core.errors import NercrfError, first_line
 from nercrf.model import huggingface
 from nercrf.model.engine import TorchEngine, input_names
+from nercrf.tagging.abilities import abilities_of
 from nercrf.tagging.onnx_engine import FORMAT_VERSION, GRAPH_FILE, MODEL_TYPE, OnnxEngine
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.batches import Batch, collate
@@ -82,6 +83,7 @@ def _write_description(engine: TorchEngine, tagger: Tagger, folder: Path, *, int
         "longest_row": engine.longest_row,
         "vocabulary": vocabulary_digest(engine.tokenizer.backend_tokenizer),
         "sees_padding": engine.sees_padding,
+        **abilities_of(tagger)._asdict(),
         "tagging": asdict(replace(tagger.settings, scheme=tagger.decoder.tag_set.scheme)),
         "transitions": engine.transitions and [part.tolist() for part in engine.transitions],
     }

@@ -34,7 +34,9 @@ class RedactRequest(_TextRequest):
 
     types: list[str] | None = Field(None, description="What to remove; by default, every type.")
     min_score: float = Field(DEFAULT_MIN_SCORE, description="Remove a word at this probability of being in one.")
-    style: Style = Field("numbered", description="label, numbered or mask.")
+    style: Style = Field("numbered", description="label, numbered, mask or fake.")
+    allow: Texts = Field([], description="Phrases that stay, though not a longer name that holds one.")
+    any_language: bool = Field(False, description="Go on in a language that the model does not know.")
 
 
 class PredictRequest(_TextRequest):

@@ -99,7 +99,7 @@ def create_app(
     async def redact(request: RedactRequest, client: Request) -> Response:
         """Remove personal data from a text, or from each of a list."""
         try:
-            redactor = Redactor(service.tagger, types=request.types, min_score=request.min_score, style=request.style)
+            redactor = Redactor(service.tagger, **request.model_dump(exclude={"text", "texts"}))
         except NercrfError as error:
             raise HTTPException(422, str(error)) from None
         # The model reads other views of the texts than those that were sent, so the redactor runs it.

@@ -16,6 +16,7 @@ from nercrf.decoding.decoder import DecodeOptions
 from nercrf.decoding.lattices import Lattice
 from nercrf.deploy.batcher import ROUND_CHARACTERS, Answer, Batcher, Overloaded, Read
 from nercrf.evaluation.evaluate import as_tagger
+from nercrf.files.containers.base import RefusedText
 from nercrf.files.json_values import to_json
 from nercrf.tagging.language_model.tagger import LanguageModelTagger
 from nercrf.tagging.selection import with_doubt
@@ -165,6 +166,8 @@ class Service:
             raise
         except Overloaded:
             raise HTTPException(503, "too many requests are waiting; try again", {"Retry-After": "1"}) from None
+        except RefusedText as error:  # It quotes none of the text.
+            raise HTTPException(422, str(error)) from None
         except RunawayExpression as error:
             notices.error("%s", error)
             raise HTTPException(422, f"the pattern on line {error.line} takes too long on this text") from None

@@ -17,10 +17,10 @@ from nercrf.core.span import Span
 from nercrf.corpus.load import Data
 from nercrf.decoding.decoder import MIN_CANDIDATE_PROBABILITY
 from nercrf.evaluation.evaluate import as_tagger, read_gold
+from nercrf.files.cells import Cell
 from nercrf.files.options import ReadOptions
 from nercrf.privacy.finder import Finder
 from nercrf.tagging.tagger import Tagger
-from nercrf.texts.cells import Cell
 
 _DEVIATIONS = 1.645  # One side of the normal distribution, at 95%.
 _MOST_OTHER_TEXT = 0.5

@@ -4,11 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 
 from nercrf.core.errors import MissingColumn
 from nercrf.files import names
 from nercrf.files.source import Source
 from nercrf.files.tables import Table, literal, rows_of, unique_names
+from nercrf.text.cues import is_known_heading
 
 _TITLE_LINES = 10
 _SEPARATORS = ("\t", ",", ";", "|", " ")  # Blanks come last, since they may just surround the real one.
@@ -114,6 +117,48 @@ def is_plainly_a_table(source: Source, table: Table) -> bool:
     )
     is_even = bool(rows) and all(len(row) == table.width for row in rows[:-1] or rows)
     return is_even and not has_title and not table.padded and all(map(_NAME.fullmatch, table.header))
+
+
+def names_a_text(source: Source, table: Table, *, is_first_line: bool) -> bool:
+    """Further down, a row may hold a word such as "text" by chance, so it must name more."""
+    header = table.header
+    is_named = (
+        is_first_line or names.find(header, (*names.LABELS, "id")) or names.given(header, source.options.text_column)
+    )
+    return bool(is_named) and table.separator != " " and holds_texts(source, table)
+
+
+def _has_known_headings(source: Source, table: Table) -> bool:
+    """A table of names and numbers has no column of text, and is told by its headings."""
+    is_short = all(len(name.split()) <= 4 and "@" not in name for name in table.header)
+    known = sum(map(is_known_heading, table.header))
+    if table.width < 2 or not is_short:
+        return False
+    return known >= 1 if is_declared_table(source) else known >= 2 and is_plainly_a_table(source, table)
+
+
+def find_table(source: Source) -> Table | None:
+    """How a file of lines divides into a record in each row, if it does. Every command goes by this."""
+    lines = list(islice((entry for entry in source.head if entry[1].strip()), _TITLE_LINES))
+    tables = [Table(separator=mark, quoted=True) for mark in separators(source) if mark != " "]
+    if not (lines and tables):
+        return None
+    is_declared = is_declared_table(source)
+
+    def has_texts(table: Table) -> bool:
+        is_table = is_declared or source.options.separator or is_plainly_a_table(source, table)
+        return bool(is_table) and names_a_text(source, table, is_first_line=table.header_line == lines[0][0])
+
+    table = named_table(lines, tables, has_texts) or named_table(lines, tables, partial(_has_known_headings, source))
+    if table or not is_declared:
+        return table
+    if is_known_heading(lines[0][1].strip()):
+        return headed(tables[0], *lines[0])
+    table = unnamed_table(source)
+    # A lone line is more likely a text than a header.
+    if table and (source.options.text_column or records_in_head(source, table) or names.find(table.header, names.TEXT)):
+        return table
+    return None
 
 
 def _literals(source: Source, table: Table) -> list[str]:

@@ -15,13 +15,6 @@ MAX_NESTING = 100
 # JSON allows these raw, but terminals act on them and some line readers split at them.
 _ACTIVE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _NEXT_VALUE = re.compile(r"\S|\Z")
-_OPENING = re.compile(
-    r'\s*(?:\{\s*"(?:[^"\\\n]|\\.)*"\s*:|\[\s*(?:\{\s*"|\[\s*["\[]|"(?:[^"\\\n]|\\.)*"\s*[,\]]|\]\s*$))'
-)
-
-
-def looks_like_json(source: Source) -> bool:
-    return source.suffix in (".json", ".jsonl", ".ndjson") or bool(_OPENING.match(source.first_lines))
 
 
 def has_value_per_line(source: Source) -> bool:

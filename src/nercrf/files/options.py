@@ -9,8 +9,9 @@ from nercrf.core.errors import NercrfError, suggestion
 from nercrf.core.tags import scheme_named
 
 Format = Literal[
-    "conll", "conllu", "csv", "json", "jsonl", "parquet", "brat", "text", "webanno", "pubtator", "spacy", "xlsx"
-]
+    "conll", "conllu", "csv", "json", "jsonl", "parquet", "brat", "text", "webanno", "pubtator", "spacy", "xlsx",
+    "docx", "eml", "mbox", "pdf",
+]  # fmt: skip
 OffsetUnit = Literal["code-points", "utf-16", "inclusive", "words", "words-inclusive"]
 TextUnit = Literal["line", "paragraph", "file"]
 Duplicates = Literal["merge", "keep"]

@@ -6,16 +6,13 @@ from typing import Any
 
 from nercrf.core.errors import MissingColumn, NercrfError, excerpt
 from nercrf.files import names
-from nercrf.files.json_values import Record, Records, file_values, has_value_per_line, line_values, looks_like_json
+from nercrf.files.json_values import Record, Records
 from nercrf.files.names import is_prose, share
-from nercrf.files.python_literals import literal_values, looks_like_literals
 from nercrf.files.source import Source
-from nercrf.files.typed_tables import arrow_records, sheet_records
 from nercrf.text.words import has_spaceless_script
 
 Values = dict[str, list[Any]]
 """For each field, its value in each record that has it."""
-_WRAPPERS = ("data", "records", "rows", "items", "examples", "documents", "tasks", "train", "annotations", "texts")
 _ID = re.compile(r"(?:^|[ _])(?:id|Id|ID)$|[a-z]Id$")
 
 
@@ -67,64 +64,9 @@ def _is_tagged_words(value: Any) -> bool:
     return is_flat and not any(is_prose([str(pair[end]) for pair in pairs]) for end in (0, -1))
 
 
-def _is_by_column(value: dict[str, Any]) -> bool:
-    if not value or not all(isinstance(column, dict) for column in value.values()):
-        return False
-    return bool(names.find(value, names.WORD_LISTS)) or all("".join(column).isdecimal() for column in value.values())
-
-
-def _in_object(source: Source, line: int, value: dict[str, Any]) -> Iterable[Any]:
-    """The records of a file that is one object: itself, those in a wrapper, or the rows of its columns."""
-    header, rows = value.get("columns"), value.get("data")
-    if any(isinstance(value.get(key), str) for key in names.TEXT) or value.keys() >= {"sentences", "ner"}:
-        return [value]
-    if (
-        isinstance(header, list)
-        and isinstance(rows, list)
-        and all(isinstance(row, list) and len(row) == len(header) for row in rows)
-    ):
-        return (dict(zip(map(str, header), row, strict=True)) for row in rows)  # pandas, with orient="split".
-    if _is_by_column(value):
-        # pandas' default: for each column, its cells by row name.
-        return ({key: column.get(row) for key, column in value.items()} for row in next(iter(value.values())))
-    lists = {key: column for key, column in value.items() if isinstance(column, list) and column}
-    words = names.find((key for key in lists if not isinstance(lists[key][0], dict)), names.WORD_LISTS)
-    wrapped = [key for key in lists if isinstance(lists[key][0], dict | list) and key != "paragraphs"]
-    wrapped = wrapped or [key for key in lists if is_prose([cell for cell in lists[key] if isinstance(cell, str)])]
-    has_prose = any(isinstance(cell, str) and is_prose([cell]) for cell in value.values())
-    if has_prose and not (len(wrapped) == 1 and names.find(wrapped, _WRAPPERS)):
-        return [value]
-    if words and (isinstance(lists[words][0], list) or words == "text") and len({*map(len, lists.values())}) == 1:
-        read, records = list(lists), [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
-    elif (
-        not words
-        and len(wrapped) == 1
-        and not isinstance(rows, dict)
-        and not names.find(wrapped, ("entities", "spans"))
-    ):
-        read, records = wrapped, lists[wrapped[0]]
-    else:
-        return [value]
-    if others := [key for key in value if key not in read]:
-        source.report(
-            "fields around the records", line, f"only {', '.join(read)} is read, and not {', '.join(others)}."
-        )
-    return records
-
-
-def _json_records(source: Source) -> tuple[str, Records]:
-    """The format, and the values that are records."""
-    is_lines = has_value_per_line(source)
-    values: Iterable[tuple[int, Any]] = line_values(source) if is_lines else list(file_values(source))
-    if isinstance(values, list) and len(values) == 1 and isinstance(values[0][1], dict):
-        line = values[0][0]
-        return "json", ((line, record) for record in _in_object(source, *values[0]))
-
-    def records_in(value: Any) -> Iterable[Any]:
-        is_array = isinstance(value, list) and not (_is_annotated_text(value) or _is_tagged_words(value))
-        return value if is_array else [value]
-
-    return "jsonl" if is_lines else "json", ((line, record) for line, value in values for record in records_in(value))
+def is_one_record(value: object) -> bool:
+    """For a list that is no list of records."""
+    return _is_annotated_text(value) or _is_tagged_words(value)
 
 
 def _sentences_of(line: int, record: dict[str, Any]) -> list[dict[str, Any]]:
@@ -157,16 +99,6 @@ def as_objects(records: Records) -> Records:
             yield from ((line, sentence) for sentence in _sentences_of(line, record))
         else:
             yield line, record
-
-
-def records_in(source: Source) -> tuple[str, Records] | None:
-    """The format and the records of a file that is JSON, Python's literals, Parquet or Excel."""
-    stated = source.stated_format
-    if stated in ("parquet", "xlsx"):
-        return stated, (arrow_records if stated == "parquet" else sheet_records)(source)
-    if stated in (None, "json", "jsonl") and looks_like_literals(source):
-        return "python", literal_values(source)
-    return _json_records(source) if stated in ("json", "jsonl") or (not stated and looks_like_json(source)) else None
 
 
 def field_values(records: Iterable[Record]) -> Values:
@@ -243,7 +175,9 @@ def text_fields(source: Source, values: Values, words: Sequence[str]) -> list[st
         return known
     least = sum(len(value) for key in words for value in values[key] if isinstance(value, list))
     found = [key for key in prose if sum(len(text.split()) for text in strings[key]) > least]
-    found = found or (list(strings) if len(strings) == 1 and "data" in values and not words else [])
+    is_a_tasks_only_field = len(strings) == 1 and "data" in values and not words
+    if is_a_tasks_only_field:
+        found = list(strings)
     if len(found) != 1:
         return []
     message = f"the text is read from {found[0]!r}, the one field that holds prose. To choose: --text-column."

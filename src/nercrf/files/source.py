@@ -1,17 +1,18 @@
-"""A file or standard input as numbered lines, whatever its compression, encoding and line ends."""
+"""A file or standard input, as bytes or as numbered lines, whatever its compression, encoding and line ends."""
 
 import codecs
 import copy
 import io
+import json
 import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
-
-from charset_normalizer import from_bytes
+from typing import BinaryIO
 
 from nercrf.core.errors import NercrfError, excerpt, first_line
 from nercrf.core.files import STDIN, suffix_of, unpacked
@@ -19,30 +20,36 @@ from nercrf.files.findings import Findings, LiveFindings
 from nercrf.files.options import ReadOptions
 
 TITLES = "lines above the header"
-BINARY = {".parquet": "parquet", ".arrow": "parquet", ".spacy": "spacy", ".xlsx": "xlsx"}
-UNREADABLE = {
-    ".xls": "a spreadsheet in the old format. Save it as .xlsx or CSV",
-    ".zip": "an archive. Unpack it and pass the folder",
-    ".pkl": "a pickle, which could run code. Save it as JSON Lines",
-    ".pdf": "a PDF. Extract its text first",
-    ".docx": "a Word file. Save it as plain text",
-}
 MAX_RECORD_CHARACTERS = 256 * 1024 * 1024
 """The longest line, and the largest file that must be read whole."""
-_HEAD_LINES, _HEAD_CHARACTERS, _STREAM_HEAD_LINES = 20_000, 4_000_000, 200
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_NOT_LETTERS = re.compile(rb"[^A-Za-z\x80-\xff]+")
+_HEAD_LINES, _HEAD_CHARACTERS, _STREAM_HEAD_LINES, _OPENING_BYTES = 20_000, 4_000_000, 200, 4096
 _UNDECODED = re.compile("[\udc80-\udcff]")
-_UTF8_LETTER = re.compile(rb"[\xc2-\xc5\xd0\xd1][\x80-\xbf]|\xe2\x80[\x80-\xbf]")
+_BINARY_CHARACTER = re.compile("[\0-\6]")
+_XML_ENCODING = re.compile(rb"""<\?xml[^>]*?encoding=["']((?!(?i:utf-?16))[\w.-]+)""")
+
+
+class Undecodable(NercrfError):
+    """The bytes are not in the encoding that was assumed or given."""
 
 
 class Source:
-    def __init__(self, path: str | Path, options: ReadOptions | None = None, findings: Findings | None = None) -> None:
+    def __init__(
+        self,
+        path: str | Path,
+        options: ReadOptions | None = None,
+        findings: Findings | None = None,
+        name: str = "",
+        content: bytes | None = None,
+    ) -> None:
+        """`name` is for a file that stands in for another. With `content`, it is in memory, as an attachment is."""
+        self.content = content
         self.path, self.options, self.findings = Path(path), options or ReadOptions(), findings or Findings()
-        self.name = "standard input" if str(path) == STDIN else str(path)
-        self.is_stream = str(path) == STDIN or not self.path.is_file()
-        self.suffix, self.encoding, self.has_byte_order_mark = suffix_of(path), "", False
-        self.opening = b""
+        self.name = name or ("standard input" if str(path) == STDIN else str(path))
+        self.is_stream = content is None and (str(path) == STDIN or not self.path.is_file())
+        self.suffix, self.encoding, self.has_byte_order_mark = suffix_of(name or path), "", False
+        self.keeps_inner_marks = False
+        """Files that were joined with `cat` have byte-order marks in the middle, which only a copy needs."""
+        self._opening = b""
 
     def error(self, message: str, line: int = 0) -> NercrfError:
         return NercrfError(message, self.name, line)
@@ -52,7 +59,21 @@ class Source:
 
     def silenced(self) -> "Source":
         """The same file, for a look ahead that must not report what reading will."""
-        return Source(self.path, self.options)
+        other = Source(self.path, self.options, name=self.name, content=self.content)
+        other.suffix, other.keeps_inner_marks = self.suffix, self.keeps_inner_marks
+        return other
+
+    def held(self) -> "Source":
+        """The same file, in a form that can be read several times."""
+        if not self.is_stream:
+            return self
+        content = io.BytesIO()
+        for line in self.byte_lines():
+            if content.write(line) and content.tell() > MAX_RECORD_CHARACTERS:
+                raise self.error(f"this is read twice, up to {MAX_RECORD_CHARACTERS >> 20} MB. Pass it as a file.")
+        other = self.silenced()
+        other.content, other.is_stream = content.getvalue(), False
+        return other
 
     def with_options(self, options: ReadOptions) -> "Source":
         other = copy.copy(self)
@@ -63,55 +84,87 @@ class Source:
         self.report(TITLES, line, f"{excerpt(title.strip())} stands above the header and is not read.")
 
     @contextmanager
-    def _bytes(self) -> Iterator[io.BufferedReader]:
+    def unpacked(self) -> Iterator[io.BufferedReader]:
+        if self.content is not None:
+            yield io.BufferedReader(io.BytesIO(self.content))
+            return
         try:
             with unpacked(self.path) as file:
                 yield file
         except (OSError, EOFError, zlib.error) as error:
             raise self.error(f"cannot read the file ({first_line(error)}).") from error
 
-    def _encoding_of(self, start: bytes) -> str:
-        if start.count(0) > max(len(start) / 16, 1) or start.startswith((codecs.BOM_LE, codecs.BOM_BE)):
-            sample, choices, tolerance = start, _WIDE, 100.0
-        elif self.is_stream:
-            return "utf-8"
-        else:
-            with self._bytes() as file:
-                lines = iter(partial(file.readline, 1 << 14), b"")
-                # Only the words, since the library takes much punctuation for a sign of a wrong encoding.
-                sample = _NOT_LETTERS.sub(b" ", b" ".join(islice((line for line in lines if not line.isascii()), 1000)))
+    @cached_property
+    def opening(self) -> bytes:
+        """The first bytes."""
+        if self.is_stream:
+            return self._opening if self.head else b""
+        with self.unpacked() as file:
+            return file.peek(_OPENING_BYTES)
 
-            # The library would take a little UTF-8 with one damaged byte for Windows-1252, and shift every letter.
-            if _UTF8_LETTER.search(sample) or not _UNDECODED.search(sample.decode("utf-8", "surrogateescape")):
-                return "utf-8"
-            sample, choices, tolerance = sample.replace(b"\xa0", b" "), ["cp1252"], 0.2
-        best = from_bytes(sample, cp_isolation=choices, threshold=tolerance).best()
-        return best.encoding if best else "utf-8"
+    @contextmanager
+    def binary(self) -> Iterator[BinaryIO]:
+        """The unpacked bytes, for a format that is read whole."""
+        if self._opening and self.is_stream:
+            raise self.error("this format is read whole. Pass it as a file, or name it with --input-format.")
+        with self.unpacked() as file:
+            content = file.read(MAX_RECORD_CHARACTERS + 1)
+        if len(content) > MAX_RECORD_CHARACTERS:
+            raise self.error(f"this format is read whole, up to {MAX_RECORD_CHARACTERS >> 20} MB. Split the file.")
+        yield io.BytesIO(content)
+
+    def byte_lines(self) -> Iterator[bytes]:
+        if self._opening and self.is_stream:
+            yield "\ufeff".encode(self.written_encoding) if self.has_byte_order_mark else b""
+            yield from (line.encode(self.written_encoding, "surrogateescape") for _, line in self.unchecked_lines())
+            return
+        with self.unpacked() as file:
+            yield from file
+
+    def _encoding_of(self, opening: bytes) -> str:
+        declared = _XML_ENCODING.match(opening)
+        return self.options.encoding or (declared[1].decode() if declared else json.detect_encoding(opening))
+
+    @property
+    def written_encoding(self) -> str:
+        """The file's own, in a form that adds no byte-order mark. The head must have been read."""
+        if self.encoding in ("utf-16", "utf-32"):
+            is_big_endian = self._opening.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
+            return f"{self.encoding}-{'be' if is_big_endian else 'le'}"
+        return self.encoding.removesuffix("-sig")
 
     def _read(self) -> Iterator[tuple[int, str]]:
-        with self._bytes() as file:
-            number, given, self.opening = 0, self.options.encoding, file.peek(4096)
+        with self.unpacked() as file:
+            number, self._opening = 0, file.peek(_OPENING_BYTES)
             try:
-                self.encoding = self.encoding or codecs.lookup(given or self._encoding_of(self.opening)).name
-                text = io.TextIOWrapper(file, self.encoding, errors="surrogateescape", newline="")
+                self.encoding = self.encoding or codecs.lookup(self._encoding_of(self._opening)).name
+                self.encoding = self.encoding.removesuffix("-sig")
+                text = io.TextIOWrapper(file, self.written_encoding, errors="surrogateescape", newline="")
                 for number, line in enumerate(iter(partial(text.readline, MAX_RECORD_CHARACTERS + 1), ""), 1):
                     if len(line) > MAX_RECORD_CHARACTERS:
                         message = f"the line has more than {MAX_RECORD_CHARACTERS:,} characters. Split it."
                         raise self.error(message, number)
-                    if line[0] == "\ufeff":  # Files joined with `cat` have them in the middle too.
+                    if line[0] == "\ufeff" and (number == 1 or not self.keeps_inner_marks):
                         self.has_byte_order_mark |= number == 1
                         yield number, line[1:]
                     else:
                         yield number, line
             except LookupError:
-                raise self.error(f"there is no encoding {given!r}. Try utf-8 or cp1252.") from None
+                message = f"there is no encoding {self._encoding_of(self._opening)!r}. Try --encoding cp1252."
+                raise self.error(message) from None
             except UnicodeError as error:
                 raise self._undecodable(number + 1) from error
 
-    def _undecodable(self, line: int) -> NercrfError:
-        return self.error(
-            f"these bytes are not {self.encoding}. Mend them, or name the encoding with --encoding.", line
-        )
+    def _undecodable(self, number: int, line: str = "") -> Undecodable:
+        remedy = "Mend them, or name the encoding with --encoding."
+        if line and self.encoding == "utf-8":
+            start = max(0, next(_UNDECODED.finditer(line)).start() - 30)
+            shown = line[start:].strip().encode(errors="surrogateescape").decode("cp1252", "replace")
+            remedy = (
+                f"As Windows-1252 they read {excerpt(shown, 80)}. If that is right, pass --encoding cp1252. "
+                "Otherwise name another, such as cp1250, or save the file as UTF-8."
+            )
+        return Undecodable(f"these bytes are not {self.encoding}. {remedy}", self.name, number)
 
     @cached_property
     def _remaining(self) -> Iterator[tuple[int, str]]:
@@ -126,8 +179,6 @@ class Source:
             if (size := size + len(line[1])) > _HEAD_CHARACTERS:
                 break
         self.findings.detect("encoding", self.encoding)
-        if self.encoding == "cp1252" and not self.options.encoding:
-            self.report("a guessed encoding", 0, "not UTF-8, so read as Windows-1252. To change that: --encoding.")
         return lines
 
     @property
@@ -139,12 +190,13 @@ class Source:
     def first_lines(self) -> str:
         return "".join(line[:10_000] for _, line in self.head[:50])
 
-    @property
-    def stated_format(self) -> str | None:
-        """The one that a flag or the file's name gives."""
-        if not self.options.format and self.suffix in UNREADABLE:
-            raise self.error(f"this is {UNREADABLE[self.suffix]}.")
-        return self.options.format or BINARY.get(self.suffix)
+    def require_text(self) -> None:
+        for number, line in self.head[:20]:
+            if found := _BINARY_CHARACTER.search(line):
+                what = "a NUL" if found[0] == "\0" else "a control character"
+                raise self.error(
+                    f"the line holds {what}, so the file cannot be read as text. Remove that, or the file.", number
+                )
 
     def preview(self) -> Iterator[tuple[int, str]]:
         """All the lines that can be looked at before they are read."""
@@ -152,7 +204,7 @@ class Source:
 
     def decoded(self, line: str, number: int) -> str:
         if not line.isascii() and _UNDECODED.search(line):
-            raise self._undecodable(number)
+            raise self._undecodable(number, line)
         return line
 
     def unchecked_lines(self) -> Iterator[tuple[int, str]]:
@@ -175,10 +227,13 @@ class Source:
         return whole.getvalue()
 
 
-def is_utf8(path: Path) -> bool:
-    """Whether a file, or every file of a folder, needs no --encoding."""
-    sources = [Source(file) for file in (path, *path.rglob("*")) if file.is_file() and suffix_of(file) not in BINARY]
+def suited(options: ReadOptions, path: str | Path) -> ReadOptions:
+    """Where one --encoding serves several files, it is for those that are not UTF-8 or UTF-16."""
+    if not (options.encoding and Path(path).is_file()):
+        return options
+    plain = replace(options, encoding=None)
     try:
-        return all(all(source.lines()) and source.encoding == "utf-8" for source in sources)
+        is_unicode = sum(not line.isascii() for _, line in Source(path, plain).lines()) > 0
     except NercrfError:
-        return False
+        return options
+    return plain if is_unicode else options

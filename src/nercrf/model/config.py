@@ -23,6 +23,8 @@ class CrfConfig(PreTrainedConfig):
         head_dropout: Dropout between the backbone and the projection to tags.
         tagging: The fields of `TaggingSettings`.
         vocabulary: A digest of the tokenizer that the model was trained with.
+        languages: Those of the text that it was trained on, as ISO 639-1 codes.
+        reads_any_case: It has also learnt from text in small letters and in capitals.
     """
 
     model_type: ClassVar[str] = "nercrf"
@@ -37,6 +39,8 @@ class CrfConfig(PreTrainedConfig):
     head_dropout: float = 0.1
     tagging: dict[str, Any] | None = None
     vocabulary: str | None = None
+    languages: list[str] | None = None
+    reads_any_case: bool = False
 
     def __post_init__(self, **options: Any) -> None:
         if isinstance(self.backbone_config, dict):

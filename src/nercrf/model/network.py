@@ -111,6 +111,7 @@ class CrfForTokenClassification(PreTrainedModel):
             source = cls.from_pretrained(name, config=config, **hub)
             options["case_embedding"] = options.get("case_embedding") or config.case_embedding
             options["head_transform"] = config.head_transform
+            options["languages"] = sorted({*options.get("languages", ()), *(config.languages or ())}) or None
         else:
             if bidirectional and huggingface.is_decoder(text_config):
                 text_config.is_causal = False  # Only as an attribute does this reach the attention mask.

@@ -1,97 +1,119 @@
 """Redacting a folder into another, whose file names repeat nothing that was removed."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
 from pathlib import Path
 
 from nercrf.core.errors import NercrfError, notices
-from nercrf.core.files import STAGING_PREFIX, atomic_folder
-from nercrf.corpus.folders import is_hidden
+from nercrf.core.files import STAGING_PREFIX, atomic_folder, pack_if_named
+from nercrf.files.cells import Cell, Role
+from nercrf.files.inputs import split_suffix, walk
 from nercrf.files.options import ReadOptions
-from nercrf.files.source import Source
-from nercrf.privacy.columns import is_known_heading
-from nercrf.privacy.mentions import is_person, without_accents
-from nercrf.privacy.redactor import Redactor
-from nercrf.privacy.view import View
+from nercrf.files.source import Source, suited
+from nercrf.privacy.key import Key
+from nercrf.privacy.mentions import without_accents
+from nercrf.privacy.one_file import FileRedactor, container_to_redact, look_at
+from nercrf.privacy.redactor import Redacted, Redactor
 from nercrf.text.names import folded_words
-from nercrf.texts.cells import Cell
-from nercrf.texts.reading import is_text
-from nercrf.texts.rewriting import rewrite_file
+from nercrf.text.people import is_person
+from nercrf.text.view import View
 
-_SUFFIXES = re.compile(
-    r"\.(?:txt|md|log|csv|tsv|jsonl?|ndjson|html?|xml|eml|ya?ml|parquet|arrow|xlsx)(?:\.gz)?$|\.gz$", re.IGNORECASE
-)
 _NAME_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[^\W\d])(?=\d)")
+_MOST_LISTED = 50
 
 
-def spaced(name: str) -> str:
+def _spaced(name: str) -> str:
     """A file's name as the words that it is made of."""
     return _NAME_BREAK.sub(" ", name).strip()
 
 
 def _words(text: str) -> list[str]:
-    return folded_words(without_accents(spaced(text)))
+    return folded_words(without_accents(_spaced(text)))
 
 
-def _split_suffix(name: str) -> tuple[str, str]:
-    """Only a known suffix is kept, since the last part of nora.lind is none."""
-    match = _SUFFIXES.search(name)
-    return (name[: match.start()], match[0]) if match else (name, "")
+def source_to_rewrite(path: str | Path, options: ReadOptions) -> Source:
+    source = Source(path, options)
+    source.keeps_inner_marks = True
+    return source
 
 
-def files_in(folder: Path, options: ReadOptions) -> list[Path]:
-    """All of them must be readable. Hidden ones are left out."""
-    paths = [path for path in sorted(folder.rglob("*")) if path.is_file()]
-    shown = [path for path in paths if not is_hidden(path, folder)]
-    if unread := [str(path.relative_to(folder)) for path in shown if not is_text(Source(path, options))]:
-        raise NercrfError(
-            f"these files cannot be read, so nothing is written: {', '.join(unread)}. Move them out.", str(folder)
-        )
-    if not shown:
+def readable_files(folder: Path, options: ReadOptions, see: Callable[[Cell], object], *, skips: bool) -> list[Path]:
+    """Each is read once before any is redacted, so that a refusal comes early. Hidden ones are left out."""
+    (files, hidden), readable, causes = walk(folder), [], []
+    for path in files:
+        source = source_to_rewrite(path, suited(options, path))
+        try:
+            look_at(source, container_to_redact(source), see)
+            readable.append(path)
+        except NercrfError as error:
+            causes.append(str(error))
+    listed = "".join(f"\n  {cause}" for cause in causes[:_MOST_LISTED]) + "\n  and more" * (len(causes) > _MOST_LISTED)
+    if causes and not skips:
+        remedy = "Move them out, or pass --skip-unreadable to leave them out"
+        raise NercrfError(f"{len(causes)} files cannot be read, so nothing is written. {remedy}:{listed}", str(folder))
+    if causes:
+        notices.warning("%d files cannot be read, and are left out:%s", len(causes), listed)
+    if not readable:
         raise NercrfError("the folder holds no text files.", str(folder))
-    if len(shown) < len(paths):
-        notices.warning("%d hidden files are left out.", len(paths) - len(shown))
-    return shown
+    if hidden:
+        notices.warning("%d hidden files are left out.", len(hidden))
+    return readable
+
+
+class _Names:
+    """Watches for the words of the files' names among what is removed, so that memory does not grow with the files."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._stems = {part: split_suffix(part)[0] for path in paths for part in path.parts}
+        self._watched = {word for stem in self._stems.values() for word in _words(stem) if len(word) > 1}
+        self._removed = set[str]()
+
+    def note(self, cell: Cell, result: Redacted) -> None:
+        for span in result.redactions:
+            words = _words(View(cell.text[span.start : span.end]).text)
+            parts = words if is_person(span.label) or len(words) == 1 else ()
+            self._removed |= self._watched.intersection([*parts, "".join(words)])
+
+    def telling(self, redactor: Redactor) -> Iterator[str]:
+        records = [[Cell(stem, role=Role.NAME), Cell(_spaced(stem), role=Role.NAME)] for stem in self._stems.values()]
+        for (part, stem), has_a_name in zip(self._stems.items(), redactor.would_change(records), strict=True):
+            if has_a_name or self._removed.intersection(_words(stem)):
+                yield part
+
+
+def _new_names(parts: Sequence[str], taken: set[str], key: Key | None) -> dict[str, str]:
+    """With a key, the numbers go on from the last run's."""
+    names, numbers = {}, count(1 + len(key.file_names) if key else 1)
+    for part in parts:
+        candidates = (f"redacted-{number}{split_suffix(part)[1]}" for number in numbers)
+        names[part] = next(name for name in candidates if name not in taken and not (key and name in key.file_names))
+        if key:
+            key.add_file_name(names[part], part)
+    return names
 
 
 def redact_folder(
-    folder: Path, output: Path, options: ReadOptions, redactor: Redactor, name_redactor: Redactor
+    folder: Path, files: Sequence[Path], output: Path, options: ReadOptions, redactor: Redactor, writer: FileRedactor
 ) -> None:
-    """`name_redactor` reads the names of the files, and has no key."""
-    paths = [path.relative_to(folder) for path in files_in(folder, options)]
-    stems = {part: _split_suffix(part)[0] for path in paths for part in path.parts}
-    watched, removed = {word for stem in stems.values() for word in _words(stem) if len(word) > 1}, set[str]()
-
-    def rewrite(records: Iterable[Sequence[Cell]]) -> Iterator[list[str]]:
-        for cells in redactor.records(records):
-            for original, span in ((cell.restore(), span) for cell in cells for span in cell.redactions):
-                words = _words(View(original[span.start : span.end]).text)
-                removed.update(
-                    watched.intersection([*(words if is_person(span.label) or not words[1:] else ()), "".join(words)])
-                )
-            yield [cell.text for cell in cells]
-
+    paths = [path.relative_to(folder) for path in files]
+    watcher, key = _Names(paths), redactor.key
+    writer.listener = watcher.note
     with atomic_folder(output) as staged:
-        for number, path in enumerate(paths):
-            rewrite_file(
-                Source(folder / path, options),
-                staged / f"{STAGING_PREFIX}{number}{_split_suffix(path.name)[1]}",
-                rewrite,
-                is_known_heading,
-            )
-        results = iter(name_redactor.texts(text for stem in stems.values() for text in (stem, spaced(stem))))
-        telling = [
-            part
-            for (part, stem), *readings in zip(stems.items(), results, results, strict=True)
-            if removed.intersection(_words(stem)) or any(reading.redactions for reading in readings)
-        ]
-        names = {part: f"redacted-{number}{_split_suffix(part)[1]}" for number, part in enumerate(telling, 1)}
-        for number, path in enumerate(paths):
-            target = staged.joinpath(*(names.get(part, part) for part in path.parts))
-            target.parent.mkdir(parents=True, exist_ok=True)
-            while target.exists():
-                target = target.with_name(f"_{target.name}")
-            (staged / f"{STAGING_PREFIX}{number}{_split_suffix(path.name)[1]}").rename(target)
+        journals = []
+        for number, path in enumerate(files):
+            source = source_to_rewrite(path, suited(options, path))
+            journals.append(writer.redact(source, container_to_redact(source), staged / f"{STAGING_PREFIX}{number}"))
+        names = _new_names(list(watcher.telling(redactor)), {part for path in paths for part in path.parts}, key)
+        for number, (path, journal) in enumerate(zip(paths, journals, strict=True)):
+            target = Path(*(names.get(part, part) for part in path.parts))
+            (staged / target).parent.mkdir(parents=True, exist_ok=True)
+            pack_if_named((staged / f"{STAGING_PREFIX}{number}").rename(staged / target))
+            if key:
+                journal.name = target.as_posix()
+                key.add_journal(journal)
+        if key:
+            key.save()
     if names:
         notices.warning(
             "%d names of files or folders hold something that was removed, and are now redacted-N.", len(names)

@@ -3,24 +3,27 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from nercrf.core.span import Span
-from nercrf.privacy.recognizers.people import HONORIFICS
-from nercrf.text.names import Names, folded_words, units_of
+from nercrf.text.cues import phrases
+from nercrf.text.names import Names, Units, folded_words, units_of
 from nercrf.text.patterns import MAX_NAME_UNITS
+from nercrf.text.people import given_names, is_person
 
-_PERSON_TYPES = ("per", "pers", "person", "people", "name")
+_TITLES = {
+    title: gender
+    for cue, gender in (("titles", ""), ("degrees", ""), ("men", "m"), ("women", "f"))
+    for title in phrases(cue)
+}
 _GENERATIONS = frozenset(("jr", "sr", "ii", "iii", "iv"))
-_POSSESSIVE = re.compile(r"['’][sS]\b")
+_POSSESSIVE, _NAME_BREAK = re.compile(r"['’][sS]\b"), re.compile(r"[\s,.]+")
+_PART_OF_AN_IDENTIFIER = re.compile(r"[A-Z][^\W\d_A-Z]+|[A-Z]+(?![^\W\d_A-Z])|[^\W\d_A-Z]+")
 _SPACED_FREELY = ("PHONE", "CARD", "IBAN", "ID")
-_MOST_NAMESAKES = 100
+_LETTERS_OR_DIGITS = re.compile(r"[^\W_]+")
+_MOST_NAMESAKES, _SHORTEST_INSIDE_A_WORD, _SHORT_RECORD = 100, 4, 20_000
 _Words = tuple[str, ...]
-
-
-def is_person(label: str) -> bool:
-    return label.casefold() in _PERSON_TYPES
+IsOrdinary = Callable[[str], bool]
 
 
 class Identity(NamedTuple):
@@ -34,108 +37,208 @@ class Identity(NamedTuple):
 
 
 def without_accents(text: str) -> str:
-    letters = text if text.isascii() else unicodedata.normalize("NFKD", text)
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+    if text.isascii():
+        return text
+    return "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
 
 
-def _name_words(name: str) -> list[str]:
-    """Those of a person's name, without titles. "Lind, Nora" is Nora Lind."""
+def name_words(name: str) -> list[str]:
+    """Those of a person's name, without the titles before it or the degrees after it. "Lind, Nora" is Nora Lind."""
     surname, _, given = _POSSESSIVE.sub("", name).partition(", ")
-    is_inverted = given and given.rstrip(".").casefold() not in (*HONORIFICS, *_GENERATIONS)
-    words = re.split(r"[\s,.]+", f"{given} {surname}" if is_inverted else f"{surname} {given}")
-    return [word for word in words if any(map(str.isalnum, word)) and word.casefold() not in HONORIFICS]
+    is_inverted = given and given.rstrip(".").casefold() not in (*_TITLES, *_GENERATIONS)
+    words = _NAME_BREAK.split(f"{given} {surname}" if is_inverted else f"{surname} {given}")
+    words = [word for word in words if any(map(str.isalnum, word))]
+    while words[1:] and words[0].casefold() in _TITLES:
+        del words[0]
+    while words[1:] and words[-1].casefold() in phrases("degrees"):
+        del words[-1]
+    return [] if words and words[0].casefold() in _TITLES and not words[1:] and len(name.split()) == 1 else words
 
 
-def _spellings(span: Span, is_ordinary: Callable[[str], bool]) -> Iterator[tuple[str, bool]]:
+def spelling_rank(name: str) -> tuple[bool, int, bool, bool, int]:
+    """The best has capitals and small letters, the most words, nothing but the name, and its accents."""
+    words = name_words(name)
+    has_usual_case = not (name.isupper() or name.islower())
+    is_bare = name.replace(".", "").split(" ") == words
+    return has_usual_case, sum(len(word) > 1 for word in words), is_bare, not name.isascii(), len(name)
+
+
+def _person_spellings(name: str, is_ordinary: IsOrdinary) -> Iterator[tuple[str, bool]]:
     """Each, and whether its letter case counts."""
-    if not is_person(span.label):
-        yield span.text, (len(span.text) == 2 and span.text.isupper()) or is_ordinary(span.text)  # "US" is not "us".
-        return
-    words = [word for word in _name_words(span.text) if word.casefold() not in _GENERATIONS]
-    wholes = (" ".join(words), "".join(words)) if words[1:] else ()
-    yield from ((part, False) for surname in words[-1:] for part in (*wholes, surname, *surname.split("-")))
-    for word in (word for word in words[:-1] if word[0].isupper() or span.text.islower()):
-        yield from ((word.title(), True), (word.upper(), True)) if is_ordinary(word) else [(word, False)]
+    words = [word for word in name_words(name) if word.casefold() not in _GENERATIONS]
+    if words[1:]:
+        yield " ".join(words), False
+        yield "".join(words), False
+    if words[1:] and len(words[-1]) >= _SHORTEST_INSIDE_A_WORD and not is_ordinary(login := words[0][0] + words[-1]):
+        yield login, False
+    given = [word for word in words[:-1] if word[0].isupper() or name.islower()]
+    for word in dict.fromkeys([*given, *words[-1:], *"".join(words[-1:]).split("-")]):
+        if is_ordinary(word) and not name.islower():
+            yield from ((word.title(), True), (word.upper(), True))
+        else:
+            yield word, False
+
+
+def _is_identifier(unit: str) -> bool:
+    """Such as OkaforRefund or okafor2."""
+    return not ((unit.isalpha() and (unit.islower() or unit.istitle() or unit.isupper())) or unit.isdecimal())
+
+
+def repeatable(names: Sequence[Span], texts: Sequence[str]) -> Sequence[Span]:
+    """In a short record, most names have no word that stands a second time, and need not be looked for."""
+    if sum(map(len, texts)) > _SHORT_RECORD:
+        return names
+    whole = without_accents("\n".join(texts)).casefold()
+
+    def recurs(span: Span) -> bool:
+        name = without_accents(span.text).casefold()
+        words = _LETTERS_OR_DIGITS.findall(name)
+        return not name.isascii() or any(
+            whole.count(word) > name.count(word) for word in words if len(word) > 1 or len(name) < 6
+        )
+
+    return list(filter(recurs, names))
 
 
 class Mentions:
     """Finds names again, and the parts of people's names. An ordinary word, such as Will, must keep its capital.
 
-    They are found inside longer words too, as in an e-mail address, though not inside a run of letters.
+    They are found inside an address or an identifier too, though not inside a run of small letters.
     """
 
-    def __init__(self, names: Iterable[Span], is_ordinary: Callable[[str], bool]) -> None:
-        self._index = Names[Span]()
+    def __init__(self, names: Iterable[Span] = (), is_ordinary: IsOrdinary = lambda _: False) -> None:
+        self._index, self._is_ordinary = Names[Span](), is_ordinary
+        self._words_of_people: dict[str, Span] = {}
+        self._added: set[tuple[str, str]] = set()
         for span in sorted(names, key=lambda span: (not is_person(span.label), -span.score)):
-            for name, is_cased in _spellings(span, is_ordinary):
-                self.add(name, span, is_cased=is_cased)
+            self.add_with_parts(span)
+
+    def __bool__(self) -> bool:
+        return bool(self._added)
 
     def add(self, name: str, span: Span, *, is_cased: bool = False) -> None:
         # A lone letter or mark is everywhere, and tells nothing; nor does a small number.
-        if sum(map(str.isalnum, name)) > (3 if name.isdecimal() else 1):
-            for units in map(units_of, {name, without_accents(name)}):
-                if len(units) <= MAX_NAME_UNITS:
-                    self._index.add(units, tuple(units) if is_cased else (None,) * len(units), span)
+        if sum(map(str.isalnum, name)) <= (3 if name.isdecimal() else 1):
+            return
+        self._added.add((name, ""))
+        for units in map(units_of, {name, without_accents(name)}):
+            if len(units) <= MAX_NAME_UNITS:
+                self._index.add(units, tuple(units) if is_cased else (None,) * len(units), span)
+            if len(units) == 1 and is_person(span.label) and not is_cased and len(name) >= _SHORTEST_INSIDE_A_WORD:
+                self._words_of_people.setdefault(units[0].casefold(), span)
+
+    def add_with_parts(self, span: Span, *, with_ordinary_words: bool = True) -> None:
+        if (span.text, span.label) in self._added:
+            return
+        self._added.add((span.text, span.label))
+        if is_person(span.label):
+            spellings = list(_person_spellings(span.text, self._is_ordinary))
+        else:  # "US" is not "us".
+            is_short = len(span.text) == 2 and span.text.isupper()
+            spellings = [(span.text, is_short or (span.text.isalpha() and self._is_ordinary(span.text)))]
+        for name, is_cased in spellings:
+            if with_ordinary_words or not is_cased:
+                self.add(name, span, is_cased=is_cased)
+
+    def _inside_identifiers(self, units: Units) -> Iterator[tuple[int, int, Span]]:
+        identifiers = {
+            unit for unit in set(units.written) if len(unit) > _SHORTEST_INSIDE_A_WORD and _is_identifier(unit)
+        }
+        for index in [index for index, unit in enumerate(units.written) if unit in identifiers] if identifiers else ():
+            for part in _PART_OF_AN_IDENTIFIER.finditer(units.text, *units.offsets[index]):
+                if span := self._words_of_people.get(part[0].casefold()):
+                    yield *part.span(), span
+
+    def matches(self, units: Units) -> Iterator[tuple[int, int, Span]]:
+        """The offsets of each mention, and the name that it repeats."""
+        yield from self._index.find(units)
+        if self._words_of_people:
+            yield from self._inside_identifiers(units)
 
     def find(self, text: str) -> Iterator[Span]:
-        return (
-            replace(span, start=start, end=end, text=text[start:end]) for start, end, span in self._index.find(text)
-        )
+        return (span.at(text, start, end) for start, end, span in self.matches(Units(text)))
 
 
-def _identity(span: Span) -> Identity:
+def _identity(text: str, label: str) -> Identity:
     """Only a person's name has parts. Spaces and marks count in any other, unless it is a number that is grouped."""
-    words = [part for word in _name_words(span.text) for part in word.split("-")] if is_person(span.label) else []
-    plain = ["".join(folded_words(without_accents(word))) for word in words or [span.text]]
-    if not (words or (span.label in _SPACED_FREELY and len(plain[0]) > 6)):
-        plain = [span.text if span.label == "SECRET" else " ".join(without_accents(span.text).casefold().split())]
-    gender = HONORIFICS.get(re.split(r"[\s.]", span.text)[0].casefold(), "") if words else ""
-    return Identity(tuple(filter(None, plain)) or (span.text,), gender)
+    words = [part for word in name_words(text) for part in word.split("-")] if is_person(label) else []
+    if words:
+        plain = ("".join(folded_words(without_accents(word))) for word in words)
+        return Identity(tuple(filter(None, plain)) or (text,), _TITLES.get(_NAME_BREAK.split(text)[0].casefold(), ""))
+    if label in _SPACED_FREELY and len(number := "".join(folded_words(text))) > 6:
+        return Identity((number,))
+    return Identity((text if label == "SECRET" else " ".join(without_accents(text).casefold().split()) or text,))
+
+
+def _gender(name: Identity) -> str:
+    """By its title, or else by its given name."""
+    return name.gender or (given_names().get(name.words[0], "") if name.words[1:] else "")
 
 
 def _covers(full: Identity, short: Identity) -> bool:
     """Whether the words of `short` are those of `full`, or their initials, in order."""
     generations = {_GENERATIONS.intersection(name.words) for name in (full, short)}
-    if (short.words[1:] and len(generations) > 1) or {full.gender, short.gender} == {"m", "f"}:
+    if short.words[1:] and len(generations) > 1:
+        return False
+    if short.gender and full.words != short.words and _gender(full) not in ("", short.gender):
+        return False
+    if {full.gender, short.gender} == {"m", "f"}:
         return False
     remaining = iter(full.words)
     return all(any(word in (whole, whole[0]) for whole in remaining) for word in short.words)
 
 
-def identities(names: Sequence[Span]) -> list[tuple[Identity, Span]]:
-    """For each, its identity, and the mention that stands for all of that: the surest of the fullest.
+def _with_known_genders(keys: Sequence[Identity], genders: dict[_Words, set[str]]) -> list[Identity]:
+    """A title in one mention holds for the same words in the others."""
+    return [Identity(key.words, "".join(genders[key.words])) if len(genders[key.words]) == 1 else key for key in keys]
 
-    Part of a person's name is that person, unless the text has two whose name it is part of.
-    """
-    keys, genders = list(map(_identity, names)), dict[_Words, set[str]]()
-    run_together: dict[_Words, Identity] = {("".join(key.words),): key for key in keys if key.words[1:]}
-    keys = [run_together.get(key.words, key) for key in keys]
-    for key in keys:
-        genders.setdefault(key.words, set()).update(key.gender)
-    keys = [Identity(key.words, "".join(genders[key.words])) if len(genders[key.words]) == 1 else key for key in keys]
-    ranked = sorted(
-        zip(keys, names, strict=True), key=lambda pair: (pair[1].text.istitle(), len(pair[1].text), pair[1].score)
-    )
-    best, holders = dict(ranked), dict[str, list[Identity]]()
+
+def _owners(best: dict[Identity, Span], genders: dict[_Words, set[str]]) -> dict[Identity, Identity]:
+    """For each, the fullest name that it is surely part of."""
+    holders = dict[str, list[Identity]]()
     for key in best:
         for word in key.words:
             holders.setdefault(word, []).append(key)
 
     def fullest(key: Identity) -> Identity:
         near = min((holders[word] for word in key.words if len(word) > 1), key=len, default=[key])
-        if len(near) > _MOST_NAMESAKES or not is_person(best[key].label):
+        if not 1 < len(near) <= _MOST_NAMESAKES or not is_person(best[key].label):
             return key
         # Beside Mr Holt and Mrs Holt, a Holt with no title could be either.
-        fuller = [
-            other
-            for other in near
-            if _covers(other, key) and (len(genders[key.words]) < 2 or other.gender == key.gender)
-        ]
+        is_ambiguous = len(genders[key.words]) > 1
+        fuller = [other for other in near if _covers(other, key) and (other.gender == key.gender or not is_ambiguous)]
         longest = max(fuller, key=lambda other: len("".join(other.words)))
         return longest if all(_covers(longest, other) for other in fuller) else key
 
-    owners = {key: fullest(key) for key in best}
-    return [
-        (owner._replace(gender="") if owner.words[1:] and len(genders[owner.words]) < 2 else owner, best[owner])
-        for owner in map(owners.__getitem__, keys)
-    ]
+    return {key: fullest(key) for key in best}
+
+
+def identities(names: Sequence[Span]) -> list[tuple[Identity, Span]]:
+    """For each, its identity, and the mention that stands for all of that: the best spelt.
+
+    Part of a person's name is that person, unless the text has two whose name it is part of.
+    """
+    distinct = {(span.text, span.label): span for span in sorted(names, key=lambda span: span.score)}
+    keys = [_identity(*name) for name in distinct]
+    if len(set(keys)) == len(keys) and sum(is_person(label) for _, label in distinct) < 2:  # As in most cells.
+        alone = {
+            name: (Identity(key.words) if key.words[1:] else key, distinct[name])
+            for name, key in zip(distinct, keys, strict=True)
+        }
+        return [alone[span.text, span.label] for span in names]
+    full_names = [key for key in keys if key.words[1:]]
+    run_together: dict[_Words, Identity] = {(key.words[0][0] + key.words[-1],): key for key in full_names}
+    run_together |= {("".join(key.words),): key for key in full_names}
+    keys, genders = [run_together.get(key.words, key) for key in keys], dict[_Words, set[str]]()
+    for key in keys:
+        genders.setdefault(key.words, set()).update(key.gender)
+    keys, best = _with_known_genders(keys, genders), dict[Identity, Span]()
+    for key, span in zip(keys, distinct.values(), strict=True):
+        if key not in best or spelling_rank(span.text) >= spelling_rank(best[key].text):
+            best[key] = span
+    owners, found = _owners(best, genders), {}
+    for name, key in zip(distinct, keys, strict=True):
+        owner = owners[key]
+        needs_gender = len(owner.words) == 1 or len(genders[owner.words]) > 1
+        found[name] = owner if needs_gender else Identity(owner.words), best[owner]
+    return [found[span.text, span.label] for span in names]

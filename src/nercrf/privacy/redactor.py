@@ -1,27 +1,39 @@
 """Replacing what must go. The command, the route and Python all come through here."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import accumulate, chain
-from typing import TYPE_CHECKING, Literal, TypedDict, get_args
+from pathlib import Path
+from typing import Literal, TypedDict, Unpack, get_args
 
-from nercrf.core.errors import NercrfError, suggestion
+from nercrf.core.errors import NercrfError, notices, suggestion
+from nercrf.core.memory import collection_paused
 from nercrf.core.span import Span
 from nercrf.decoding.decoder import MIN_CANDIDATE_PROBABILITY
-from nercrf.privacy.finder import Finder, Removal
-from nercrf.privacy.key import WRITTEN_PLACEHOLDER, Key
-from nercrf.privacy.mentions import identities, is_person
-from nercrf.privacy.view import View
-from nercrf.texts.cells import Cell
+from nercrf.files.cells import Cell, Edit, Edits, Role, edited
+from nercrf.privacy import placeholders
+from nercrf.privacy.allowed import Allowed, AllowList
+from nercrf.privacy.columns import Columns
+from nercrf.privacy.fakes import Fakes
+from nercrf.privacy.finder import Evidence, Finder, Record, Removal
+from nercrf.privacy.journal import Journal, text_digest
+from nercrf.privacy.key import Key, open_key
+from nercrf.privacy.known import Known
+from nercrf.privacy.languages import Languages
+from nercrf.privacy.mentions import Identity, identities
+from nercrf.privacy.review import Review
+from nercrf.tagging.abilities import abilities_of
+from nercrf.tagging.tagger import Tagger
+from nercrf.text.people import is_person
+from nercrf.text.view import View
 
-if TYPE_CHECKING:
-    from nercrf.tagging.tagger import Tagger
-
-Style = Literal["label", "numbered", "mask"]
+Style = Literal["label", "numbered", "mask", "fake"]
 DEFAULT_MIN_SCORE = 0.05
 # A column is judged by the records so far, so many are read before the first is written.
-_RECORDS_AT_ONCE, _CHARACTERS_AT_ONCE = 1000, 1_000_000
+_RECORDS_AT_ONCE, _CHARACTERS_AT_ONCE = 1000, 500_000
+_MOST_NUMBERED_WITHOUT_A_KEY = 100_000
 _LITERAL = "TEXT"
 
 
@@ -32,14 +44,17 @@ class Redacting(TypedDict, total=False):
     min_score: float
     style: Style
     keep: Sequence[str]
+    allow: AllowList
+    any_language: bool
 
 
 @dataclass(frozen=True)
 class Redacted:
-    """`redactions` count in the original text, and hold none of it."""
+    """`redactions` count in the original text, and hold none of it. `edits` turn that text into this one."""
 
     text: str
     redactions: list[Span]
+    edits: Edits = field(repr=False, compare=False)
     _original: str = field(repr=False, compare=False)
     _key: Key = field(repr=False, compare=False)
 
@@ -47,12 +62,33 @@ class Redacted:
         return self.text
 
     def restore(self, text: str | None = None) -> str:
-        """Put the originals back into any text, such as a language model's answer. Each gets its fullest spelling."""
-        return self._original if text is None or text == self.text else self._key.restore(text)
+        """Put the originals back into any text, such as a language model's answer. Each gets its best spelling."""
+        if text is None or text == self.text:
+            return self._original
+        restored = self._key.restore(text)
+        self._key.report_unknown()
+        return restored
 
     def to_dict(self) -> dict[str, object]:
         spans = [{key: value for key, value in span.to_dict().items() if key != "text"} for span in self.redactions]
         return {"text": self.text, "redactions": spans}
+
+
+@dataclass
+class Scope:
+    """What the records of one input have in common.
+
+    Attributes:
+        known: In a file, what goes from one record goes from the others.
+        numbering: Where all records are parts of one text, they share their placeholders.
+        evidence: Where the records are read twice, it is kept, so that the model reads them once.
+    """
+
+    languages: Languages
+    columns: Columns = field(default_factory=Columns)
+    known: Known | None = None
+    numbering: Key | None = None
+    evidence: dict[tuple[str, Role], Evidence] | None = None
 
 
 def _groups(records: Iterable[Sequence[Cell]]) -> Iterator[list[Sequence[Cell]]]:
@@ -76,104 +112,208 @@ def _parts(view: View, removals: Iterable[Removal]) -> Iterator[Span]:
             if any(map(str.isalnum, text)) or (text and len(parts) == 1):
                 # The parts of a person's name are all that person.
                 whole = " ".join(name.text.split()) if parts[1:] and is_person(name.label) else text
-                yield replace(name, start=start, end=start + len(text), text=whole)
+                yield Span(start, start + len(text), name.label, name.score, whole, name.from_pattern, name.id)
+
+
+def _in_order(replacements: Iterable[tuple[Span, str]]) -> Iterator[Edit]:
+    """Two names can lie in one escape, such as an e-mail header's encoded word, which then gives way to both."""
+    last = None
+    for span, shown in replacements:
+        if last and span.start < last.end:
+            last = Edit(last.start, max(last.end, span.end), last.text + shown)
+        else:
+            yield from [last] if last else ()
+            last = Edit(span.start, span.end, shown)
+    yield from [last] if last else ()
 
 
 class Redactor:
     def __init__(
         self,
-        tagger: "Tagger",
+        tagger: Tagger,
         key: Key | None = None,
         *,
         types: Sequence[str] | str | None = None,
         min_score: float = DEFAULT_MIN_SCORE,
         style: Style = "numbered",
         keep: Sequence[str] = (),
+        allow: AllowList = (),
+        any_language: bool = False,
     ) -> None:
         """With a `key`, all records share their placeholders. `keep` names the fields that stay as they are."""
         if style not in get_args(Style):
             raise NercrfError(f"there is no style {style!r}. {suggestion(style, get_args(Style))}")
         if not MIN_CANDIDATE_PROBABILITY <= min_score <= 1:
             raise NercrfError(f"min_score must be from {MIN_CANDIDATE_PROBABILITY} to 1, not {min_score}.")
-        if key and style != "numbered":
-            raise NercrfError("only numbered placeholders can be restored, so a key needs that style.")
-        self.finder, self.min_score, self._style, self._key = Finder(tagger, types), min_score, style, key
+        if key and style not in ("numbered", "fake"):
+            raise NercrfError("only the styles numbered and fake can be restored, so a key needs one of those.")
+        self.allowed, self.key, self._min_score, self._style = Allowed(allow), key, min_score, style
+        self.finder = Finder(tagger, types, self.allowed)
+        self._model_languages, self._any_language = abilities_of(tagger).languages, any_language
+        self.fakes = Fakes(key, self.finder.is_ordinary) if style == "fake" else None
         self._keep = {name.casefold() for name in ([keep] if isinstance(keep, str) else keep)}
         self.never_met = set(self._keep)
         """The names in `keep` that no record has had so far."""
+        self.counts = Counter[str]()
+        """What has gone, by type."""
+        self.review: Review | None = None
+
+    def new_scope(self) -> Scope:
+        return Scope(Languages(self._model_languages, allows_any=self._any_language))
+
+    def foresee(self, cell: Cell) -> None:
+        """No fake may be a word of the input, not even of a later record."""
+        if self.fakes:
+            self.fakes.avoid([View(cell.text).text])
 
     def is_kept(self, cell: Cell) -> bool:
+        """`id` keeps that field at the top, with all that it holds, and not `user.id`."""
         if not self._keep:
             return False
-        column = [name.casefold() for name in cell.column]
-        matched = self._keep & {*column, *accumulate(column, "{}.{}".format)}
+        matched = self._keep.intersection(accumulate((name.casefold() for name in cell.column), "{}.{}".format))
         self.never_met -= matched
         return bool(matched)
 
-    def _replacements(self, views: Sequence[View], found: list[list[Span]], key: Key) -> list[list[tuple[Span, str]]]:
-        """For each view, what goes from the original, and what takes its place."""
-        replacements: list[list[tuple[Span, str]]] = [[] for _ in views]
-        for view, replaced in zip(views, replacements, strict=True):
-            for match in WRITTEN_PLACEHOLDER.finditer(view.original):
-                if not key.reserve(match[0]):
-                    replaced.append((Span(*match.span(), _LITERAL), key.placeholder_for(match[0], _LITERAL, match[0])))
-        owners = iter(identities(list(chain(*found))))
-        for view, spans, replaced in zip(views, found, replacements, strict=True):
-            for span, (identity, name) in zip(spans, owners, strict=False):
-                start, end = view.in_original(span.start, span.end)
-                shown = key.placeholder_for(str(identity), name.label, name.text)
-                if self._style != "numbered":
-                    shown = (
-                        f"[{name.label}]"
-                        if self._style == "label"
-                        else re.sub(r"[^ ]", "*", view.text[span.start : span.end])
-                    )
-                start, end, shown = view.fitted(start, end, shown)
-                replaced.append((replace(span, start=start, end=end, label=name.label, text=""), shown))
-        return replacements
+    def _stand_in(self, key: Key, mention: str, identity: Identity, name: Span, language: str) -> str:
+        if self._style == "label":
+            return f"[{name.label}]"
+        if self._style == "mask":
+            return re.sub(r"[^ ]", "*", mention)
+        fake = self.fakes and self.fakes.stand_in(key, str(identity), name.label, mention, name.text, language)
+        return fake or key.placeholder_for(str(identity), name.label, name.text)
+
+    def _taken_placeholders(self, text: str, key: Key) -> Iterator[tuple[Span, str]]:
+        """One that the key has given out would be restored as that value, so it gets a placeholder of its own."""
+        for match in placeholders.WRITTEN.finditer(text):
+            if not key.reserve(match[0]):
+                yield Span(*match.span(), _LITERAL), key.placeholder_for(match[0], _LITERAL, match[0])
+        for placeholder in placeholders.look_alikes(text):
+            key.reserve(placeholder)
 
     def _redacted(
-        self, views: Sequence[View], removals: Sequence[list[Removal]], kept: Iterable[Cell]
+        self, views: Sequence[View], removals: Sequence[list[Removal]], key: Key, language: str, *, is_input: bool
     ) -> Iterator[Redacted]:
-        key = self._key or Key()
-        for placeholder in (match for cell in kept for match in WRITTEN_PLACEHOLDER.findall(cell.text)):
-            key.reserve(placeholder)
-        found = [list(_parts(*pair)) for pair in zip(views, removals, strict=True)]
-        for view, replaced in zip(views, self._replacements(views, found, key), strict=True):
-            parts, copied = [], 0
+        taken = [list(self._taken_placeholders(view.original, key)) for view in views]
+        found = [list(_parts(view, removed)) for view, removed in zip(views, removals, strict=True)]
+        names = list(chain(*found))
+        if self.fakes:
+            self.fakes.avoid_values(span.text for span in names)
+        owners = iter(identities(names))
+        for view, spans, literals in zip(views, found, taken, strict=True):
+            replaced = literals if is_input else []
+            for span, (identity, name) in zip(spans, owners, strict=False):
+                shown = self._stand_in(key, view.text[span.start : span.end], identity, name, language)
+                start, end, shown = view.fitted(*view.in_original(span.start, span.end), shown)
+                replaced.append((Span(start, end, name.label, span.score, "", span.from_pattern, span.id), shown))
+                self.counts[name.label] += 1
             replaced.sort(key=lambda pair: pair[0].start)
-            for span, shown in replaced:
-                # Two names can lie in one escape, such as an e-mail header's encoded word.
-                parts += [view.original[copied : span.start], shown]
-                copied = max(copied, span.end)
-            yield Redacted(
-                "".join([*parts, view.original[copied:]]), [span for span, _ in replaced], view.original, key
-            )
+            edits = list(_in_order(replaced))
+            yield Redacted(edited(view.original, edits), [span for span, _ in replaced], edits, view.original, key)
 
-    def records(self, records: Iterable[Sequence[Cell]]) -> Iterator[list[Redacted]]:
+    def _record(
+        self,
+        cells: Sequence[Cell],
+        read: Record,
+        removals: Sequence[list[Removal]],
+        scope: Scope,
+        *,
+        is_input: bool = True,
+    ) -> list[Redacted]:
+        """`read` and `removals` are for the cells that are not kept."""
+        key = self.key or scope.numbering or Key()
+        for cell in filter(self.is_kept, cells):
+            for placeholder in placeholders.WRITTEN.findall(cell.text):
+                key.reserve(placeholder)
+        if self.review:
+            for (cell, evidence), removed in zip(read, removals, strict=True):
+                self.review.note(".".join(cell.column), evidence, removed, self.finder.is_ordinary)
+        views = [evidence.view for _, evidence in read]
+        results = self._redacted(views, removals, key, scope.languages.main, is_input=is_input)
+        return [Redacted(cell.text, [], (), cell.text, key) if self.is_kept(cell) else next(results) for cell in cells]
+
+    def _found(self, group: Sequence[Sequence[Cell]], scope: Scope) -> Iterator[tuple[Record, list[list[Removal]]]]:
+        wanted = [[cell for cell in record if not self.is_kept(cell)] for record in group]
+        cells = list(chain(*wanted))
+        scope.languages.note(cells)
+        evidence = iter(self.finder.evidence(cells, scope.evidence))
+        records = [list(zip(record, evidence, strict=False)) for record in wanted]
+        people = self.key.people if self.key else None
+        removals = self.finder.removals(records, self._min_score, scope.columns, scope.known, people)
+        return zip(records, removals, strict=True)
+
+    @collection_paused()
+    def _group(self, group: Sequence[Sequence[Cell]], scope: Scope) -> list[list[Redacted]]:
+        for cell in chain(*group):
+            self.foresee(cell)
+        found = self._found(group, scope)
+        results = [self._record(cells, *pair, scope) for cells, pair in zip(group, found, strict=True)]
+        if scope.numbering and scope.evidence is None and scope.numbering.size > _MOST_NUMBERED_WITHOUT_A_KEY:
+            scope.numbering.forget_values()
+        return results
+
+    def records(self, records: Iterable[Sequence[Cell]], scope: Scope | None = None) -> Iterator[list[Redacted]]:
         """For each record, each of its cells. The key is saved before any result that needs it is given out."""
+        scope = scope or self.new_scope()
         for group in _groups(records):
-            wanted = [[cell for cell in record if not self.is_kept(cell)] for record in group]
-            evidence = iter(self.finder.evidence(list(chain(*wanted))))
-            paired = [list(zip(cells, evidence, strict=False)) for cells in wanted]
-            removals, results = (
-                self.finder.removals(paired, self.min_score, self._key.people if self._key else None),
-                [],
-            )
-            for record, pairs, removed in zip(group, paired, removals, strict=True):
-                cells = self._redacted([found.view for _, found in pairs], removed, filter(self.is_kept, record))
-                results.append(
-                    [
-                        Redacted(cell.text, [], cell.text, Key()) if self.is_kept(cell) else next(cells)
-                        for cell in record
-                    ]
-                )
-            if self._key:
-                self._key.save()
+            results = self._group(group, scope)
+            if self.key:
+                self.key.save()
             yield from results
 
-    def texts(self, texts: Iterable[str]) -> Iterator[Redacted]:
-        return (cells[0] for cells in self.records([Cell(text)] for text in texts))
+    def preview(self, records: Iterable[Sequence[Cell]], scope: Scope) -> Iterator[Sequence[Edits]]:
+        """Only lets the scope learn their names."""
+        for group in _groups(records):
+            self._found(group, scope)
+            yield from ([()] * len(record) for record in group)
 
-    def rewrite(self, records: Iterable[Sequence[Cell]]) -> Iterator[list[str]]:
-        return ([cell.text for cell in cells] for cells in self.records(records))
+    def would_change(self, records: Iterable[Sequence[Cell]]) -> Iterator[bool]:
+        scope = self.new_scope()
+        return (any(removals) for group in _groups(records) for _, removals in self._found(group, scope))
+
+    def repeats(self, cell: Cell, scope: Scope) -> list[Removal]:
+        """What the scope knows to have gone, in a cell of the output."""
+        return (
+            self.finder.repeated(cell, View(cell.text), [scope.known]) if scope.known and not self.is_kept(cell) else []
+        )
+
+    def without_repeats(self, cells: Sequence[Cell], scope: Scope) -> list[Redacted]:
+        """For a record of the output, whose placeholders are ours."""
+        read = [(cell, Evidence(View(cell.text), [])) for cell in cells if not self.is_kept(cell)]
+        return self._record(cells, read, [self.repeats(cell, scope) for cell, _ in read], scope, is_input=False)
+
+    def texts(self, texts: Iterable[str]) -> Iterator[Redacted]:
+        scope = self.new_scope()
+        for group in _groups([Cell(text)] for text in texts):
+            results = [result for (result,) in self._group(group, scope)]
+            if self.key:
+                for (cell,), result in zip(group, results, strict=True):
+                    _note_text(self.key, cell, result)
+                self.key.save()
+            yield from results
+
+    def rewrite(self, records: Iterable[Sequence[Cell]], scope: Scope | None = None) -> Iterator[Sequence[Edits]]:
+        return ([cell.edits for cell in cells] for cells in self.records(records, scope))
+
+    def report(self) -> None:
+        """The end of a run."""
+        if self.never_met:
+            notices.warning("--keep names %s, which the input does not have.", ", ".join(sorted(self.never_met)))
+        counted = ", ".join(f"{count} {label}" for label, count in self.counts.most_common())
+        notices.info("Removed %s.", counted or "nothing")
+
+
+def _note_text(key: Key, cell: Cell, result: Redacted) -> None:
+    if result.edits:
+        journal = Journal(text_digest(result.text))
+        journal.note(cell, result.edits)
+        key.add_journal(journal)
+
+
+def redact_texts(
+    tagger: Tagger, texts: Iterable[str], key: str | Path | None, **options: Unpack[Redacting]
+) -> list[Redacted]:
+    with open_key(key) as stored:
+        redactor = Redactor(tagger, stored, **options)
+        for text in (texts := list(texts)):
+            redactor.foresee(Cell(text))
+        return list(redactor.texts(texts))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice, pairwise
 
 import numpy as np
@@ -12,7 +12,7 @@ from nercrf.core.document import Document
 from nercrf.core.span import Offsets, Span
 from nercrf.decoding.decoder import Decoder
 from nercrf.decoding.lattices import Lattice, LatticeBatch
-from nercrf.privacy.mentions import is_person
+from nercrf.text.people import is_person
 
 _BREAK = re.compile(r"(?<!\s) *[\t\r\n]\s*")
 _LATTICES_AT_ONCE = 64
@@ -21,13 +21,16 @@ _LATTICES_AT_ONCE = 64
 def cut_at_breaks(text: str, span: Span) -> Iterator[Span]:
     """At each tab and empty line, and between lines that both hold a full name. Any other may be wrapping."""
     start = span.start
+    if span.text.isprintable():
+        yield span
+        return
     for gap in _BREAK.finditer(text, span.start, span.end):
         sides = text[start : gap.start()], _BREAK.split(text[gap.end() : span.end], maxsplit=1)[0]
         is_list = is_person(span.label) and all(" " in side for side in sides)
         if all(sides) and ("\t" in gap[0] or is_list or (gap[0].count("\n") > 1 and not span.from_pattern)):
-            yield replace(span, start=start, end=gap.start(), text=sides[0])
+            yield span.at(text, start, gap.start())
             start = gap.end()
-    yield replace(span, start=start, text=text[start : span.end])
+    yield span.at(text, start, span.end)
 
 
 @dataclass(frozen=True)
@@ -44,10 +47,13 @@ class Suspects:
     scores: Floats
     labels: list[str]
 
-    def _doubtful_runs(self, min_score: float, taken: Iterable[Span]) -> Iterator[Span]:
+    def runs_above(self, min_score: float, taken: Iterable[Offsets] = ()) -> Iterator[Span]:
+        """Each run of words that reach the score, outside the ranges of words that are `taken`."""
         document, is_left = self.document, self.scores >= min_score
-        for span in taken:
-            is_left[slice(*document.words_between(span.start, span.end))] = False
+        for first, stop in taken:
+            is_left[first:stop] = False
+        if not is_left.any():
+            return
         cuts = {*document.sentence_starts, *np.flatnonzero(np.diff(is_left, prepend=False, append=False)).tolist()}
         for first, stop in pairwise(sorted(cuts)):
             if is_left[first]:
@@ -57,16 +63,19 @@ class Suspects:
 
     def found(self, min_score: float) -> tuple[list[Span], list[Span]]:
         """The names, and their fringes: doubtful words beside one, such as a title, which are no names themselves."""
-        document, named = self.document, []
+        document, scores = self.document, self.scores.tolist()
+        names, fringes, taken = list[Span](), list[Span](), list[Offsets]()
+        if max(scores, default=0) < min_score:
+            return names, fringes
         for span in (part for entity in document.entities for part in cut_at_breaks(document.text, entity)):
-            score = float(self.scores[slice(*document.words_between(span.start, span.end))].max())
-            named += [replace(span, score=score)] if score >= min_score else []
-        edges = {edge for span in named for edge in document.words_between(span.start, span.end)}
-        edges -= set(document.sentence_starts)
-        fringes = list[Span]()
-        for run in list(self._doubtful_runs(min_score, named)):
-            (named if edges.isdisjoint(document.words_between(run.start, run.end)) else fringes).append(run)
-        return named, fringes
+            first, stop = document.words_between(span.start, span.end)
+            if (score := max(scores[first:stop])) >= min_score:
+                names.append(Span(span.start, span.end, span.label, score, span.text, span.from_pattern))
+                taken.append((first, stop))
+        edges = {edge for words in taken for edge in words}.difference(document.sentence_starts)
+        for run in self.runs_above(min_score, taken):
+            (names if edges.isdisjoint(document.words_between(run.start, run.end)) else fringes).append(run)
+        return names, fringes
 
 
 def read_suspects(decoder: Decoder, lattices: Iterable[Lattice], wanted: Sequence[str]) -> Iterator[Suspects]:

@@ -54,7 +54,7 @@ class Engine(Protocol):
         """Shape: (rows, length, tags)."""
 
 
-def _stored_config(model: str | Path) -> dict[str, Any]:
+def stored_config(model: str | Path) -> dict[str, Any]:
     """A model that cannot be found or read is for the torch engine to explain."""
     with suppress(OSError, ValueError, TypeError):
         if Path(model).exists() or is_description(model):
@@ -66,12 +66,12 @@ def _stored_config(model: str | Path) -> dict[str, Any]:
 
 
 def is_export(model: str | Path) -> bool:
-    return _stored_config(model).get("model_type") == MODEL_TYPE
+    return stored_config(model).get("model_type") == MODEL_TYPE
 
 
 def stored_tags(model: str | Path) -> TagSet:
     """A model's tags, known without loading it. There are none if it cannot be read."""
-    config = _stored_config(model)
+    config = stored_config(model)
     by_id = dict(config.get("id2label") or {})
     names = config.get("labels") or [by_id.get(str(index), "O") for index in range(len(by_id))]
     return stored_tag_set(

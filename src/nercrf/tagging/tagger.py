@@ -176,15 +176,14 @@ class Tagger:
         key: str | Path | None = None,
         **options: Unpack["Redacting"],
     ) -> "Redacted | list[Redacted]":
-        """Remove personal data from one text or several. The options are `types`, `min_score` and `style`.
+        """Remove personal data from one text or several.
 
+        The options are `types`, `min_score`, `style`, `allow` and `any_language`.
         With `key`, a file, all texts share their placeholders, with each other and with other runs.
         """
-        from nercrf.privacy.key import open_key  # Only those who redact wait for the recognizers to be compiled.
-        from nercrf.privacy.redactor import Redactor
+        from nercrf.privacy.redactor import redact_texts  # Only those who redact wait for the recognizers.
 
-        with open_key(key) as stored:
-            results = list(Redactor(self, stored, **options).texts(document.text for document in as_documents(texts)))
+        results = redact_texts(self, (document.text for document in as_documents(texts)), key, **options)
         return results[0] if isinstance(texts, str | Document) else results
 
     def lattices(self, texts: Iterable[str | Document]) -> Iterator[Lattice]:

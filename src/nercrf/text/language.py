@@ -1,25 +1,29 @@
 """Telling the languages of a text."""
 
 from collections import Counter
+from collections.abc import Collection
 
 _SAMPLES, _SAMPLE_CHARACTERS = 40, 500
 # Log probability for each character. Foreign prose leads English by about 1; logs and addresses by under 0.1.
 _LEAST_LEAD = 0.15
+# The codes for no language, and for Latin, which the detector takes filler text and medical terms for.
+_NEVER_MEANT = ("zxx", "la")
 
 
-def _language_of(sample: str) -> str:
-    """The detector always names a language, also for text that is mostly names and numbers."""
+def language_of(sample: str, expected: Collection[str] = ("en",)) -> str:
+    """One of `expected`, unless another clearly leads. The detector names a language even for names and numbers."""
     import py3langid
 
-    scores: dict[str, float] = dict(py3langid.rank(sample.encode(errors="ignore")))
-    del scores["zxx"]  # The code for no language.
+    ranked = py3langid.rank(sample.encode(errors="ignore"))
+    scores: dict[str, float] = {language: score for language, score in ranked if language not in _NEVER_MEANT}
     best = max(scores, key=scores.__getitem__)
-    return best if scores[best] - scores["en"] > _LEAST_LEAD * len(sample) else "en"
+    usual = max(scores.keys() & set(expected), key=scores.__getitem__, default=best)
+    return best if scores[best] - scores[usual] > _LEAST_LEAD * len(sample) else usual
 
 
 def language_shares(text: str) -> dict[str, float]:
     """The share of the text in each language, the largest first. Text that shows no language counts as English."""
     stride = max(_SAMPLE_CHARACTERS, len(text) // _SAMPLES)
     starts = range(0, max(1, len(text) - _SAMPLE_CHARACTERS), stride)
-    found = Counter(_language_of(text[start : start + _SAMPLE_CHARACTERS]) for start in starts)
+    found = Counter(language_of(text[start : start + _SAMPLE_CHARACTERS]) for start in starts)
     return {language: count / len(starts) for language, count in found.most_common()}

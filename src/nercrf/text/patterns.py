@@ -96,6 +96,9 @@ class Patterns:
         self._expressions.append((_compiled(expression, place), listed, place))
         self._note(listed, expression)
 
+    def expressions_of(self, label: str) -> list[regex.Pattern[str]]:
+        return [expression for expression, listed, _ in self._expressions if listed.label == label]
+
     def _note(self, listed: Listed, pattern: object) -> None:
         self._labels.setdefault(listed.label.casefold(), listed.label)
         self._digest.update(ascii((listed.label, pattern)).encode())

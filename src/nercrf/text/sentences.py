@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from nercrf.core.span import Offsets
+from nercrf.text.cues import any_phrase
 from nercrf.text.words import COMPANY_SUFFIXES
 
 STOPS = frozenset(".!?…。！？｡।॥؟۔።։")
@@ -20,11 +21,7 @@ _SHORTEST_LIST = 5
 _LONGEST_ITEM = 6
 _PARTICLES = frozenset("van von de del della der den di da du la le bin al of the and for &".split())  # noqa: SIM905
 _ASIDE = re.compile(r"^\s*(?:[-*•]|\d{1,3}[.)])\s|\([^()]*\)|<[^<>]*>")
-_FAREWELLS = (
-    "wishes|regards|best|thanks|thank you|sincerely|faithfully|truly|yours|cheers|"
-    "grüßen?|gruß|saludos?|atentamente|cordialement"
-)
-_GREETING = re.compile(rf"(?:\S+ ){{0,3}}(?:\S+,|(?i:{_FAREWELLS}))")
+_GREETING = re.compile(rf"(?:\S+ ){{0,3}}(?:\S+,|{any_phrase('farewells')})")
 
 
 def _is_list(lines: list[str]) -> bool:

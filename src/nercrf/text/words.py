@@ -6,9 +6,9 @@ from nercrf.core.settings import WordRule
 from nercrf.core.span import Offsets
 
 # Scripts written without spaces: an entity may start at any character, so each one is a word.
-_SPACELESS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+SPACELESS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _FOOTNOTE_DIGITS = "¹²³⁰⁴-⁹"
-_LETTER = rf"[[\p{{L}}\p{{N}}]--[{_SPACELESS}{_FOOTNOTE_DIGITS}]]"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--[{SPACELESS}{_FOOTNOTE_DIGITS}]]"
 IN_RUN = rf"[\p{{M}}{_LETTER}]"
 _RUN = rf"{_LETTER}{IN_RUN}*+"
 # In a run of flags, \X counts back to the start of the run at each one.
@@ -44,7 +44,7 @@ def _word_pattern(*, join_hyphens: bool) -> regex.Pattern[str]:
         rf"[-‐‑](?:(?<=\p{{L}}{{2}}.){_LINE_END}(?=\p{{L}}))?" if join_hyphens else r"(?<=\d)-(?=\d)",
     ]
     tail = rf"(?:(?:{'|'.join(joiners)}){_RUN})*+"
-    address = rf"[^\s\p{{Z}}\p{{Cc}}<>\"，。{_SPACELESS}]"
+    address = rf"[^\s\p{{Z}}\p{{Cc}}<>\"，。{SPACELESS}]"
     abbreviations = "|".join(regex.escape(spelling) for name in _ABBREVIATIONS for spelling in (name, name.upper()))
     alternatives = [
         # Most words; first only for speed.
@@ -71,9 +71,9 @@ _PATTERNS = {
     "split-hyphens": _word_pattern(join_hyphens=False),
     "characters": regex.compile(_VISIBLE),
 }
-_SPACELESS_CHARACTER = regex.compile(rf"[{_SPACELESS}]")
-_SPACELESS_UNIT = regex.compile(rf"(?=[{_SPACELESS}])\X|[^\s{_SPACELESS}]+")
-_UNSPACED = regex.compile(rf"[{_SPACELESS}\u3000-\u303f\uff00-\uffef]")
+_SPACELESS_CHARACTER = regex.compile(rf"[{SPACELESS}]")
+_SPACELESS_UNIT = regex.compile(rf"(?=[{SPACELESS}])\X|[^\s{SPACELESS}]+")
+_UNSPACED = regex.compile(rf"[{SPACELESS}\u3000-\u303f\uff00-\uffef]")
 
 
 def split_words(text: str, rule: WordRule = "standard") -> list[Offsets]:

@@ -37,7 +37,7 @@ _RUN_FILES = (
 _DATA_KEYS = ("data.source", "data.train", "data.validation", "data.unlabelled", "data.patterns", "data.weak")
 # A corpus may move, since its content is compared, and the training keys here change no weight.
 _MAY_CHANGE_ON_RESUME = (
-    *_DATA_KEYS, "data.test", "distil.teacher", "distil.cache",
+    *_DATA_KEYS, "data.test", "data.read.encoding", "distil.teacher", "distil.cache",
     "training.gradient_checkpointing", "training.save_every", "training.tracker",
 )  # fmt: skip
 FILES_KEY = "the files"

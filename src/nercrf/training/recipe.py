@@ -44,6 +44,7 @@ class DataSection(Section):
     weak: Annotated[list[str], BeforeValidator(_as_list)] = []
     holdout: Annotated[float, Field(gt=0, lt=1)] = 0.1
     holdout_by: Literal["text", "seed"] = "text"
+    recased_share: Share = 0.0
     task: Literal["entities", "segmentation"] = "entities"
     word_rule: Literal["auto"] | WordRule = "auto"
     read: ReadOptions = ReadOptions()
@@ -62,6 +63,7 @@ class DistilSection(Section):
     teacher: str | None = None
     weight: Auto | Share = "auto"
     swapped_copies: Annotated[int, Field(ge=0, le=100)] = 0
+    invented_people: bool = False
     cache: str | None = None
 
 

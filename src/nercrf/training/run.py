@@ -13,6 +13,7 @@ from nercrf.core.processes import is_first_process
 from nercrf.core.settings import PatternFiles
 from nercrf.corpus.load import Data
 from nercrf.corpus.patterns import as_paths
+from nercrf.files.source import Undecodable
 from nercrf.tagging.language_model.description import is_description
 from nercrf.training.folder import (
     LOCK_FILE,
@@ -25,7 +26,7 @@ from nercrf.training.folder import (
     require_same_run,
 )
 from nercrf.training.labels.fingerprints import fingerprint
-from nercrf.training.labels.splits import load_splits
+from nercrf.training.labels.splits import Splits, load_splits
 from nercrf.training.recipe import Recipe
 from nercrf.training.recipe_file import RecipeSource, load_recipe
 
@@ -86,15 +87,26 @@ def _require_inputs(recipe: Recipe, *, has_weak: bool) -> None:
         raise NercrfError("nothing would label the --unlabelled text. Pass --teacher MODEL or --patterns FILE.")
 
 
+def _splits_to_resume(recipe: Recipe, given: Mapping[str, Data]) -> Splits:
+    """Earlier releases read any file that was not Unicode as Windows-1252, and did not store that they had."""
+    try:
+        return load_splits(recipe, given)
+    except Undecodable:
+        if recipe.data.read.encoding:
+            raise
+    notices.warning("The data is not UTF-8, so it is read as Windows-1252, as it was when the run began.")
+    return load_splits(load_recipe(recipe, {"data.read.encoding": "cp1252"}), given)
+
+
 def _run(recipe: Recipe, given: Mapping[str, Data], folder: Path, *, resume: bool, overwrite: bool) -> TrainingResult:
     """The modules that need torch are imported once the recipe, the folder and the data have passed their checks."""
-    if resume and (folder / RECIPE_FILE).is_file():
+    if is_begun := resume and (folder / RECIPE_FILE).is_file():
         recipe = recipe_to_resume(folder, recipe)
     else:
         _require_inputs(recipe, has_weak="weak" in given or bool(recipe.data.weak))
         require_free(folder, recipe, overwrite=overwrite)
     result = TrainingResult.read(folder) if resume and (folder / RESULTS_FILE).is_file() else None
-    splits = load_splits(recipe, given)
+    splits = _splits_to_resume(recipe, given) if is_begun else load_splits(recipe, given)
     identity = splits.identity() | ({} if given.keys() - {"test"} else files_identity(recipe))
     if result is None:
         from nercrf.training.fit import fit

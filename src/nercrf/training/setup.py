@@ -76,6 +76,8 @@ def build_model(recipe: Recipe, data: TrainingData) -> tuple[CrfForTokenClassifi
         attention_dropout=section.attention_dropout,
         bidirectional=section.bidirectional,
         tagging=asdict(settings),
+        languages=data.languages,
+        reads_any_case=recipe.data.recased_share > 0,
     )
     if settings.window > (longest := huggingface.longest_row(model)):
         notices.warning("%s has %d positions, so windows.size is lowered to that.", section.backbone, longest)

@@ -34,7 +34,7 @@ def unmarked(marked: str) -> dict[str, Any]:
 
 
 def looks_like(source: Source) -> bool:
-    return source.stated_format is None and any(is_marked(line) for _, line in source.head)
+    return source.options.format is None and any(is_marked(line) for _, line in source.head)
 
 
 def _examples(source: Source) -> Iterator[tuple[int, str]]:

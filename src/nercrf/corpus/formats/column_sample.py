@@ -10,7 +10,7 @@ from typing import NamedTuple
 from nercrf.corpus.formats.entity_tables import prefix_in
 from nercrf.corpus.formats.tags import looks_like_tag
 from nercrf.files import names
-from nercrf.files.headers import holds_texts, named_table, separators
+from nercrf.files.headers import holds_texts, named_table, names_a_text, separators
 from nercrf.files.names import share
 from nercrf.files.source import Source
 from nercrf.files.tables import Table
@@ -53,9 +53,7 @@ def _is_header(source: Source, first_line: int, table: Table) -> bool:
     has_word = names.given(cells, options.word_column) or names.find(cells, names.WORD)
     if has_word and (names.given(cells, options.tag_column) or names.find(cells, names.TAG + names.SENTENCE)):
         return not cells[0].startswith("# ")
-    # Further down, a row may hold a word such as "text" by chance, so it must name more.
-    is_named = is_first or names.find(cells, (*names.LABELS, "id")) or names.given(cells, options.text_column)
-    return bool(is_named) and table.separator != " " and holds_texts(source, table)
+    return names_a_text(source, table, is_first_line=is_first)
 
 
 def _sample(table: Table, lines: list[tuple[int, str]]) -> Sample:

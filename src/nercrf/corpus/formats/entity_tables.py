@@ -9,9 +9,10 @@ from types import SimpleNamespace
 from typing import Any
 
 from nercrf.core.document import UNANSWERED
-from nercrf.core.errors import notices
+from nercrf.core.errors import NercrfError, notices, require_extra
 from nercrf.corpus.formats.jsonl import OUR_FIELDS
 from nercrf.corpus.formats.spans import OWN_LINE
+from nercrf.files.containers.workbook import escaped_for_excel
 from nercrf.files.json_values import Record, Records, to_json
 
 _ENTITY_COLUMNS = {"start": "start", "end": "end", "entity": "text", "label": "label", "score": "score"}
@@ -20,6 +21,7 @@ _OUR_COLUMNS = (_NUMBER, _FROM_PATTERN, _PATTERN_ID, *_ENTITY_COLUMNS)
 # A spreadsheet runs a cell that starts so. An apostrophe before it makes it text.
 _FORMULA = re.compile(r"'*[\s]*[=+\-@]|'*[\t\r]")
 _PLAIN_NUMBER = re.compile(r"[+-]\d+(?:\.\d+)?")
+_EXCEL_ROWS, _EXCEL_CELL_CHARACTERS, _LARGEST_EXACT_NUMBER = 1_048_576, 32_767, 10**15
 Replay = Callable[[], Iterable[Record]]
 """Gives the records of our JSON Lines. It is called twice, since a table's columns must be known before its rows."""
 
@@ -75,6 +77,32 @@ def write_csv(records: Replay, write: Callable[[str], object]) -> None:
     writer = csv.writer(SimpleNamespace(write=write))
     writer.writerow(map(_cell, columns))
     writer.writerows([_cell(row.get(column)) for column in columns] for row in entity_rows(records(), prefix))
+
+
+def write_workbook(records: Replay, path: Path) -> None:
+    require_extra("excel", "openpyxl")
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("entities")
+
+    def cell_of(value: object) -> object:
+        if value is None or (isinstance(value, int | float) and abs(value) < _LARGEST_EXACT_NUMBER):
+            return value
+        if len(text := escaped_for_excel(_as_text(value))) > _EXCEL_CELL_CHARACTERS:
+            raise NercrfError(f"a cell of Excel holds {_EXCEL_CELL_CHARACTERS:,} characters. Write CSV or Parquet.")
+        cell = WriteOnlyCell(sheet, text)
+        cell.data_type = "s"  # Or a text that starts with = would be a formula.
+        return cell
+
+    columns, prefix = _columns(records)
+    sheet.append(list(map(cell_of, columns)))
+    for number, row in enumerate(entity_rows(records(), prefix), 2):
+        if number > _EXCEL_ROWS:
+            raise NercrfError(f"a sheet of Excel holds {_EXCEL_ROWS:,} rows. Write CSV or Parquet.")
+        sheet.append([cell_of(row.get(column)) for column in columns])
+    book.save(path)
 
 
 def _arrow_type(kinds: set[type], stated: Any) -> Any:

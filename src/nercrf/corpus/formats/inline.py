@@ -10,7 +10,7 @@ TAGGED_WORD = re.compile(r"(\S+?)(?:\|\S+\||\||/)(O|[BIESLUM]-[^\s|/]+)")
 
 
 def looks_like(source: Source) -> bool:
-    if source.stated_format not in (None, "conll"):
+    if source.options.format not in (None, "conll"):
         return False
     lines = [cells for _, line in source.head[:200] if (cells := line.split())]
     tagged = [TAGGED_WORD.fullmatch(cell) for line in lines for cell in line]

@@ -29,6 +29,7 @@ from nercrf.corpus.formats.spans import (
 from nercrf.corpus.formats.tags import TagReader, integer_names, tag_list
 from nercrf.corpus.formats.words import Sentence, build_document, document_of_words, word_text
 from nercrf.files import names
+from nercrf.files.containers.parquet import ClassNames
 from nercrf.files.json_values import Record, Records
 from nercrf.files.records import (
     Values,
@@ -46,7 +47,6 @@ from nercrf.files.records import (
     word_fields,
 )
 from nercrf.files.source import Source
-from nercrf.files.typed_tables import ClassNames
 
 _WORDS_HINT = "If the offsets count words, pass --offsets words (end exclusive) or --offsets words-inclusive."
 _SET_ASIDE = ("reject", "ignore")

@@ -1,47 +1,61 @@
 """Dates and ages."""
 
-from nercrf.privacy.recognizers.matching import matching
+from nercrf.privacy.recognizers.clues import NUMBER
+from nercrf.privacy.recognizers.matching import after, at
+from nercrf.text.cues import any_phrase
 
-_MONTHS = (
-    "january february march april may june july august september october november december "
-    "januar februar märz mai juni juli oktober dezember janvier février mars avril juin juillet août septembre "
-    "octobre novembre décembre enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre "
-    "diciembre gennaio febbraio aprile maggio giugno luglio settembre ottobre dicembre janeiro fevereiro março maio "
-    "junho julho setembro outubro novembro dezembro januari februari maart mei augustus "
-    "jan feb mar apr jun jul aug sep sept oct nov dec"
-)
-_MONTH = rf"(?i:{'|'.join(_MONTHS.split())})\b"
-_DAY, _YEAR = r"(?:[12]\d|3[01]|0?[1-9])", r"(?:1[89]|20)\d\d"
+_MONTH = rf"{any_phrase('months')}\b"
+_DAY, _MONTH_NUMBER, _YEAR = r"(?:[12]\d|3[01]|0?[1-9])", r"(?:1[0-2]|0?[1-9])", r"(?:1[89]|20)\d\d"
 _ORDINAL = rf"{_DAY}(?i:st|nd|rd|th|er|\.)?"
 _TIME = r"(?:(?:T|,? |,? at )\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d| ?(?i:[ap]m))?)?"
-_BEFORE, _AFTER = r"(?<![\d$€£]|\d[./-]|\b[vV]|[Vv]ersion )", r"(?!\d|[./-]\d)"
-_YEAR_CUE = (
-    "in|since|until|till|from|of|during|by|before|after|between|born|year|early|late|mid|circa|summer|"
-    "winter|spring|autumn"
-)
-_UNIT = (
-    r"(?! (?i:units|items|people|euros?|dollars|pounds|words|rows|points|[km]?[mgb]|ms|rpm|metres|meters|"
-    r"miles|times)\b)"
-)
+_BEFORE, _AFTER = r"(?<![$€£]|\d[./]|\b[vV]|[Vv]ersion )", r"(?!\d|[./]\d)"
+_OF = r"(?i:of |del? (?:año )?)?"
+_NO_UNIT = rf"(?![.,]\d| ?%| {any_phrase('units')}\b)"
+_UP_TO = r" ?(?:[-–]|bis(?: zum)?|und) ?"
 
-dates = matching(
-    rf"\b{_ORDINAL}(?:(?:, | and | to |[-–]){_ORDINAL}){{0,4}}(?:\s(?:of |de )?|[-/])?{_MONTH}\.?,?"
-    rf"(?:\s(?:de )?|[-/]){_YEAR}\b{_TIME}",
+_IN_WORDS = (
+    rf"\b{_ORDINAL}(?:(?:, | {any_phrase('and')} |{_UP_TO}){_ORDINAL}){{0,4}}(?:\s{_OF}|[-/])?{_MONTH}\.?,?(?:\s{_OF}|[-/])"
+    rf"{_YEAR}\b{_TIME}",
     rf"\b{_DAY}[-/]{_MONTH}[-/]\d\d\b",
-    rf"\b{_ORDINAL}\s(?:of |de )?(?!may\b|mar\b){_MONTH}",
-    rf"\b{_MONTH}\.?\s{_ORDINAL},?\s{_YEAR}\b{_TIME}",
-    rf"\b(?=\p{{Lu}}){_MONTH}\.?\s(?:{_DAY}(?:st|nd|rd|th)?\b(?![.,:]\d)|(?:of )?{_YEAR}\b)",
-    rf"{_BEFORE}{_YEAR}([./-]){_DAY}\1{_DAY}{_AFTER}{_TIME}",
-    rf"{_BEFORE}{_DAY}([./-]) ?{_DAY}\1 ?{_YEAR}{_AFTER}{_TIME}",
-    rf"{_BEFORE}{_DAY}/{_DAY}/\d\d{_AFTER}{_TIME}",
-    rf"{_BEFORE}(?:0[1-9]|1[0-2])/{_YEAR}{_AFTER}",
+    rf"\b{_ORDINAL}\s{_OF}(?!may\b|mar\b){_MONTH}",
+)
+_IN_DIGITS = (
+    rf"{_YEAR}(?P<mark>[./-]){_DAY}(?P=mark){_DAY}{_AFTER}{_TIME}",
+    rf"{_DAY}(?P<mark>[./-]) ?{_DAY}(?P=mark) ?{_YEAR}{_AFTER}{_TIME}",
+    rf"{_DAY}/{_DAY}/\d\d{_AFTER}{_TIME}",
+    rf"(?=\d\d){_DAY}(?P<mark>[.-])(?=\d\d){_MONTH_NUMBER}(?P=mark)\d\d{_AFTER}(?!-\d)",
+    rf"(?:[12]\d|3[01])(?<!1[0-2])\.[1-9]\.[12]\d{_AFTER}(?!-)",  # With a lower day, it is as likely a version.
+    rf"(?<={any_phrase('day')} ){_DAY}\. ?{_MONTH_NUMBER}\.(?:\d\d\b)?{_AFTER}",
+    # The first day of a stay, as in 3.-17.4.2021.
+    rf"{_DAY}\.?(?:{_MONTH_NUMBER}\.?)?(?={_UP_TO}{_DAY}\. ?{_MONTH_NUMBER}\. ?\d\d)",
+    rf"{_MONTH_NUMBER}/{_YEAR}{_AFTER}",
+    rf"(?:0[1-9]|(?<={any_phrase('day')} ){_MONTH_NUMBER})/\d\d{_AFTER}",
     rf"{_YEAR}[年년] ?\d\d?[月월](?: ?\d\d?[日일])?",
-    rf"(?i:\b(?:{_YEAR_CUE}))[ -](?P<value>{_YEAR}(?:(?:, | and | to |[-–/]){_YEAR}){{0,8}})\b(?![.,]\d|%){_UNIT}",
-    r"(?i:\b(?:born|dob|birth|birthday)\b)[^\d\n]{0,12}(?P<value>\d[\d./-]{4,8}\d)\b",
 )
 
-ages = matching(
-    r"\b(?P<value>\d\d?|1[01]\d)(?i:[ -](?:years?|yrs?)[ -](?:old|of age)| ?y/?o\b| y\.o\.)",
-    r"(?i:\b(?:aged?|age of|age is|turned|turning|turns|(?:i am|i'm|i’m|s?he is|s?he was|i was)(?= \d\d?"
-    r"(?:[.,;!]| and| when|$)))):? (?P<value>\d\d?)\b(?![.,]\d|%)",
+DATES = (
+    at(NUMBER, rf"(?=\d\d?(?!\d)[^\d\n]?[^\n]{{0,40}}?\p{{L}}{{3}})(?:{'|'.join(_IN_WORDS)})"),
+    at(NUMBER, rf"(?=\d++(?:[./–年년-]| [-–bu])){_BEFORE}(?:{'|'.join(_IN_DIGITS)})"),
+    at(
+        NUMBER,
+        rf"(?={_YEAR}\b)(?<=\b{any_phrase('year')}[ -]){_YEAR}(?:(?:, | {any_phrase('and')} |[-–/]){_YEAR}){{0,8}}\b{_NO_UNIT}",
+    ),
+    at(
+        "months",
+        rf"\p{{L}}++\.?\s{_ORDINAL},?\s{_YEAR}\b{_TIME}",
+        rf"(?:\p{{Lu}}|(?!march\b)\p{{L}}(?=\p{{L}}{{3}}))\p{{L}}++\.?\s{_OF}{_YEAR}\b",
+        rf"\p{{Lu}}\p{{L}}++\.?\s{_DAY}(?:st|nd|rd|th)?\b(?![.,:]\d)",
+    ),
+    after("birth", r"[^\d\n]{0,12}(?P<value>\d[\d./-]{4,8}\d)\b"),
+)
+
+_AGE = r"(?:1[01]\d|\d\d?)"
+AGES = (
+    at(
+        NUMBER,
+        rf"(?={_AGE} {any_phrase('age_closing')}\b)(?<=\b{any_phrase('age_opening')} ){_AGE} \p{{L}}++",
+        rf"(?<![\w.,])(?P<value>{_AGE})[ –.-]{{0,3}}{any_phrase('years_old')}(?!\p{{L}})",
+    ),
+    after("age", r":? (?P<value>\d\d?)\b(?![.,]\d|%)"),
+    after("being", r" (?P<value>\d\d?)(?=[.,;!](?!\d)| and| when|$)"),
 )

@@ -1,31 +1,67 @@
-"""What recognizers are made of."""
+"""What recognizers are made of: rules, each tried only where its clue stands."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from typing import NamedTuple
 
 import regex
 
 from nercrf.core.span import Offsets
+from nercrf.text.cues import any_phrase
 
-Recognizer = Callable[[str], Iterable[Offsets]]
+Match = regex.Match[str]
+Unless = Callable[[Match], object] | None
 AFTER_CUE = (
-    r"(?i:\s{0,3}(?:number|numbers|no\.?|nr\.?|num|#|code|id)?\s{0,3}(?:is|was|reads|are|to)?\s{0,3}[:=#-]?\s{0,3})"
+    rf"\.?[\s-]{{0,3}}(?:(?:{any_phrase('number')}|#)\.?\s{{0,3}})?(?:{any_phrase('link')}\b)?\s{{0,3}}[:=#-]?\s{{0,3}}"
 )
 """What stands between a word such as "passport" and its value."""
+_FARTHEST = 400
+"""How far an expression may read past its clue."""
 
 
-def matching(*expressions: str, unless: Callable[[regex.Match[str]], object] | None = None) -> Recognizer:
-    """Where an expression has a group called `value`, only that is found."""
-    compiled = [regex.compile(expression, regex.VERSION1) for expression in expressions]
+class Rule(NamedTuple):
+    """`find` is given the text and the offsets of one clue, and gives those of values."""
 
-    def recognizer(text: str) -> Iterator[Offsets]:
-        for expression in compiled:
-            for match in expression.finditer(text):
-                if unless is None or not unless(match):
-                    yield match.span("value" if "value" in expression.groupindex else 0)
-
-    return recognizer
+    clue: str
+    find: Callable[[str, int, int], Iterable[Offsets]]
 
 
-def any_of(*recognizers: Recognizer) -> Recognizer:
-    return lambda text: chain.from_iterable(recognizer(text) for recognizer in recognizers)
+def _compiled(expressions: Iterable[str]) -> regex.Pattern[str]:
+    """Of several that match in one place, the first counts."""
+    return regex.compile("|".join(f"(?:{expression})" for expression in expressions))
+
+
+def _value(match: Match) -> Offsets:
+    """A group called `value` if there is one. A group called `lead`, in a look-behind, is part of it."""
+    groups = match.groupdict()
+    start, end = match.span("value" if groups.get("value") else 0)
+    return match.start("lead") if groups.get("lead") else start, end
+
+
+def _anchored(clue: str, expressions: Iterable[str], unless: Unless, *, is_after: bool) -> Rule:
+    pattern = _compiled(expressions)
+
+    def find(text: str, start: int, end: int) -> list[Offsets]:
+        match = pattern.match(text, end if is_after else start, end + _FARTHEST, concurrent=False)
+        return [_value(match)] if match and not (unless and unless(match)) else []
+
+    return Rule(clue, find)
+
+
+def at(clue: str, *expressions: str, unless: Unless = None) -> Rule:
+    """They match from where the clue starts."""
+    return _anchored(clue, expressions, unless, is_after=False)
+
+
+def after(clue: str, *expressions: str, unless: Unless = None) -> Rule:
+    return _anchored(clue, expressions, unless, is_after=True)
+
+
+def within(clue: str, *expressions: str, unless: Unless = None) -> Rule:
+    pattern = _compiled(expressions)
+
+    def find(text: str, start: int, end: int) -> Iterator[Offsets]:
+        for match in pattern.finditer(text, start, end, concurrent=False):
+            if not (unless and unless(match)):
+                yield _value(match)
+
+    return Rule(clue, find)

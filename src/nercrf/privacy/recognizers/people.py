@@ -1,24 +1,57 @@
 """Names that the words around them give away."""
 
-from nercrf.privacy.recognizers.matching import matching
+from collections.abc import Iterator
 
-HONORIFICS = {
-    **dict.fromkeys(("mr", "sir", "herr", "monsieur", "señor", "lord"), "m"),
-    **dict.fromkeys(("mrs", "ms", "miss", "frau", "madame", "mme", "señora", "lady"), "f"),
-    **dict.fromkeys(("mx", "dr", "prof", "phd", "md", "esq"), ""),
-}
-"""Each with the gender that it tells."""
+import regex
+
+from nercrf.core.span import Offsets
+from nercrf.privacy.recognizers.clues import COLON, NUMBER
+from nercrf.privacy.recognizers.matching import Rule, after, at
+from nercrf.text.cues import any_phrase, is_role, kind_of
+from nercrf.text.people import given_names
+
 _WORD = r"(?:\p{Lu}\.(?=\s?\p{Lu})|\p{Lu}['’]?[\p{L}\p{M}]*\p{Ll}\p{M}*(?:-\p{L}[\p{L}\p{M}]*)?)"
-_NAME = rf"{_WORD}(?: ?(?:(?:van|von|der|den|de|da|di|del|al|bin|la|le) ){{0,2}}(?<=[ .]){_WORD}){{0,4}}"
-_NOT_A_NAME = (
-    r"(?!(?:Sirs?|Madam|All|Team|Everyone|There|Customer|Colleagues?|Friends?|World|Support|Again|For|The|And)\b)"
-)
+_PARTICLE = r"(?:van|von|der|den|de|da|di|del|al|bin|la|le)"
+NAME = rf"{_WORD}(?: ?(?:{_PARTICLE} ){{0,2}}(?<=[ .]){_WORD}){{0,4}}"
+_NOBODY = rf"(?!{any_phrase('nobody')}\b)"
+_FURTHER_TITLES = rf"(?:{any_phrase('men', 'women', 'titles', 'degrees')}(?:\.(?:in|a)?[ -]?| ))*+"
+_TITLED = rf"\p{{Lu}}\p{{Ll}}++(?:\.(?:in\b|a\b)? ?| ){_FURTHER_TITLES}{_NOBODY}(?:{NAME}|\p{{Lu}}[\p{{Lu}}\p{{M}}]*\b)"
+_CASELESS = r"mrs?\.? (?!and\b|or\b)\p{Ll}{2,}\b|MRS?\.? (?!AND\b|OR\b)\p{Lu}{2,}\b"
 
-people = matching(
-    rf"\b(?:Mr|Mrs|Ms|Miss|Mx|Dr|Prof|Sir|Herr|Frau|Mme)\.? (?:{_NAME}|\p{{Lu}}[\p{{Lu}}\p{{M}}]*\b)",
-    r"\b(?:mrs?\.? (?!and\b|or\b)\p{Ll}{2,}|MRS?\.? (?!AND\b|OR\b)\p{Lu}{2,})\b",
-    rf"(?i:\b(?:my name is|my name['’]s|(?:first|last|full|maiden|given|family|sur|middle) ?name(?: is|:)|"
-    rf"call me|signed by)|(?<=^|\n)name:) (?P<value>{_NAME})",
-    rf"\b(?:Dear|Hi|Hello|Hey),? {_NOT_A_NAME}(?P<value>{_NAME})(?=[,!:.\r\n])",
-    r"(?i:\bmy name is) (?!not\b|on\b|in\b|spel|mis|the\b|wrong|also|still)(?P<value>\p{Ll}{2,})\b",
+_TIME = r"\d\d?:\d\d(?::\d\d)?(?:\.\d+)?(?: ?[AaPp][Mm])?"
+_SPEAKER = regex.compile(
+    rf"(?m)(?<=^(?:(?P<exported>\[?[\d./-]{{6,10}}, {_TIME}(?:\] | - ))|"
+    rf"(?P<stamp>\[?(?:[\d./-]{{6,10}} )?{_TIME}\]? ))?"
+    r"(?P<name>[^\W\d_][^\n:\[\]]{0,40})): "
 )
+_FULL_NAME = regex.compile(NAME)
+_NEAR = 2000
+
+
+def _speaks_again(text: str, start: int, end: int) -> bool:
+    near = f"\n{text[max(0, start - _NEAR) : end + _NEAR]}"
+    return near.count(f"\n{text[start:end]}: ") > 1
+
+
+def _speaker(text: str, colon: int, _: int) -> Iterator[Offsets]:
+    """A chat's export has nothing but speakers there. Elsewhere it may be a log's level or a form's field."""
+    if not (match := _SPEAKER.match(text, colon, colon + 2)) or kind_of(name := match["name"]) or is_role(name):
+        return
+    is_in_a_dialogue = _FULL_NAME.fullmatch(name) and (match["stamp"] or _speaks_again(text, *match.span("name")))
+    if (match["exported"] and len(name.split()) <= 4 and not name.isupper()) or (
+        is_in_a_dialogue and name.split()[0].casefold() in given_names()
+    ):
+        yield match.span("name")
+
+
+PEOPLE = (
+    *(at(cue, _TITLED, _CASELESS) for cue in ("men", "women", "titles")),
+    after(
+        "name",
+        rf" (?P<value>{NAME})",
+        r"(?<=(?i:name is)) (?!not\b|on\b|in\b|spel|mis|the\b|wrong|also|still)(?P<value>\p{Ll}{2,})\b",
+    ),
+    after("greeting", rf"(?<=\b\p{{Lu}}\p{{Ll}}+),? {_NOBODY}(?P<value>{NAME})(?=[,!:.\r\n]|$)"),
+    Rule(COLON, _speaker),
+)
+NICKNAMES = (at(NUMBER, rf"{_TIME}\]? <[ @+%]?(?P<value>[^\s<>]{{2,40}})> "),)

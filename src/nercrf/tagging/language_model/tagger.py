@@ -72,7 +72,7 @@ class LanguageModelTagger(Tagger):
             str(path),
         )
 
-    decoder = encoder = engine = property(_refuse)  # type: ignore[assignment]
+    decoder = encoder = engine = property(_refuse)
 
     @property
     def types(self) -> tuple[str, ...]:

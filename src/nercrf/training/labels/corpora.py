@@ -13,21 +13,15 @@ from nercrf.core.errors import MissingColumn, NercrfError, without_notices
 from nercrf.corpus.corpus import Corpus
 from nercrf.corpus.load import Data, read_corpus, read_splits
 from nercrf.corpus.merge import merged
+from nercrf.corpus.texts import read_texts
 from nercrf.files.findings import Findings, announce
 from nercrf.files.options import ReadOptions
-from nercrf.files.source import is_utf8
-from nercrf.texts.reading import read_texts
+from nercrf.files.source import suited
 from nercrf.training.labels.unlabelled import holds_records
 from nercrf.training.labels.weak import WeakLabels
 from nercrf.training.recipe import Recipe, TrainingFile
 
 Read = TypeVar("Read")
-
-
-def _suited(path: object, reading: ReadOptions) -> ReadOptions:
-    """Where the flags serve labelled and raw files at once, --encoding is for those that need one."""
-    needs_none = reading.encoding and isinstance(path, str) and Path(path).exists() and is_utf8(Path(path))
-    return replace(reading, encoding=None) if needs_none else reading
 
 
 def raw_files(recipe: Recipe, *, has_labels: bool) -> list[tuple[str, ReadOptions]]:
@@ -36,7 +30,7 @@ def raw_files(recipe: Recipe, *, has_labels: bool) -> list[tuple[str, ReadOption
     for path in recipe.data.unlabelled:
         reading = ReadOptions(encoding=read.encoding, text_unit=read.text_unit) if has_labels else read
         reading = replace(reading, text_column=read.text_column if holds_records(path) else None)
-        reading = _suited(path, reading) if has_labels else reading
+        reading = suited(reading, path)
         try:
             with without_notices():
                 next(read_texts(path, reading) if has_labels and Path(path).is_file() else iter(()), None)
@@ -47,10 +41,10 @@ def raw_files(recipe: Recipe, *, has_labels: bool) -> list[tuple[str, ReadOption
 
 
 def _read_labelled(read: Callable[[Data, ReadOptions], Read], data: Data, recipe: Recipe) -> Read:
-    reading = recipe.reading
+    reading = suited(recipe.reading, data) if isinstance(data, str) else recipe.reading
     if not (recipe.data.unlabelled or recipe.data.weak):
         return read(data, reading)
-    reading = _suited(data, replace(reading, text_unit="line"))
+    reading = replace(reading, text_unit="line")
     is_number = str(reading.text_column).lstrip("-").isdecimal()
     if not (is_number and any(map(holds_records, recipe.data.unlabelled))):
         with suppress(MissingColumn):

@@ -7,8 +7,9 @@ from dataclasses import replace
 from nercrf.core.document import Document
 from nercrf.core.span import Offsets, Span
 from nercrf.text.alignment import Aligned
+from nercrf.text.people import is_person, names_by_country
 
-_SWAPPED_SHARE = 0.7
+_SWAPPED_SHARE, _SHARE_WITH_SURNAMES, _INVENTED_FOR_EACH_REAL = 0.7, 0.7, 3
 _Name = tuple[str, tuple[Offsets, ...]]
 """A text and its words."""
 
@@ -48,13 +49,24 @@ def _is_movable(fitted: Aligned) -> bool:
     return not (coverage.open_ranges or coverage.rejected)
 
 
-def swapped(documents: Sequence[Aligned], copies: int) -> Iterator[Document]:
+def _invented_people(generator: random.Random, count: int) -> Iterator[_Name]:
+    """From many countries. Some are only a given name, as in a chat."""
+    countries = names_by_country()
+    for _ in range(count):
+        given, surname = map(generator.choice, generator.choice(countries))
+        words = ((0, len(given)), (len(given) + 1, len(given) + 1 + len(surname)))
+        yield (f"{given} {surname}", words) if generator.random() < _SHARE_WITH_SURNAMES else (given, words[:1])
+
+
+def swapped(documents: Sequence[Aligned], copies: int, *, invents_people: bool = False) -> Iterator[Document]:
     """A name becomes another of its type, the same throughout a document. The seed is fixed, so runs share a cache."""
     generator, found = random.Random(0), dict[str, dict[_Name, None]]()
     for alignment in documents:
         for first, stop, label in alignment.spans:
             found.setdefault(label, {})[_name(alignment.document, first, stop)] = None
     pools = {label: list(names) for label, names in found.items()}
+    for label in filter(is_person, pools if invents_people else ()):
+        pools[label] += _invented_people(generator, _INVENTED_FOR_EACH_REAL * len(pools[label]))
     for alignment in (
         alignment for _ in range(copies) for alignment in documents if alignment.spans and _is_movable(alignment)
     ):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from accelerate import Accelerator
@@ -17,11 +17,13 @@ from nercrf.core.tags import TagSet
 from nercrf.corpus.formats.jsonl import json_line, restore_our_fields
 from nercrf.corpus.output import stored_records
 from nercrf.text.alignment import aligned
+from nercrf.text.language import language_shares
 from nercrf.text.pieces import PieceEncoder
 from nercrf.text.segment import segmented
 from nercrf.training.folder import CACHE_FOLDER
 from nercrf.training.labels.complete import completed
 from nercrf.training.labels.examples import TrainingSet
+from nercrf.training.labels.recasing import recased
 from nercrf.training.labels.sampling import entity_ratio, marking_rate
 from nercrf.training.labels.shared_text import without_test_text, without_trained_text
 from nercrf.training.labels.sources import label_sources
@@ -34,6 +36,7 @@ Part = Callable[[], TrainingSet]
 _Chunk = list[Document] | Path
 """Documents with their labels, or a file of raw text that waits on disk."""
 _CHUNKS_IN_MEMORY = 16
+_TEXTS_THAT_TELL_LANGUAGES, _LEAST_SHARE_OF_A_LANGUAGE = 1000, 0.1
 
 
 def _stored(path: Path) -> list[Document]:
@@ -75,10 +78,11 @@ class TrainingData:
         return [split for document in documents if (split := segmented(document, self.sources.word_rule)).words]
 
     def _swapped_copies(self, documents: Sequence[Document]) -> list[Document]:
-        if not (copies := self.stage.splits.recipe.distil.swapped_copies):
+        distil = self.stage.splits.recipe.distil
+        if not distil.swapped_copies:
             return []
         flat = [aligned(document) for document in documents if not (self._nested and has_nesting(document))]
-        return list(swapped(flat, copies))
+        return list(swapped(flat, distil.swapped_copies, invents_people=distil.invented_people))
 
     def _tag_set(self) -> TagSet:
         recipe, models = self.stage.splits.recipe, self.sources.models
@@ -100,6 +104,12 @@ class TrainingData:
     def has_context(self) -> bool:
         """Whether any document has several sentences."""
         return any(document.sentence_starts[1:] for document in chain(self.documents, self._raw_text()))
+
+    @property
+    def languages(self) -> list[str]:
+        documents = chain(self.documents, islice(self._raw_text(), _TEXTS_THAT_TELL_LANGUAGES))
+        shares = language_shares(" ".join(document.text for document in documents))
+        return [language for language, share in shares.items() if share >= _LEAST_SHARE_OF_A_LANGUAGE]
 
     def _chunks(self, accelerator: Accelerator) -> tuple[list[_Chunk], int]:
         """Also their words."""
@@ -124,9 +134,10 @@ class TrainingData:
 
     def _part(self, part: Sequence[_Chunk], encoder: PieceEncoder) -> TrainingSet:
         documents, weights = list[Document](), list[float]()
+        share = self.stage.splits.recipe.data.recased_share
         for chunk in part:
             labelled = self._labelled(chunk)
-            documents += labelled
+            documents += (recased(document, share) for document in labelled) if share else labelled
             weights += [self._raw_weight if isinstance(chunk, Path) else 1.0] * len(labelled)
         return TrainingSet(documents, self.tag_set, encoder, weights)
 

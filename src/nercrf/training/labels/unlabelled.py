@@ -11,19 +11,20 @@ from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices, without_notices
 from nercrf.core.files import STDIN, suffix_of
 from nercrf.corpus.checks import SHORTEST_SHARED_SENTENCE, spelling_of, spellings_in
+from nercrf.corpus.texts import read_texts
+from nercrf.files.inputs import TEXT, named_container, walk
 from nercrf.files.options import ReadOptions
-from nercrf.texts.reading import read_texts
 from nercrf.training.labels.holdout import lot_of
 from nercrf.training.recipe import DataSection
 
 _MOST_CHARACTERS_HELD_OUT = 150_000
-_RECORD_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".arrow", ".xlsx")
 
 
 def holds_records(path: str) -> bool:
     """Whether --text-column could be meant for it."""
-    files = [file for file in (Path(path), *Path(path).rglob("*")) if file.is_file()]
-    return all(suffix_of(file) in _RECORD_SUFFIXES for file in files)
+    files = walk(Path(path)).files if Path(path).is_dir() else [Path(path)] * Path(path).is_file()
+    containers = (named_container(suffix_of(file)) or TEXT for file in files)
+    return not any(container is TEXT or container.is_document for container in containers)
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from samples import FILES, WORDS, columns, sentences
 
 from nercrf import NercrfError, ReadOptions
+from nercrf.corpus.texts import read_texts
 from nercrf.files.findings import Findings
 from nercrf.files.source import TITLES
-from nercrf.texts.reading import read_texts
 
 
 def to_tag(path, **options):

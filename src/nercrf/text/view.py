@@ -14,7 +14,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from nercrf.core.span import Offsets
-from nercrf.privacy.columns import kind_of
+from nercrf.text.cues import kind_of
 
 PLACEHOLDER = r"\[[^\W\d_][\w/.-]{0,60}_\d{1,9}\]"
 _BREAK = "\n\n"
@@ -30,6 +30,9 @@ _ESCAPES = [
     r"(?P<encoded>=\?[\w-]++\?[BbQq]\?[^?\s]*+\?=)",
     r"(?P<printable>=[CDE][\dA-F](?:=[89AB][\dA-F])++|(?<=\w)=\r?\n(?=\w))",
     r"(?P<invisible>[\u00ad\u200b-\u200f\u2060\ufeff]++)",
+    r"(?P<quoted>[ \t\r]{0,3}\n(?:> ?){1,9}+|(?<=\d)(?:[ \t\r]{1,3}\n[ \t]{0,8}|\n[ \t]{1,8})(?=\d))",
+    r"(?P<subtitles>\AWEBVTT)",
+    r"(?P<voice><v(?:\.[\w-]++)*+ (?P<speaker>[^<>\n]{1,80})>)",
     rf"(?P<tag></?(?P<element>[A-Za-z][\w:.-]*+)(?:{_ATTRIBUTE})*+\s*+/?>)",
     r"(?P<comment><!--|-->|<!\[CDATA\[|\]\]>|<!(?i:doctype)[^<>]*+>)",
 ]
@@ -38,8 +41,10 @@ _JSON_SYNTAX = [
     r'(?P<quote>"|,(?=\s{0,80}+\\*+["{\[]))',
     r"(?P<bracket>[{}\[\]])",
 ]
-_PLAIN, _JSON = re.compile("|".join(_ESCAPES)), re.compile("|".join([*_ESCAPES[:1], *_JSON_SYNTAX, *_ESCAPES[1:]]))
-_MAY_NEED_CLEANING = re.compile(r'[\\&%<"=\[\u00ad\u200b-\u200f\u2060\ufeff]')
+# The look-ahead spares trying every alternative at each letter and space.
+_PLAIN = re.compile(rf"(?=[^\w ]|.[:\r\n]|  |\AW)(?:{'|'.join(_ESCAPES)})")
+_JSON = re.compile("|".join([*_ESCAPES[:1], *_JSON_SYNTAX, *_ESCAPES[1:]]))
+_MAY_NEED_CLEANING = re.compile(r'[\\&%<"=\[\u00ad\u200b-\u200f\u2060\ufeff]|\n[> \t]|[ \t\r]\n\d|\AWEBVTT')
 _HOLDS_JSON = re.compile(r'[{,]\s*+\\*+"[^"\n]{1,80}+"\s*+:|\[\s*+"[^"\n]*+"\s*+[,\]]')
 _CLOSING_TAG, _TAG_ATTRIBUTE = re.compile(r"</([\w:.-]+)>"), re.compile(_ATTRIBUTE)
 _EMPTY_ELEMENTS = frozenset(["br", "hr", "img", "input", "meta", "link", "p", "li", "td", "tr"])
@@ -70,6 +75,9 @@ def _tag_edits(match: re.Match[str]) -> Iterator[_Edit]:
             is_told = attribute[1].lower() != "name" or element.lower() not in ("a", "input", "meta", "select", "form")
             yield _Edit(start, attribute.start(value), _BREAK + _field(attribute[1]) * is_told, True)
             start = attribute.end(value)
+        elif value == 1 and not attribute[1].islower():  # No markup has such a word, so it is text.
+            yield _Edit(start, attribute.start(1), " ", True)
+            start = attribute.end(1)
     is_inline = element.lower() in _INLINE_ELEMENTS and start == match.start()
     is_opening = not match[0].startswith("</") and not match[0].endswith("/>")
     yield _Edit(start, match.end(), " " if is_inline else _BREAK + _field(element) * is_opening, True)
@@ -82,7 +90,9 @@ def _escape_edit(match: re.Match[str], is_json: bool) -> _Edit | None:
             return _Edit(start, end, " … " if written[1:] else " ", True)
         case "key":
             return _Edit(start, end, f"{_BREAK}{match['name']}: ", True)
-        case "quote" | "comment":
+        case "quoted":
+            return _Edit(start, end, "\n", True)
+        case "quote" | "comment" | "subtitles":
             return _Edit(start, end, _BREAK, True)
         case "unicode":
             return _Edit(start, end, json.loads('"' + re.sub(r"\\+", r"\\", written) + '"'))
@@ -110,7 +120,10 @@ def _escape_edit(match: re.Match[str], is_json: bool) -> _Edit | None:
 def _edits(text: str) -> Iterator[_Edit]:
     is_json, closed = bool(_HOLDS_JSON.search(text)), set(_CLOSING_TAG.findall(text))
     for match in (_JSON if is_json else _PLAIN).finditer(text):
-        if match.lastgroup != "tag":
+        if match.lastgroup == "voice":
+            yield _Edit(match.start(), match.start("speaker"), _BREAK + _field("name"), True)
+            yield _Edit(match.end("speaker"), match.end(), _BREAK, True)
+        elif match.lastgroup != "tag":
             yield from filter(None, [_escape_edit(match, is_json)])
         elif match["element"] in closed or match["element"].lower() in _EMPTY_ELEMENTS or match[0].endswith("/>"):
             yield from _tag_edits(match)

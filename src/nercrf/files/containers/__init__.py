@@ -1,0 +1,1 @@
+"""One module for each kind of file. `nercrf.files.inputs` has their table."""

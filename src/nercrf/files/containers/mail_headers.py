@@ -1,0 +1,105 @@
+"""A mail's headers. Those that are listed here are rewritten, and all others are left out."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from email.headerregistry import Address
+from email.message import EmailMessage, Message
+from email.policy import default
+from email.utils import format_datetime, getaddresses, parsedate_to_datetime
+from functools import partial
+
+from nercrf.files.cells import Cell
+from nercrf.files.containers.base import Field, whole_field
+
+_ADDRESSED = ("from", "sender", "reply-to", "to", "cc", "bcc")
+_WORDED = ("subject", "comments", "keywords", "content-description")
+_IDENTIFYING = ("message-id", "in-reply-to", "references", "content-id")
+_OF_THE_STRUCTURE = ("mime-version", "content-type", "content-transfer-encoding", "content-disposition")
+_NO_DOMAIN = "@redacted.invalid"
+_ID = re.compile(r"<([^<>]+)>")
+_PLACEHOLDER = re.compile(r"\[([\w.-]+)\]")
+Decode = Callable[[str], str]
+
+
+def hidden_id(name: str) -> str:
+    """An id may hold a name or a host. The same one is always hidden alike, so threads hold across files."""
+    is_hidden = name.endswith(_NO_DOMAIN)
+    return name if is_hidden else hashlib.sha256(name.encode(errors="replace")).hexdigest()[:32] + _NO_DOMAIN
+
+
+def decoded_words(value: str) -> str:
+    """Without the folding and the encoded words."""
+    return str(default.header_factory("subject", re.sub(r"\r?\n", "", value))).strip()
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.encode(errors="replace").decode().splitlines())
+
+
+def _address(name: str, written: str) -> Address:
+    """What is left of an address that was removed is still one, at a domain that does not exist."""
+    user, _, domain = _PLACEHOLDER.sub(r"\1", _one_line(written)).partition("@")
+    user, domain = (re.sub(r"[^\w.+=%'-]", "", part, flags=re.ASCII).strip(".") for part in (user, domain))
+    return Address(_one_line(name), user or "unknown", domain or _NO_DOMAIN[1:])
+
+
+class Headers:
+    """The readable headers of one mail or part, with a field for each text in them."""
+
+    def __init__(self, message: Message, decode: Decode) -> None:
+        self.left_out = 0
+        self._addresses: dict[str, list[list[str]]] = {}
+        self._texts: dict[str, str] = {}
+        self._others: dict[str, str] = {}
+        for name, written in message.raw_items():
+            if name.lower() not in _OF_THE_STRUCTURE and not self._take(name.lower(), written, decode):
+                self.left_out += 1
+
+    def _take(self, name: str, written: str, decode: Decode) -> bool:
+        if name in _ADDRESSED:
+            pairs = getaddresses([re.sub(r"\r?\n", "", decode(written))])
+            found = [[decoded_words(person), decoded_words(address)] for person, address in pairs if person or address]
+            self._addresses.setdefault(name, []).extend(found)
+            return bool(found)
+        if name in self._texts or name in self._others:
+            return False
+        if name in _WORDED:
+            self._texts[name] = decoded_words(decode(written))
+        elif name in _IDENTIFYING:
+            ids = _ID.findall(written) or written.split()[:1]
+            self._others[name] = " ".join(
+                f"<{hidden_id(one)}>" for one in (ids if name in _IDENTIFYING[1:3] else ids[:1])
+            )
+        elif name == "date":
+            with suppress(ValueError, OverflowError, IndexError):
+                self._others[name] = format_datetime(parsedate_to_datetime(written))
+        return name in self._texts or name in self._others
+
+    def texts(self) -> Iterator[tuple[str, str]]:
+        """Each after its header's name."""
+        for name, pairs in self._addresses.items():
+            yield name, ", ".join(f"{person} <{address}>" if person else address for person, address in pairs)
+        yield from self._texts.items()
+
+    def fields(self) -> Iterator[Field]:
+        for name, pairs in self._addresses.items():
+            for pair in pairs:
+                person, address = pair
+                if address.endswith(_NO_DOMAIN):
+                    address = f"[{address.removesuffix(_NO_DOMAIN)}]"
+                yield whole_field(
+                    Cell(person, (name, "name") if "@" not in person else ()), partial(pair.__setitem__, 0)
+                )
+                yield whole_field(Cell(address, (name, "email")), partial(pair.__setitem__, 1))
+        for name, text in self._texts.items():
+            yield whole_field(Cell(text, (name,)), partial(self._texts.__setitem__, name))
+
+    def write_to(self, message: EmailMessage) -> None:
+        for name, pairs in self._addresses.items():
+            if addresses := [_address(*pair) for pair in pairs]:
+                message[name.title()] = addresses[0] if name == "sender" else addresses
+        for name, text in (self._texts | self._others).items():
+            if text:
+                message[name.title().replace("-Id", "-ID")] = _one_line(text)

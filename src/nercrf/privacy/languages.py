@@ -1,0 +1,72 @@
+"""Refusing text in a language that the model does not know. It would lose plain words, and keep names."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from nercrf.files.cells import Cell, Role
+from nercrf.files.containers.base import RefusedText
+from nercrf.text.cues import common_words
+from nercrf.text.language import language_of
+from nercrf.text.view import View
+from nercrf.text.words import has_spaceless_script
+
+_LEAST_FOREIGN_CHARACTERS, _MOST_FOREIGN_SHARE = 80, 0.4
+_SAMPLES_OF_A_GROUP, _SAMPLE_CHARACTERS, _LEAST_WORDS = 60, 300, 5
+_USUAL_SHARE_OF_COMMON_WORDS = 0.12
+_WORD = re.compile(r"(?<![^\s(\"'„“«¿¡])[^\W\d_]+(?![^\s)\"'”“»,.;:!?]|[.:]\w)")
+_UNSPACED_WORDS = re.compile(r"[^\W\d_A-Za-z]+")
+
+
+def _prose(text: str) -> str:
+    """Its plain words, if they make sentences. A list of names and places is in no language."""
+    if has_spaceless_script(text) and len(unspaced := " ".join(_UNSPACED_WORDS.findall(text))) > len(text) / 2:
+        return unspaced if len(unspaced) > 2 * _LEAST_WORDS else ""
+    words = _WORD.findall(text)
+    small = sum(not word[0].isupper() for word in words)
+    return " ".join(words) if len(words) >= _LEAST_WORDS and small >= 0.4 * len(words) else ""
+
+
+def _samples(cells: Iterable[Cell]) -> Iterator[str]:
+    parts = [
+        (cell.text, start)
+        for cell in cells
+        if cell.role is Role.TEXT and len(cell.text) > 2 * _LEAST_WORDS
+        for start in range(0, len(cell.text), _SAMPLE_CHARACTERS)
+    ]
+    for text, start in parts[:: max(1, len(parts) // _SAMPLES_OF_A_GROUP)]:
+        if sample := _prose(View(text[start : start + _SAMPLE_CHARACTERS]).text):
+            yield sample
+
+
+class Languages:
+    """Counts the characters of prose in each language, as the records of one input go by."""
+
+    def __init__(self, known: Sequence[str], *, allows_any: bool) -> None:
+        """With no `known` languages, nothing is refused."""
+        self._known, self._refuses = known, bool(known) and not allows_any
+        self._expected, self._characters = tuple(known or ("en",)), Counter[str]()
+
+    @property
+    def main(self) -> str:
+        return max(self._characters, key=self._characters.__getitem__, default=self._expected[0])
+
+    def _language_of(self, sample: str) -> str:
+        """The detector is asked only if the common words of the expected languages are missing."""
+        words = sample.lower().split()
+        for language in self._expected:
+            if sum(word in common_words(language) for word in words) >= _USUAL_SHARE_OF_COMMON_WORDS * len(words):
+                return language
+        return language_of(sample, self._expected)
+
+    def note(self, cells: Sequence[Cell]) -> None:
+        for sample in _samples(cells):
+            self._characters[self._language_of(sample)] += len(sample)
+        foreign = Counter({code: size for code, size in self._characters.items() if code not in self._known})
+        is_much = foreign.total() >= max(_LEAST_FOREIGN_CHARACTERS, _MOST_FOREIGN_SHARE * self._characters.total())
+        if self._refuses and is_much:
+            raise RefusedText(
+                f"much of the text is in the language {foreign.most_common()[0][0]!r}, and the model knows only "
+                f"{', '.join(self._known)}. It would miss names and remove plain words. Use a model for that language, "
+                "or pass --any-language (any_language in Python and on the server)."
+            )

@@ -1,1 +1,0 @@
-"""Text to be tagged, which `predict`, `select`, `redact` and `--unlabelled` all read here."""
