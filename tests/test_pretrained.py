@@ -4,7 +4,7 @@ import pytest
 from tiny import mentions
 from transformers import pipeline
 
-from nercrf import CrfForTokenClassification, Tagger
+from nercrf import CrfForTokenClassification, NercrfError, Tagger
 from nercrf.model.engine import TorchEngine
 from nercrf.tagging.engine import model_files
 
@@ -61,3 +61,23 @@ def test_typeset_text(tagger, text, expected):
 )
 def test_redaction_removes_names_and_leaves_the_other_words(tagger, text, expected):
     assert tagger.redact(text).text == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Hi David,", "Hi [PER_1],"),
+        ("Sarah Connor\nSent from my phone", "[PER_1]\nSent from my phone"),
+        ("import pandas as pd  # from Ada Lovelace", "import pandas as pd  # from [PER_1]"),
+        ("import pandas as pd", "import pandas as pd"),
+    ],
+)
+def test_greetings_and_code_stay(tagger, text, expected):
+    assert tagger.redact(text).text == expected
+
+
+def test_it_refuses_german(tagger):
+    with pytest.raises(NercrfError, match="knows only en"):
+        tagger.redact(
+            "Die Geschäftsführung hat beschlossen, dass die Lieferung der Ersatzteile bis Ende des Monats erfolgt."
+        )

@@ -9,6 +9,7 @@ from tiny import lexicon_tagger
 
 from nercrf.core.markup import Palette
 from nercrf.deploy.server import create_app
+from nercrf.pages.rendering import entities_page
 
 TOKEN = "pässword-密"
 # Oslo's probability is 0.497, which is shown as 0.50.
@@ -126,3 +127,63 @@ def test_a_label_stays_beside_its_name_in_right_to_left_text(page):
 
 def test_the_reference_opens_with_a_slash_too(page, url):
     assert page.goto(f"{url}/docs/").status == 200
+
+
+def redacted(page, text):
+    page.fill("#token", TOKEN)
+    page.fill("#text", text)
+    page.click("#redact")
+    expect(page.locator("#status")).to_contain_text("removed")
+    return page.input_value("#redacted")
+
+
+def restored(page, answer):
+    page.fill("#answer", answer)
+    page.click("#restore")
+    return page.inner_text("#restored")
+
+
+def test_an_answer_gets_its_own_customers_details_whatever_came_between(tagged):
+    first = redacted(tagged, "write to a@example.org")
+    second = redacted(tagged, "write to b@example.org, not [EMAIL_2]")
+    tagged.reload()
+    assert (first, second) == ("write to [EMAIL_1]", "write to [EMAIL_3], not [EMAIL_2]")
+    assert restored(tagged, f"{first}, EMAIL_3, [EMAIL_9]") == "write to a@example.org, b@example.org, [EMAIL_9]"
+    assert tagged.inner_text("#unknown") == "The key does not have [EMAIL_9]."
+    tagged.click("#forget")
+    assert (redacted(tagged, "c@example.org"), restored(tagged, first)) == ("[EMAIL_4]", first)
+
+
+def test_one_click_chooses_a_type_and_only_what_applies_is_shown(tagged):
+    redacted(tagged, "Ada saw Oslo, at a@example.org")
+    tagged.click("#types button[value=EMAIL]")
+    expect(tagged.locator("#redacted")).to_have_value("Ada saw Oslo, at [EMAIL_1]")
+    assert (tagged.locator("#types input:checked").count(), tagged.is_visible("#threshold")) == (1, False)
+    tagged.route("**/info", lambda route: route.fulfill(json={"removable_types": ["EMAIL", "URL", "SECRET"]}))
+    tagged.click("#redact")
+    expect(tagged.locator("#types input")).to_have_count(3)
+    assert (redacted(tagged, ""), tagged.is_disabled("#copy")) == ("", True)
+
+
+def test_a_server_that_falls_silent_ends_the_wait(tagged):
+    tagged.clock.install()
+    tagged.route("**/health", lambda route: route.abort())
+    tagged.route("**/predict", lambda _: None)
+    with tagged.expect_request("**/predict"):
+        tagged.click("button")
+    tagged.clock.fast_forward(4000)
+    expect(tagged.locator("#status.error")).to_contain_text("cannot be reached")
+
+
+@pytest.mark.parametrize("is_served", [True, False])
+def test_words_keep_their_order_beside_a_right_to_left_word(page, is_served):
+    tagger, text = lexicon_tagger({"Ada": "B-PER", "Oslo": "B-LOC"}, "bpe"), "Ada (مدير) saw Oslo."
+    with served(create_app(tagger)) as url:
+        page.goto(url)
+        page.fill("#text", text)
+        page.click("button")
+        expect(page.locator("mark")).to_have_count(2)
+    if not is_served:
+        page.set_content("".join(entities_page([tagger.predict(text)])))
+    first, second = (mark.bounding_box()["x"] for mark in page.locator("mark").all())
+    assert first < second

@@ -75,3 +75,50 @@ def test_the_words_before_a_value_give_it_away(text, expected):
 )
 def test_ordinary_numbers_prices_and_versions_stay(text):
     assert TAGGER.redact(text).text == text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("WEBVTT\n\n<v Mira Holt>Good morning.</v>", "WEBVTT\n\n<v [PER]>Good morning.</v>"),
+        ("服务器203.0.113.7无法访问", "服务器[IP]无法访问"),
+        ("０９０－１２３４－５６７８", "[PHONE]"),
+        ("my phone number is four one five, five five five, zero one three two.", "my phone number is [PHONE]."),
+        (
+            "INSERT INTO t (name, phone, password) VALUES ('Hope Baker','5550132','plum-kettle'),('O''Hu',NULL,'a')",
+            "INSERT INTO t (name, phone, password) VALUES ('[PER]','[PHONE]','[SECRET]'),('[PER]',NULL,'[SECRET]')",
+        ),
+        ("| name | n |\n|---|---|\n| Hope | 3 |\n\nso | on |", "| name | n |\n|---|---|\n| [PER] | 3 |\n\nso | on |"),
+        ("> whose number is +47 912\n> 34 567, before noon.", "> whose number is [PHONE]\n> [PHONE], before noon."),
+        ("the card is 4111 1111\r\n1111 1111 now", "the card is [CARD]\r\n[CARD] now"),
+        ("[09:14:02] <priya.raman> morning all", "[09:14:02] <[HANDLE]> morning all"),
+        ("[02/03/2026, 10:01:07] Hope: are you coming", "[[DATE]] [PER]: are you coming"),
+        ("Ada Lovelace: lovelace_refund.csv, oldLovelace2, alovelace", "[PER]: [PER]_refund.csv, old[PER]2, [PER]"),
+        ("Name: Hope Baker Phone: 5550132", "Name: [PER] Phone: [PHONE]"),
+        ("passwort ist Sommer2024!, Personalnummer 48213", "passwort ist [SECRET], Personalnummer [CODE]"),
+        (
+            "63 Jahre alt, geb. 04.05.61, Herr Dr. med. Qan, A-9011 Graz",
+            "[AGE] Jahre alt, geb. [DATE], [PER], [ADDRESS]",
+        ),
+        ("Su contraseña es gato1234, de 48 años", "Su contraseña es [SECRET], de [AGE]"),
+        ("en mayo de 2006 en Calle Mayor, 23, 1º B", "en [DATE] en [ADDRESS]"),
+        ("le mot de passe est chat1234, j'ai 41 ans", "le mot de passe est [SECRET], j'ai [AGE]"),
+    ],
+)
+def test_values_go_in_the_forms_that_an_office_has(text, expected):
+    assert TAGGER.redact(text, style="label").text == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("token = tokens[0]", "name: str", "@dataclass", "@app.route('/x')", "arr[1::2]", "## [2.31.4.0]"),
+        *("2500000000 times", "user = User.query.first()", "[10:01] Database: lost", "Agent: Good to hear."),
+    ],
+)
+def test_code_and_logs_stay(text):
+    assert TAGGER.redact(text).text == text
+
+
+def test_a_date_is_no_phone_number():
+    assert TAGGER.redact("Shipped on 06.03.2024.", types="PER,PHONE").text == "Shipped on 06.03.2024."

@@ -56,6 +56,7 @@ def test_one_name_has_one_number_and_all_its_mentions_go(text, expected):
         ("Dr Merkel; Angela Merkel; Ms. Merkel; MERKEL’s", [0, 0, 0, 0]),
         ("Mr Holt; Mrs Holt; Tom Holt; Mr. Holt", [0, 1, 2, 0]),
         ("René Müller; Muller, Rene; RENE\u0301", [0, 0, 0]),
+        ("Sarah Connor; Mr Connor; Ms Connor", [0, 1, 0]),
         ("Mary Jones-Baker; Baker; jones", [0, 0, 0]),
     ],
 )

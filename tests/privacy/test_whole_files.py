@@ -8,6 +8,7 @@ import zipfile
 
 import openpyxl
 import pandas
+import pyarrow.parquet
 import pytest
 
 
@@ -124,7 +125,7 @@ def test_a_folder_becomes_a_folder_whose_names_tell_nothing(redact, write, tmp_p
     ("name", "content", "message"),
     [
         ("a.jsonl", '{"a": "Ada"}\n{"a": Ada}\n', "line 2: not valid JSON"),
-        ("a.bin", "Ada\0\1\2 left here today, and so on for long enough", "cannot be read"),
+        ("a.bin", "Ada\0\1\2 left here today, and so on for long enough", "line 1: the line holds a NUL"),
         ("a.conll", "Ada B-PER\nleft O\n", "a tagged corpus"),
     ],
 )
@@ -136,3 +137,60 @@ def test_what_cannot_be_read_is_refused(redact, write, tmp_path, name, content, 
         False,
         1,
     )
+
+
+def test_a_key_that_holds_a_name_goes_too(redact, write):
+    path = write('{"ada_lovelace": {"note": "Ada Lovelace owes 3 euros."}}', "a.json")
+    assert redact("--input", path).out == '{"[PER_1]": {"note": "[PER_1] owes 3 euros."}}'
+
+
+def test_keep_names_a_path_from_the_top(redact, write):
+    path = write('{"id": "Ada", "user": {"id": "Marie"}}', "a.json")
+    assert redact("--input", path, "--keep", "id").out == '{"id": "Ada", "user": {"id": "[PER_1]"}}'
+    assert redact("--input", path, "--keep", "user.id").out == '{"id": "[PER_1]", "user": {"id": "Marie"}}'
+
+
+def test_a_name_that_is_found_late_goes_from_earlier_rows(redact, cli, write, tmp_path):
+    table = "name,note\n,ask xiu qan\n" + ",so on\n" * 1500 + "Xiu Qan,so on\n"
+    redact("--input", write(table, "a.csv"), "--output", tmp_path / "b.csv", "--key", tmp_path / "key")
+    assert (tmp_path / "b.csv").read_text() == table.replace("xiu qan", "[PER_1]").replace("Xiu Qan", "[PER_1]")
+    assert cli("restore", "--key", tmp_path / "key", "--input", tmp_path / "b.csv").out == table
+
+
+def test_parquet_metadata_is_redacted_or_left_out(redact, tmp_path):
+    features = {"who": {"_type": "ClassLabel", "names": ["Ada Lovelace", "nobody"]}}
+    born = pyarrow.struct([pyarrow.field("dob", pyarrow.date32(), nullable=False)])
+    table = pyarrow.table({"who": [0], "about": pyarrow.array([{"dob": datetime.date(1981, 5, 4)}], born)})
+    metadata = {"huggingface": json.dumps({"info": {"features": features}}), "PANDAS_ATTRS": '{"by": "Marie"}'}
+    pyarrow.parquet.write_table(table.replace_schema_metadata(metadata), tmp_path / "a.parquet")
+    assert (
+        "entries of metadata (1)" in redact("--input", tmp_path / "a.parquet", "--output", tmp_path / "b.parquet").err
+    )
+    written = pyarrow.parquet.read_table(tmp_path / "b.parquet")
+    assert written.to_pylist() == [{"who": 0, "about": {"dob": None}}]
+    assert re.findall(r"Ada|Marie|\[PER_1\]", str(written.schema.metadata)) == ["[PER_1]"]
+
+
+def test_a_workbook_numbers_its_people_throughout_so_its_sums_hold(redact, tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["name", "sum"], [None, '=SUMIF(A:A,"Xiu Qan",B:B)'], ["Zu Orr", 1], ["Xiu Qan", 2], ["Zu Orr", 3]):
+        book.active.append(row)
+    book.active["Z1048576"].font = openpyxl.styles.Font(bold=True)
+    book.save(tmp_path / "a.xlsx")
+    redact("--input", tmp_path / "a.xlsx", "--output", tmp_path / "b.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "b.xlsx").active
+    assert [sheet[cell].value for cell in ("B2", "A3", "A4", "A5")] == [
+        *('=SUMIF(A:A,"[PER_1]",B:B)', "[PER_2]", "[PER_1]", "[PER_2]")
+    ]
+
+
+def test_a_table_with_no_text_is_listed_under_its_header(redact, write):
+    result = redact("--input", write("name,city\nAda Lovelace,Oslo\n", "a.csv"), "--format", "jsonl")
+    assert {"name": "[PER_1]", "city": "[LOC_1]"}.items() <= json.loads(result.out).items()
+
+
+def test_predictions_are_written_to_a_workbook(redact, cli, tmp_path):
+    pandas.DataFrame({"text": ["so Ada left", " =1 or so"]}).to_excel(tmp_path / "a.xlsx", index=False)
+    assert cli("predict", ".ci", "--input", tmp_path / "a.xlsx", "--output", tmp_path / "b.xlsx").code == 0
+    cells = [cell for row in openpyxl.load_workbook(tmp_path / "b.xlsx").active for cell in row]
+    assert ("Ada" in [cell.value for cell in cells], any(cell.data_type == "f" for cell in cells)) == (True, False)

@@ -1,5 +1,6 @@
 """Entities highlighted in HTML, for notebooks and pages."""
 
+import unicodedata
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +13,9 @@ from nercrf.core.span import Span
 _USUAL_SLOTS = {"PER": 7, "LOC": 4, "ORG": 1, "MISC": 10}
 _HUES = 12
 _TONES = ((80, 55), (45, 30), (35, 70))
-_LABEL_STYLE = "font-size:.7em;font-weight:700;margin-inline:.4em;user-select:none;-webkit-user-select:none"
+_LABEL_STYLE = (
+    "unicode-bidi:embed;font-size:.7em;font-weight:700;margin-inline:.4em;user-select:none;-webkit-user-select:none"
+)
 
 
 class Colour(NamedTuple):
@@ -74,10 +77,15 @@ def nested_parts(text: str, spans: Sequence[Span]) -> Iterator[str | Opening | C
                 starting[end].append(span)
 
 
+def _direction_at_end(text: str) -> str:
+    kinds = (unicodedata.bidirectional(letter) for letter in reversed(text) if letter.isalpha())
+    return "rtl" if next(kinds, "L") in ("R", "AL") else "ltr"
+
+
 def highlighted(text: str, spans: Sequence[Span], palette: Palette | None = None, *, with_scores: bool = False) -> str:
     """Styles are inline and translucent, so that they hold in any notebook, light or dark. Labels are not copied.
 
-    Each mark has its own direction, or in right-to-left text a label would move to the next name.
+    A label runs in the direction of its name, or in right-to-left text it would move to the next name.
     """
     parts, colours = [], Palette() if palette is None else palette
     for part in nested_parts(text, spans):
@@ -86,9 +94,11 @@ def highlighted(text: str, spans: Sequence[Span], palette: Palette | None = None
         elif isinstance(part, Opening):
             span = part.span
             style = f"background:hsl({colours[span.label]} / .38);color:inherit;padding:.1em .3em;border-radius:.3em"
-            parts.append(f'<mark dir="auto" style="{style}" title="{escape(span.label)} {span.certainty}">')
+            parts.append(f'<mark style="{style}" title="{escape(span.label)} {span.certainty}">')
         else:
             name = f"{part.span.label} {part.span.certainty}" if with_scores else part.span.label
-            parts.append(f'<bdi style="{_LABEL_STYLE}">{escape(name)}</bdi></mark>' if part.is_whole else "</mark>")
+            direction = _direction_at_end(text[part.span.start : part.span.end])
+            label = f'<bdi dir="{direction}" style="{_LABEL_STYLE}">{escape(name)}</bdi>'
+            parts.append(f"{label}</mark>" if part.is_whole else "</mark>")
     style = "white-space:pre-wrap;unicode-bidi:plaintext;line-height:1.9;overflow-wrap:anywhere"
     return f'<p dir="auto" style="{style}">{"".join(parts)}</p>'

@@ -3,7 +3,7 @@
 import random
 import re
 import string
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from faker import Faker
 
 _LOCALES = "en_US de_DE es_ES fr_FR it_IT pt_PT nl_NL pl_PL sv_SE da_DK no_NO fi_FI cs_CZ tr_TR ru_RU zh_CN ja_JP ko_KR"
-_TRIES = 40
+_TRIES, _NONE_LEFT = 40, "\0"
 _RESERVED_NETWORKS = ("192.0.2", "198.51.100", "203.0.113")
 _IN_RESERVED_ADDRESSES = frozenset(("example", "com", "org", "net", "https"))
 _NAME_PART, _DATE_PART = (
@@ -152,26 +152,35 @@ class Fakes:
         is_cased = not (word.islower() or word.isupper())
         return self._fake(key, f"name {''.join(_folded(word))}", word if is_cased else word.title(), (single, compound))
 
+    def _initial(self, key: Key, letter: str, fullest: Sequence[str], language: str) -> str:
+        """That of the fake for the word that it stands for, if the text has that word."""
+        whole = next((word for word in fullest if word[1:] and word[0].casefold() == letter.casefold()), None)
+        fake = whole and self._name_word(key, whole, language, is_surname=whole == fullest[-1])
+        return fake[0] if fake else random.choice(string.ascii_uppercase)
+
     def _person(self, key: Key, mention: str, full_name: str, language: str) -> str | None:
         """Word by word, so that a surname alone gets the same as it does in the full name."""
-        words, fullest = name_words(mention), [word.casefold() for word in name_words(full_name)]
-        parts, copied = [], 0
-        for part in _NAME_PART.finditer(mention):
-            if not (word := next((word for word in words if part[0] in word.split("-")), None)):
-                continue
-            is_surname = word.casefold() not in fullest[:-1] and (
-                len(fullest) > 1 or word.casefold() not in given_names()
-            )
-            if len(part[0]) == 1 and part[0].isascii():
-                whole = next((name for name in fullest if name[1:] and name.startswith(part[0].casefold())), None)
-                fake = whole and self._name_word(key, whole, language, is_surname=whole == fullest[-1])
-                fake = fake[0] if fake else random.choice(string.ascii_uppercase)
-            elif not (fake := self._name_word(key, part[0], language, is_surname=is_surname)):
-                return None
-            parts += [mention[copied : part.start()], fake.upper() if part[0].isupper() else fake]
-            copied = part.end()
-        key.add_full_name(" ".join(name_words(full_name)))
-        return "".join([*parts, mention[copied:]]) if parts else None
+        own, fullest = {part for word in name_words(mention) for part in word.split("-")}, name_words(full_name)
+        given = {part.casefold() for word in fullest[:-1] for part in word.split("-")}
+
+        def replaced(part: re.Match[str]) -> str:
+            if (word := part[0]) not in own:
+                return word
+            if len(word) == 1 and word.isascii():
+                return self._initial(key, word, fullest, language)
+            is_given = word.casefold() in (given if fullest[1:] else given_names())
+            fake = self._name_word(key, word, language, is_surname=not is_given) or _NONE_LEFT
+            return fake.upper() if word.isupper() else fake
+
+        if known := key.fake_of(f"mention {mention}"):
+            return known
+        fake = _NAME_PART.sub(replaced, mention)
+        if _NONE_LEFT in fake or fake == mention:
+            return None
+        if len(own) > 1 and any(len(word) == 1 for word in own) and not key.has(fake):  # An initial has no entry.
+            key.add_fake(f"mention {mention}", fake, mention)
+        key.add_full_name(" ".join(fullest))
+        return fake
 
     def stand_in(self, key: Key, identity: str, label: str, mention: str, name: str, language: str) -> str | None:
         """`name` is the mention's best spelling. There is none if the type has no fakes, or if none is left."""

@@ -75,7 +75,7 @@ def redaction(
         redactor.review = Review() if report else None
         yield redactor
     if report and redactor.review:
-        redactor.review.write(Path(report), redactor.allowed.phrases, redactor.finder.types)
+        redactor.review.write(Path(report), redactor.allowed.phrases, redactor.finder.types, redactor.counts)
     redactor.report()
 
 

@@ -35,8 +35,7 @@ def _samples(cells: Iterable[Cell]) -> Iterator[str]:
         for start in range(0, len(cell.text), _SAMPLE_CHARACTERS)
     ]
     for text, start in parts[:: max(1, len(parts) // _SAMPLES_OF_A_GROUP)]:
-        if sample := _prose(View(text[start : start + _SAMPLE_CHARACTERS]).text):
-            yield sample
+        yield from filter(None, map(_prose, View(text[start : start + _SAMPLE_CHARACTERS]).text.splitlines()))
 
 
 class Languages:

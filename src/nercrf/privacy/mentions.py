@@ -20,8 +20,9 @@ _GENERATIONS = frozenset(("jr", "sr", "ii", "iii", "iv"))
 _POSSESSIVE, _NAME_BREAK = re.compile(r"['’][sS]\b"), re.compile(r"[\s,.]+")
 _PART_OF_AN_IDENTIFIER = re.compile(r"[A-Z][^\W\d_A-Z]+|[A-Z]+(?![^\W\d_A-Z])|[^\W\d_A-Z]+")
 _SPACED_FREELY = ("PHONE", "CARD", "IBAN", "ID")
+_ACCENTS = re.compile("[\u0300-\u036f]+")
 _LETTERS_OR_DIGITS = re.compile(r"[^\W_]+")
-_MOST_NAMESAKES, _SHORTEST_INSIDE_A_WORD, _SHORT_RECORD = 100, 4, 20_000
+_MOST_NAMESAKES, _SHORTEST_INSIDE_A_WORD, _SHORT_RECORD = 100, 4, 2000
 _Words = tuple[str, ...]
 IsOrdinary = Callable[[str], bool]
 
@@ -37,9 +38,7 @@ class Identity(NamedTuple):
 
 
 def without_accents(text: str) -> str:
-    if text.isascii():
-        return text
-    return "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
+    return text if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
 
 
 def name_words(name: str) -> list[str]:
@@ -48,11 +47,10 @@ def name_words(name: str) -> list[str]:
     is_inverted = given and given.rstrip(".").casefold() not in (*_TITLES, *_GENERATIONS)
     words = _NAME_BREAK.split(f"{given} {surname}" if is_inverted else f"{surname} {given}")
     words = [word for word in words if any(map(str.isalnum, word))]
-    while words[1:] and words[0].casefold() in _TITLES:
-        del words[0]
-    while words[1:] and words[-1].casefold() in phrases("degrees"):
-        del words[-1]
-    return [] if words and words[0].casefold() in _TITLES and not words[1:] and len(name.split()) == 1 else words
+    # The last word may be a surname, as in Jack Lord.
+    is_last_a_title = bool(words) and words[-1].casefold() in (phrases("degrees") if words[1:] else _TITLES)
+    before = [word for word in words[:-1] if word.casefold() not in _TITLES]
+    return before if is_last_a_title else [*before, *words[-1:]]
 
 
 def spelling_rank(name: str) -> tuple[bool, int, bool, bool, int]:
@@ -188,6 +186,10 @@ def _covers(full: Identity, short: Identity) -> bool:
     return all(any(word in (whole, whole[0]) for whole in remaining) for word in short.words)
 
 
+def _is_alike(full: Identity, short: Identity) -> bool:
+    return _gender(full) == short.gender if short.gender else not full.gender
+
+
 def _with_known_genders(keys: Sequence[Identity], genders: dict[_Words, set[str]]) -> list[Identity]:
     """A title in one mention holds for the same words in the others."""
     return [Identity(key.words, "".join(genders[key.words])) if len(genders[key.words]) == 1 else key for key in keys]
@@ -206,7 +208,7 @@ def _owners(best: dict[Identity, Span], genders: dict[_Words, set[str]]) -> dict
             return key
         # Beside Mr Holt and Mrs Holt, a Holt with no title could be either.
         is_ambiguous = len(genders[key.words]) > 1
-        fuller = [other for other in near if _covers(other, key) and (other.gender == key.gender or not is_ambiguous)]
+        fuller = [other for other in near if _covers(other, key) and (not is_ambiguous or _is_alike(other, key))]
         longest = max(fuller, key=lambda other: len("".join(other.words)))
         return longest if all(_covers(longest, other) for other in fuller) else key
 

@@ -17,6 +17,7 @@ from nercrf.text.people import is_person
 SURE = 0.5
 """The least score of a name whose setting makes it doubtful, as a second reading or a heading does."""
 _WORD, _CAPITAL = regex.compile(r"[\p{L}\p{M}\p{N}]+"), regex.compile(r"\b\p{Lu}")
+_VALUE_FOLLOWS = re.compile(r"\.?:|\.? [+(\d]")
 _ARTICLE = re.compile(r"\b[Tt]he\s+$")
 _COURTESIES = frozenset((*phrases("greeting"), *phrases("farewells")))
 Found = tuple[list[Span], list[Span]]
@@ -41,6 +42,12 @@ class Reading(NamedTuple):
             return span
         capital = _CAPITAL.search(span.text)
         return span.at(text, self.start + span.start + (capital.start() if capital else 0), self.start + span.end)
+
+
+def _is_name_of_a_field(text: str, span: Span) -> bool:
+    """Such as IBAN, or the "Tel." before a number."""
+    is_set_off = (span.label in ("ORG", "MISC") and span.text.isupper()) or _VALUE_FOLLOWS.match(text, span.end)
+    return bool(is_set_off and kind_of(span.text))
 
 
 class Judge:
@@ -80,8 +87,7 @@ class Judge:
     def telling(self, text: str, span: Span) -> list[Span]:
         """What of a model's span may tell of a person."""
         words: _Words = list(_WORD.finditer(text, span.start, span.end))
-        is_name_of_a_field = span.label in ("ORG", "MISC") and span.text.isupper() and kind_of(span.text)
-        if not words or is_name_of_a_field or self._is_an_office(text, span, words):
+        if not words or _is_name_of_a_field(text, span) or self._is_an_office(text, span, words):
             return []
         if self._is_title_of_a_work(span, words):
             return [span.at(text, *word.span()) for word in self._rare(words)]

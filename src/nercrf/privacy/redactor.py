@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, chain
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack, get_args
@@ -262,6 +262,7 @@ class Redactor:
 
     def preview(self, records: Iterable[Sequence[Cell]], scope: Scope) -> Iterator[Sequence[Edits]]:
         """Only lets the scope learn their names."""
+        scope = replace(scope, languages=Languages((), allows_any=True), columns=Columns())  # Nothing counts twice.
         for group in _groups(records):
             self._found(group, scope)
             yield from ([()] * len(record) for record in group)

@@ -1,8 +1,9 @@
 """What a run removed and what it nearly did, for a person to check."""
 
 import heapq
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -74,17 +75,19 @@ class Review:
     def _likeliest_that_stayed(self) -> list[Entry]:
         return heapq.nlargest(_MOST_DOUBTS, self._stayed.values(), key=lambda entry: entry.score)
 
-    def write(self, path: Path, allowed: Sequence[str], types: Iterable[str]) -> None:
+    def write(self, path: Path, allowed: Sequence[str], types: Iterable[str], counts: Counter[str]) -> None:
         """It holds what was removed, so only its owner may read it."""
         removed = sorted(self._removed.values(), key=lambda entry: (entry.score, -entry.count))
         known = {phrase.casefold() for phrase in allowed}
         stayed = [entry for entry in self._likeliest_that_stayed() if entry.text.casefold() not in known]
         colours = {label: str(colour) for label, colour in Palette(types).items()}
-        data = {"removed": list(map(asdict, removed)), "stayed": list(map(asdict, stayed))}
-        page = (
-            pages()
-            .get_template("review.html")
-            .generate(title="Review of a redaction", data=data | {"allowed": allowed, "colours": colours})
-        )
+        data = {
+            "removed": list(map(vars, removed)),
+            "stayed": list(map(vars, stayed)),
+            "allowed": allowed,
+            "colours": colours,
+        }
+        template = pages().get_template("review.html")
+        page = template.generate(title="Review of a redaction", data=data, counts=counts.most_common())
         with atomic_path(path, is_private=True) as staged, staged.open("w", encoding="utf-8") as file:
             file.writelines(page)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import chain, count, islice, takewhile
+from itertools import chain, count, islice
 
 from nercrf.files.cells import Cell, Role
 from nercrf.files.containers.characters import CharacterContainer, Slot, Stretch
@@ -81,13 +81,15 @@ class Delimited(CharacterContainer):
                 taken.append(numbered[1])
                 yield numbered
 
+        passed = table.header_line
         for line_number, row in rows_of(table, noted()):
             if isinstance(row, csv.Error):
                 raise source.error(f"not valid CSV ({row}). Check the quotation marks.", line_number)
-            blanks = len(list(takewhile(lambda line: not any(map(str.strip, table.cells(line))), taken[:-1])))
+            blanks = line_number - passed - 1
             if blanks:
                 yield "".join(taken[:blanks]), []
             characters = "".join(taken[blanks:])
             yield characters, list(_slots(characters, table, Role.TEXT))
+            passed += len(taken)
             taken.clear()
         yield "".join(taken), []

@@ -25,6 +25,7 @@ from nercrf.text.view import View
 MAX_DEPTH, MAX_NESTED_PARTS = 5, 30
 """Of attachments inside attachments, and of parts inside parts."""
 _HEADER_BLOCK = re.compile(rb"(?:[!-9;-~]+:.*\r?\n(?:[ \t].*\r?\n)*+)++")
+_SPACED_HEADER_NAME = re.compile(rb"(?m)^([A-Za-z-]+)[ \t]+:")
 _OF_REAL_MAIL = re.compile(rb"(?im)^(?:mime-version|content-transfer-encoding|message-id):")
 # Mail programs name these, and write the larger sets.
 _WIDER_CHARSETS = {"ks_c_5601-1987": "cp949", "gb2312": "gb18030", "iso-8859-1": "cp1252", "us-ascii": "utf-8"}
@@ -120,10 +121,16 @@ def _part_of(source: Source, message: Message, nesting: int, depth: int) -> _Par
     return part
 
 
+def _with_plain_header_names(content: bytes) -> bytes:
+    """Old mail may have a space before the colon, where the library would end the headers."""
+    head, gap, body = content.partition(b"\r\n\r\n" if b"\r\n" in content[:1000] else b"\n\n")
+    return _SPACED_HEADER_NAME.sub(rb"\1:", head) + gap + body
+
+
 def _parsed(source: Source, depth: int) -> _Part:
     content = b"".join(source.byte_lines()).removeprefix(b"\xef\xbb\xbf")
     try:
-        message = email.message_from_bytes(content.lstrip())
+        message = email.message_from_bytes(_with_plain_header_names(content.lstrip()))
         if not message.keys():
             raise source.error("this is no mail: it has no headers. To read it as text: --input-format text.")
         return _part_of(source, message, 0, depth)
@@ -307,6 +314,8 @@ class Mail(Container):
             built = _built(mail)
             if "MIME-Version" not in built:
                 built["MIME-Version"] = "1.0"
-            output.write(built.as_bytes())
+            output.write(
+                built.as_bytes(policy=_POLICY.clone(utf8=any(part.headers.needs_utf8 for part in mail.walk())))
+            )
         except (MessageError, ValueError, IndexError) as error:
             raise source.error(f"the mail cannot be written again ({type(error).__name__}).") from None

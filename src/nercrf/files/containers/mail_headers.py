@@ -41,7 +41,7 @@ def _one_line(text: str) -> str:
 def _address(name: str, written: str) -> Address:
     """What is left of an address that was removed is still one, at a domain that does not exist."""
     user, _, domain = _PLACEHOLDER.sub(r"\1", _one_line(written)).partition("@")
-    user, domain = (re.sub(r"[^\w.+=%'-]", "", part, flags=re.ASCII).strip(".") for part in (user, domain))
+    user, domain = (re.sub(r"[^\w.+=%'-]", "", part).strip(".") for part in (user, domain))
     return Address(_one_line(name), user or "unknown", domain or _NO_DOMAIN[1:])
 
 
@@ -76,6 +76,11 @@ class Headers:
             with suppress(ValueError, OverflowError, IndexError):
                 self._others[name] = format_datetime(parsedate_to_datetime(written))
         return name in self._texts or name in self._others
+
+    @property
+    def needs_utf8(self) -> bool:
+        """An address cannot be written in encoded words, as a name can."""
+        return not all(address.isascii() for pairs in self._addresses.values() for _, address in pairs)
 
     def texts(self) -> Iterator[tuple[str, str]]:
         """Each after its header's name."""

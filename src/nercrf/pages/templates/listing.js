@@ -30,10 +30,11 @@ function show(size) {
 }
 
 function filter(size) {
-  const wanted = search.value.toLowerCase();
+  const typed = search.value.trim().toLowerCase();
+  const wanted = [typed, typed.replace(/:(\d+)$/, ", line $1")]; // As editors and the terminal write a place.
   const fits = (change) => (!kind.value || change.kind === kind.value) && (!type.value || change.types.includes(type.value));
   const searched = (entry) => [entry.gold.filter((part) => typeof part === "string").join(""), ...entry.changes.map((change) => change.place)];
-  matching = entries.filter((entry) => entry.changes.some(fits) && searched(entry).some((text) => text.toLowerCase().includes(wanted)));
+  matching = entries.filter((entry) => entry.changes.some(fits) && searched(entry).some((text) => wanted.some((form) => text.toLowerCase().includes(form))));
   list.replaceChildren();
   show(size);
 }

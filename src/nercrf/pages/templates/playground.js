@@ -51,18 +51,20 @@ function say(message, className = "") {
   Object.assign(field("status"), { textContent: message, className });
 }
 
-// Sends the text, and hands on the answer unless a later request has been made.
-async function submit(path, options, use) {
+// Sends the text, and hands on the answer unless a later request has been made. `optionsFor` is given the server's info.
+async function submit(path, optionsFor, use) {
   const turn = ++latest;
   reply = null;
   show();
-  field("redaction").hidden = path !== "redact" || field("redaction").hidden;
+  field("redaction").hidden = path !== "redact";
+  field("threshold-control").hidden = path === "redact"; // Redaction has a threshold of its own, on each word.
   field("redacted").value = "";
+  field("copy").disabled = true;
   say("Working…");
   try {
     const text = field("text").value;
-    const answer = await ask("POST", path, JSON.stringify({ text, ...options }));
     const info = await ask("GET", "info");
+    const answer = await ask("POST", path, JSON.stringify({ text, ...optionsFor(info) }));
     if (turn !== latest) return;
     showLiveModel(info);
     use(answer, info, text);
@@ -76,7 +78,7 @@ function showLiveModel(info) {
 }
 
 function findEntities() {
-  submit("predict", {}, (answer, info) => {
+  submit("predict", () => ({}), (answer, info) => {
     [reply, colours] = [answer, info.colours];
     show();
   });

@@ -1,47 +1,122 @@
-// What each placeholder stands for. It is worked out here, and is never sent or stored.
-let key = new Map();
+// What each placeholder stands for. It is worked out here and never sent. It lasts as long as this tab, through reloads.
+const KEY = "nercrf key";
+// The last number given out for each type. All tabs share these, so that no placeholder ever has two meanings.
+const NUMBERS = "nercrf numbers";
+const stored = (storage, name) => JSON.parse(storage.getItem(name) ?? "{}");
+const typeOf = (placeholder) => placeholder.slice(1, placeholder.lastIndexOf("_"));
+const unticked = new Set();
 
-function keyOf(original, { text, redactions }) {
+// The server's text, as the stretches that stay and the placeholders with what each replaced.
+function partsOf(original, { text, redactions }) {
   const [before, after] = [Array.from(original), Array.from(text)];
-  const found = new Map();
-  let [read, written] = [0, 0];
+  const parts = [];
+  let [read, written, copied] = [0, 0, 0];
   for (const { start, end } of redactions) {
-    written += start - read;
+    written += Math.max(0, start - read);
     // In JSON, a number's placeholder has quotation marks around it.
     const opening = after.indexOf("[", written);
     const closing = after.indexOf("]", opening) + 1;
-    const [placeholder, name] = [after.slice(opening, closing).join(""), before.slice(start, end).join("")];
-    if (name.length > (found.get(placeholder) ?? "").length) found.set(placeholder, name);
-    [read, written] = [end, closing + opening - written];
+    parts.push(after.slice(copied, opening).join(""));
+    parts.push({ placeholder: after.slice(opening, closing).join(""), value: before.slice(start, end).join("") });
+    [read, written, copied] = [Math.max(read, end), closing + opening - written, closing];
   }
-  return found;
+  return [...parts, after.slice(copied).join("")];
 }
 
-function typeChoice(type) {
-  const box = Object.assign(element("input", ""), { type: "checkbox", checked: true, value: type, onchange: redact });
-  return element("label", "", box, ` ${type}`);
+function fullestValues(parts) {
+  const rank = (value) => [value !== value.toUpperCase() && value !== value.toLowerCase(), value.length];
+  const isBetter = ([isCased, size], [wasCased, oldSize]) => (isCased === wasCased ? size > oldSize : isCased);
+  const values = new Map();
+  for (const { placeholder, value } of parts.filter((part) => part.placeholder)) {
+    if (!values.has(placeholder) || isBetter(rank(value), rank(values.get(placeholder)))) values.set(placeholder, value);
+  }
+  return values;
+}
+
+// The server numbers each text from 1. Here a value keeps its number, and any other gets a new one.
+function renumbered(original, answer) {
+  const [key, numbers] = [stored(sessionStorage, KEY), stored(localStorage, NUMBERS)];
+  const known = new Map(Object.entries(key).map(([placeholder, value]) => [`${typeOf(placeholder)} ${value}`, placeholder]));
+  const parts = partsOf(original, answer);
+  const renamed = new Map();
+  for (const [placeholder, value] of fullestValues(parts)) {
+    const type = typeOf(placeholder);
+    let own = known.get(`${type} ${value}`);
+    while (!own || (!(own in key) && original.includes(own)) || (own in key && key[own] !== value)) {
+      numbers[type] = (numbers[type] ?? 0) + 1;
+      own = `[${type}_${numbers[type]}]`;
+    }
+    key[own] = value;
+    renamed.set(placeholder, own);
+  }
+  sessionStorage.setItem(KEY, JSON.stringify(key));
+  localStorage.setItem(NUMBERS, JSON.stringify(numbers));
+  return parts.map((part) => renamed.get(part.placeholder) ?? part).join("");
+}
+
+function typeChoice(type, types) {
+  const box = Object.assign(element("input", ""), { type: "checkbox", checked: !unticked.has(type), value: type });
+  box.onchange = () => {
+    unticked[box.checked ? "delete" : "add"](type);
+    redact();
+  };
+  const only = Object.assign(element("button", "quiet", "only"), { value: type, ariaLabel: `Remove only ${type}` });
+  only.onclick = () => {
+    types.forEach((other) => unticked[other === type ? "delete" : "add"](other));
+    redact();
+  };
+  return element("span", "", element("label", "", box, ` ${type}`), only);
+}
+
+// The boxes are drawn from the server's types before each request, since it may have started again with others.
+function chosenTypes({ removable_types: types }) {
+  const boxes = [...field("types").querySelectorAll("input")];
+  if (boxes.map((box) => box.value).join() !== types.join()) {
+    field("types").replaceChildren(...types.map((type) => typeChoice(type, types)));
+  }
+  field("types").querySelectorAll("input").forEach((box) => (box.checked = !unticked.has(box.value)));
+  const chosen = types.filter((type) => !unticked.has(type));
+  if (types.length && !chosen.length) throw new Error("no type is ticked.");
+  return { types: chosen.length < types.length ? chosen : null, any_language: field("any-language").checked };
 }
 
 function redact() {
-  const boxes = [...field("types").querySelectorAll("input")];
-  const types = boxes.every((box) => box.checked) ? null : boxes.filter((box) => box.checked).map((box) => box.value);
-  submit("redact", { types }, (answer, info, text) => {
-    if (boxes.map((box) => box.value).join() !== info.removable_types.join()) field("types").replaceChildren(...info.removable_types.map(typeChoice));
-    key = keyOf(text, answer);
-    field("redacted").value = answer.text;
-    field("restored").textContent = "";
-    field("redaction").hidden = false;
+  submit("redact", chosenTypes, (answer, info, text) => {
+    field("redacted").value = renumbered(text, answer);
+    field("copy").disabled = !answer.text;
+    field("restoring").hidden = false;
     say(`${answer.redactions.length} removed`);
   });
 }
 
+function restore() {
+  const [key, unknown] = [stored(sessionStorage, KEY), new Set()];
+  const types = new Set(Object.keys(key).map(typeOf));
+  const written = /\\?\[([^\[\]\s]+_\d+)\\?\]|[(<{]{1,2}([A-Z]+_\d+)[)>}]{1,2}|\b([A-Z]+\\?_\d+)\b/g;
+  field("restored").textContent = field("answer").value.replace(written, (whole, inSquare, inOther, bare) => {
+    const placeholder = `[${(inSquare ?? inOther ?? bare).replaceAll("\\", "")}]`;
+    const value = key[placeholder] ?? key[placeholder.toUpperCase()];
+    if (value === undefined && (inSquare || types.has(typeOf(placeholder)))) unknown.add(placeholder);
+    return value ?? whole;
+  });
+  field("unknown").textContent = unknown.size ? `The key does not have ${[...unknown].join(", ")}.` : "";
+}
+
 field("redact").addEventListener("click", redact);
+field("any-language").addEventListener("change", redact);
+field("every-type").addEventListener("click", () => {
+  unticked.clear();
+  redact();
+});
 field("copy").addEventListener("click", () => {
   field("redacted").select();
   // navigator.clipboard exists only on a secure address, and this server has no TLS.
   say(document.execCommand("copy") ? "Copied" : "Press Ctrl+C to copy");
 });
-field("restore").addEventListener("click", () => {
-  const original = (written) => key.get(written.replaceAll("\\", "")) ?? written;
-  field("restored").textContent = field("answer").value.replace(/\\?\[[^\[\]\s]+_\d+\\?\]/g, original);
+field("restore").addEventListener("click", restore);
+field("forget").addEventListener("click", () => {
+  sessionStorage.removeItem(KEY);
+  field("restored").textContent = "";
+  say("The key is forgotten");
 });
+field("restoring").hidden = !sessionStorage.getItem(KEY);

@@ -67,13 +67,13 @@ def _without_dates_as_numbers(found: list[Found]) -> list[Found]:
 
 def recognized(text: str) -> list[Found]:
     """The most trusted first. They may overlap."""
+    text = narrowed(text)
     plain, found = plain_for_values(text), list[Found]()
     clues = _CLUES.find(plain)
     for clue, places_of_clue in clues.items():
         for label, rule in _BY_CLUE[clue] if places_of_clue else ():
             found += [(*value, label) for place in places_of_clue for value in rule.find(plain, *place)]
     found.sort(key=lambda value: _RANKS[value[2]])
-    text = narrowed(text)
     found += (value for sign, _ in clues[COLON] for value in named_values(text, sign))
     found += table_values(text)
     return _without_dates_as_numbers(list(dict.fromkeys(found)))

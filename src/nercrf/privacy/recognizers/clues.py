@@ -20,6 +20,7 @@ _FIGURES = re.compile(r"\d(?:\D{0,3}+\d){3,}+")
 _MARK = re.compile(r"[@\\_]|[.:/=](?=[^\s\"')])|\d(?=[A-Za-z])|[\[(](?i:at)[\])]|-(?=[\w-]{12})|AKIA|ASIA|AIza")
 _SPACE = re.compile(r"\s|\Z")
 _NARROWED = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: " ", 0x2212: "-", 0xA0: " ", 0x202F: " "}
+_WIDE, _EASTERN = re.compile(f"[{''.join(map(chr, _NARROWED))}]+"), re.compile("[\u0e00-\u1fff\u2e80-\U0003ffff]")
 _OTHER_SCRIPT = regex.compile(
     rf"(?<=\d)[年년] ?\d\d?[月월](?: ?\d\d?[日일])?(*SKIP)(*FAIL)|[{SPACELESS}\p{{Hangul}}]+", regex.VERSION1
 )
@@ -31,13 +32,13 @@ _WRAPPED = regex.compile(
 
 def narrowed(text: str) -> str:
     """With full-width digits, marks and spaces as the usual ones."""
-    return text if text.isascii() else text.translate(_NARROWED)
+    return text if text.isascii() else _WIDE.sub(lambda match: match[0].translate(_NARROWED), text)
 
 
 def plain_for_values(text: str) -> str:
     """With the same offsets. A value may wrap, or touch a script that is written without spaces."""
-    if not text.isascii():
-        text = _OTHER_SCRIPT.sub(lambda match: "¦" * len(match[0]), narrowed(text))
+    if not text.isascii() and _EASTERN.search(text):
+        text = _OTHER_SCRIPT.sub(lambda match: "¦" * len(match[0]), text)
     return _WRAPPED.sub(" ", text) if "\n" in text else text
 
 

@@ -25,7 +25,7 @@ _LINE_OF_CODE = regex.compile(rf"(?m)^[ \t]*+(?:{'|'.join(_STATEMENTS)})[^\n]*+"
 _WORDS_IN_CODE = regex.compile(r""""[^"]*+"?|'[^']*+'?|`[^`]*+`?|(?<=\s)(?:#|//).*+|(?P<code>[^"'`\s]++)""")
 _EXPRESSION = regex.compile(
     rf"(?<![\"'])(?:{_TYPE}(?=[,;)]| =|\s*$)|(?:self|this|os|args|config|settings|process|request)\.[a-z_]"
-    r"|[a-z_][\w.]*+(?:\[[^\]\n]*+\]|\([^\n]*\))[,;]?(?!\S)"
+    r"|(?:[A-Z]\w*+\.)?[a-z_][\w.]*+(?:\[[^\]\n]*+\]|\([^\n]*\))[,;]?(?!\S)"
     r"|(?<= = )[a-z_]*(?:token|pass|secret|key|name|user)[a-z_]*+[,;]?(?!\S))",
     regex.MULTILINE,
 )

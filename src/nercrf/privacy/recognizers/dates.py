@@ -12,10 +12,11 @@ _BEFORE, _AFTER = r"(?<![$€£]|\d[./]|\b[vV]|[Vv]ersion )", r"(?!\d|[./]\d)"
 _OF = r"(?i:of |del? (?:año )?)?"
 _NO_UNIT = rf"(?![.,]\d| ?%| {any_phrase('units')}\b)"
 _UP_TO = r" ?(?:[-–]|bis(?: zum)?|und) ?"
+_AND = rf"(?:, | {any_phrase('and')} |[-–/])"
 
 _IN_WORDS = (
-    rf"\b{_ORDINAL}(?:(?:, | {any_phrase('and')} |{_UP_TO}){_ORDINAL}){{0,4}}(?:\s{_OF}|[-/])?{_MONTH}\.?,?(?:\s{_OF}|[-/])"
-    rf"{_YEAR}\b{_TIME}",
+    rf"\b{_ORDINAL}(?:(?:, | {any_phrase('and')} |{_UP_TO}){_ORDINAL}){{0,4}}(?:\s{_OF}|[-/])?{_MONTH}"
+    rf"\.?,?(?:\s{_OF}|[-/]){_YEAR}\b{_TIME}",
     rf"\b{_DAY}[-/]{_MONTH}[-/]\d\d\b",
     rf"\b{_ORDINAL}\s{_OF}(?!may\b|mar\b){_MONTH}",
 )
@@ -38,7 +39,7 @@ DATES = (
     at(NUMBER, rf"(?=\d++(?:[./–年년-]| [-–bu])){_BEFORE}(?:{'|'.join(_IN_DIGITS)})"),
     at(
         NUMBER,
-        rf"(?={_YEAR}\b)(?<=\b{any_phrase('year')}[ -]){_YEAR}(?:(?:, | {any_phrase('and')} |[-–/]){_YEAR}){{0,8}}\b{_NO_UNIT}",
+        rf"(?={_YEAR}\b)(?<=\b{any_phrase('year')}[ -]){_YEAR}(?:{_AND}{_YEAR}){{0,8}}\b{_NO_UNIT}",
     ),
     at(
         "months",

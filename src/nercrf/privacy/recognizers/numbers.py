@@ -39,6 +39,7 @@ _AMOUNT = regex.compile(
 _CURRENCY = regex.compile(r"(?<=(?:\p{Sc}|\b(?:USD|EUR|GBP|CHF|JPY|[SND][EOK]K|PLN)) ?)")
 _UNIT = regex.compile(rf" ?(?:\p{{Sc}}|%|(?:B|m|{any_phrase('units')})\b)")
 _INTERNATIONAL = regex.compile(r"\+[\d\s().-]{6,30}")
+_DIALLED = regex.compile(r"0\d{2,4} \d{5}")
 _YEAR_OR_PRICE = regex.compile(r"(?:19|20)\d\d|\d+\.\d\d?")
 _SPELT_DIGIT = rf"{any_phrase('digits')}\b"
 _AFTER_PHONE_CUE = rf"(?<=\b{any_phrase('phone')}\b[^.\n]{{0,30}})"
@@ -67,7 +68,11 @@ def _validators(size: int) -> list[Callable[[str], bool]]:
 
 def _is_no_national_number(match: Match) -> bool:
     number = match[0]
-    if not 9 <= len(number) <= 30 or _digits(number) < (9 if number.replace(" ", "").isdecimal() else 4):
+    if (
+        _DIALLED.match(number)
+        or not 9 <= len(number) <= 30
+        or _digits(number) < (9 if number.replace(" ", "").isdecimal() else 4)
+    ):
         return True
     return _is_amount(match) or not any(is_valid(number) for is_valid in _validators(sum(map(str.isalnum, number))))
 

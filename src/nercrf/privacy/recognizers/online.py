@@ -64,7 +64,7 @@ def _is_code(match: Match) -> bool:
 HANDLES = (
     within(
         MARKS,
-        r"(?<![\w@.])@[^\W\d](?:[\w.-]{0,38}\w)(?![\w@(])",
+        r"(?<![\w@.])@[^\W\d](?>[\w.-]{0,38}\w)(?![\w@(])",
         unless=lambda match: is_decorator(match.string, *match.span()),
     ),
     within(MARKS, r"(?:[/\\]{1,2}(?:home|Users)[/\\]{1,2}|(?<![\w/])/?u/)(?P<value>\w[\w.-]{1,60}\w)"),

@@ -11,15 +11,16 @@ from nercrf.text.cues import any_phrase
 
 # It can be read backwards too, in a look-behind.
 _NAME = r"(?:(?<!\p{L})\p{Lu}[\p{L}\p{M}'’.ª-]{0,40}(?![\p{L}\p{M}])|\d{1,3}(?:st|nd|rd|th))"
-_PARTICLE = r"(?:d[aeiou]s?|del|dell[ae]|degli|la|le|les|las|los|van|von|der|am|of|the|upon|y|[dl]['’](?=\p{L}))"
-_NAMES = rf"(?:{_PARTICLE} ?){{0,2}}{_NAME}(?: (?:{_PARTICLE} ?){{0,2}}{_NAME}){{0,3}}"
+_PARTICLE = r"(?:d[aeiou]s?|dei|del|dell[ae]|degli|la|le|les|las|los|van|von|der|am|of|the|upon|y|e|[dl]['’](?=\p{L}))"
+_NAMES = rf"(?:{_PARTICLE} ?){{0,2}}{_NAME}(?: (?:{_PARTICLE} ?){{0,2}}{_NAME}){{0,4}}"
 _NUMBER = r"\d{1,6}(?:[A-Za-z]|[-/]\d{1,4}| [a-h](?=[,\r\n]))?(?![\w%]|[.,:]\d)"
 _NO_YEAR = r"(?!(?:19|20)\d\d\b)"
 _START = r"(?<![\w.,/$€£-])"
 _FLAT = rf"{any_phrase('flats')}\.? ?#?[A-Z]?\d{{1,6}}[A-Za-z]?\b"
 # A floor and a door, as in Spain: 3º B, 2 izq.
 _SIDE = rf"{any_phrase('doors')}\b"
-_DOOR = rf"(?:(?:\d\d?\.?[ºª°]|\d\d?(?= ?\p{{Lu}}\b)|{_SIDE})(?:[ ,-]{{0,2}}(?:\p{{Lu}}\b|[a-h]\b(?! \p{{Ll}})|\d\b[ºª]?|{_SIDE}))?)"
+_FLOOR = rf"(?:\d\d?\.?[ºª°]|\d\d?(?= ?\p{{Lu}}\b)|{_SIDE})"
+_DOOR = rf"(?:{_FLOOR}(?:[ ,-]{{0,2}}(?:\p{{Lu}}\b|[a-h]\b(?! \p{{Ll}})|\d\b[ºª]?|{_SIDE}))?)"
 _POSTCODE = (
     r"(?:[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2}|[a-z]{1,2}\d\d? \d(?!st|nd|rd|th|[ap]m|[kmgt]b|px|ms)[a-z]{2}|"
     r"[A-Z]\d[A-Z] ?\d[A-Z]\d|\d{5}-\d{3,4}|(?i:[adf]po a[aep]) \d{5}|[A-Z]{2},? (?!\d\d000\b)\d{5}(?:-\d{4})?|"
@@ -29,11 +30,11 @@ _OPENING = rf"{any_phrase('street_openings', 'plain_street_openings')}(?:\.? |(?
 _HOUSE = rf"(?:(?:(?i:n[º°o]|km)\.? ?)?{_NUMBER}|(?i:s/n)\b)"
 
 _LEAD = regex.compile(rf"(?<=(?P<lead>{_START}(?:(?:{_FLAT}|{_NUMBER}),? ){{1,2}}))")
-_PART = rf"(?:{_FLAT}|{_POSTCODE}|{_DOOR}|{_NUMBER}|{_NAMES})"
+_PART = rf"(?:{_FLAT}|{_POSTCODE}|{_DOOR}|{_NUMBER}|{_NAMES}|\({_NAMES}\))"
 # A further line, or what follows a comma, belongs to the address if it holds nothing but names and numbers.
 _TAIL = regex.compile(
     rf"(?:[ ,-]{{1,3}}{_DOOR}| (?:{_FLAT}|{_NUMBER}(?![ ]\p{{Ll}}{{4}})))*+"
-    rf"(?:(?:, ?\r?\n?|[ ]?\r?\n[ >,]{{0,4}}|\.? (?=\d{{5}}\b)|(?<=\d{{4}}) )(?!I\b){_PART}(?: {_PART}){{0,4}}+"
+    rf"(?:(?:, ?\r?\n?|[ ]?\r?\n[ >,]{{0,8}}|\.? (?=\d{{5}}\b)|(?<=\d{{4}}) )(?!I\b){_PART}(?: {_PART}){{0,4}}+"
     r"(?=[,.;?!)\r\n]|$| (?:and|in|on|for|but|since|or|by)\b| \()){0,6}"
 )
 _LINE = regex.compile(r"[^\s,>](?:[^\r\n]*[^\s,])?")
@@ -74,6 +75,7 @@ _CORES = (
         rf"(?<=[\p{{L}}.] |r\.){_NO_YEAR}(?<=(?P<lead>{_START}{_COMPOUND} ?)){_NUMBER}",
         rf"(?={_NUMBER},? ?\n? ?(?:[AD]-)?\d{{3}} ?\d\d? ?(?:[A-Z]{{2}} )?\p{{Lu}}\p{{Ll}})"
         rf"(?<=(?:^|, |\n)(?P<lead>{_NAMES} )){_NUMBER}",
+        rf"(?={_NUMBER}\.? (?:St\b|[Ss]treet\b))(?<=(?P<lead>{_START}{_NAMES} )){_NUMBER}",
         # A postcode and its town.
         rf"{_START}\d{{5}}(?<!00) (?!{any_phrase('units')}\b)\p{{Lu}}\p{{Ll}}[\p{{L}}-]++",
     ),
