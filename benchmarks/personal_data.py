@@ -1,7 +1,7 @@
-"""`redact` beside Presidio, both with no options: python benchmarks/personal_data.py MODEL FILE...
+"""`redact` beside Presidio, in one run: python benchmarks/personal_data.py MODEL[,MODEL]... FILE...
 
-Each line of FILE has a `text`, and `spans` whose `identifier` is DIRECT, QUASI or NO_MASK.
-It needs presidio-analyzer and spaCy's en_core_web_lg.
+Each line of FILE has a `text`, and `spans` whose `identifier` is DIRECT, QUASI or NO_MASK. The only option is
+`any_language`. It needs presidio-analyzer and spaCy's en_core_web_lg.
 """
 
 import json
@@ -26,7 +26,16 @@ def presidio():
 
 def nercrf(model):
     tagger = Tagger.load(model)
-    return lambda texts: [[(span.start, span.end) for span in result.redactions] for result in tagger.redact(texts)]
+
+    def find(texts):
+        results = tagger.redact(texts, any_language=True)
+        return [[(span.start, span.end) for span in result.redactions] for result in results]
+
+    return find
+
+
+def read_records(path):
+    return [json.loads(line) for line in Path(path).read_text(encoding="utf-8").splitlines()]
 
 
 def words_in(records, stretches):
@@ -52,12 +61,12 @@ def figures(records, stretches):
 
 
 if __name__ == "__main__":
-    systems = {"nercrf": nercrf(sys.argv[1]), "Presidio": presidio()}
+    systems = {Path(model).name: nercrf(model) for model in sys.argv[1].split(",")} | {"Presidio": presidio()}
     for path in sys.argv[2:]:
-        records = [json.loads(line) for line in Path(path).read_text(encoding="utf-8").splitlines()]
+        records = read_records(path)
         texts = [record["text"] for record in records]
         for name, find in systems.items():
-            find(["Ada Lovelace flew to Oslo on 4 May 1981. Call 202-555-0143."])
+            find(["Mr Ada Lovelace flew to Oslo on 4 May 1981. Call 202-555-0143.", "Nobody saw any text here today"])
             began = time.perf_counter()
             stretches = find(texts)
             speed = sum(len(WORD.findall(text)) for text in texts) / (time.perf_counter() - began)

@@ -54,7 +54,7 @@ def test_one_name_has_one_number_and_all_its_mentions_go(text, expected):
         ("J. Smith; M. Smith; Smith", [0, 1, 2]),
         ("John Smith; John Smith Jr.; Henry II; Henry III", [0, 1, 2, 3]),
         ("Dr Merkel; Angela Merkel; Ms. Merkel; MERKEL’s", [0, 0, 0, 0]),
-        ("Mr Holt; Mrs Holt; Tom Holt; Mr. Holt", [0, 1, 2, 0]),
+        ("Mr Holt; Mrs Holt; Tom Holt; Mr. Holt; Holt", [0, 1, 0, 0, 2]),
         ("René Müller; Muller, Rene; RENE\u0301", [0, 0, 0]),
         ("Sarah Connor; Mr Connor; Ms Connor", [0, 1, 0]),
         ("Mary Jones-Baker; Baker; jones", [0, 0, 0]),

@@ -79,11 +79,11 @@ class Finder:
     def __init__(self, tagger: Tagger, types: Sequence[str] | str | None, allowed: Allowed | None = None) -> None:
         """By default every type is found: the model's, the patterns' and the recognizers'."""
         self._tagger, self._recaser, self._allowed = tagger, _recaser_of(tagger.encoder), allowed or Allowed()
-        self.is_ordinary, self._judge = self._recaser.is_ordinary, Judge(self._recaser, wants_titles=types is not None)
+        self.is_ordinary, self._reads_again = self._recaser.is_ordinary, not abilities_of(tagger).reads_any_case
+        self._judge = Judge(self._recaser, wants_titles=types is not None, reads_any_case=not self._reads_again)
         self._person = next(filter(is_person, tagger.types), PERSON)
         self.types = _chosen_types(list(dict.fromkeys([*tagger.types, *map(self._own, RECOGNIZERS)])), types)
         self._uses_model = bool(set(self.types) & set(tagger.decoder.tag_set.types))
-        self._reads_again = not abilities_of(tagger).reads_any_case
 
     def _own(self, label: str) -> str:
         """The model may have another name for people."""

@@ -22,6 +22,8 @@ _ARTICLE = re.compile(r"\b[Tt]he\s+$")
 _COURTESIES = frozenset((*phrases("greeting"), *phrases("farewells")))
 Found = tuple[list[Span], list[Span]]
 """The names, and their fringes."""
+_LAWS = frozenset(phrases("laws"))
+_NATIONALITY_ENDINGS = ("an", "ans", "ish", "ese", "ch", "ek", "ss", "i", "ic")
 _Words = Sequence[regex.Match[str]]
 
 
@@ -51,9 +53,9 @@ def _is_name_of_a_field(text: str, span: Span) -> bool:
 
 
 class Judge:
-    def __init__(self, recaser: Recaser, *, wants_titles: bool) -> None:
+    def __init__(self, recaser: Recaser, *, wants_titles: bool, reads_any_case: bool) -> None:
         """With `wants_titles`, the title of a law or a work goes whole."""
-        self._recaser, self._wants_titles = recaser, wants_titles
+        self._recaser, self._wants_titles, self._reads_any_case = recaser, wants_titles, reads_any_case
 
     def _rare(self, words: _Words) -> _Words:
         capitalised = (word for word in words if word[0].isalpha() and not word[0].islower())
@@ -63,10 +65,13 @@ class Judge:
         return not self._rare(words) and not any(word[0].isupper() for word in words)
 
     def _is_title_of_a_work(self, span: Span, words: _Words) -> bool:
-        if span.label != "MISC" or self._wants_titles:
+        is_a_law = (
+            span.label == "ORG" and len(words) > 1 and not _LAWS.isdisjoint((words[0][0].lower(), words[-1][0].lower()))
+        )
+        if self._wants_titles or not (is_a_law or span.label == "MISC"):
             return False
         # Without capitals, a vocabulary takes "German" for as ordinary as "Treaty".
-        if len(words) == 1 and not self._recaser.knows_capitals:
+        if len(words) == 1 and not self._recaser.knows_capitals and span.text.endswith(_NATIONALITY_ENDINGS):
             return False
         return self._is_plain(words) or (len(words) > 2 and 2 * len(self._rare(words)) < len(words))
 
@@ -74,7 +79,8 @@ class Judge:
         """Such as "the Court"."""
         if span.label != "ORG" or len(words) > 1:
             return False
-        return self._is_plain(words) and _ARTICLE.search(text, max(0, span.start - 6), span.start) is not None
+        start = words[0].start()
+        return self._is_plain(words) and _ARTICLE.search(text, max(0, start - 6), start) is not None
 
     def _without_courtesies(self, text: str, words: _Words) -> _Words:
         """Of a person's name: not the "Hi" before it, nor a plain word that opens the line after a full name."""
@@ -87,6 +93,8 @@ class Judge:
     def telling(self, text: str, span: Span) -> list[Span]:
         """What of a model's span may tell of a person."""
         words: _Words = list(_WORD.finditer(text, span.start, span.end))
+        if words[1:] and words[0][0] == "the":
+            words = words[1:]
         if not words or _is_name_of_a_field(text, span) or self._is_an_office(text, span, words):
             return []
         if self._is_title_of_a_work(span, words):
@@ -102,6 +110,13 @@ class Judge:
         is_read_again = span.text.isupper() and recased.overlapping(span.start, span.end)
         return bool(is_read_again) and any(map(self._recaser.is_ordinary, folded_words(span.text)))
 
+    def _is_merely_rare(self, span: Span) -> bool:
+        """A model that has met names in any letter case has some doubt about every rare word."""
+        if span.score >= SURE:
+            return False
+        words = _WORD.findall(span.text)
+        return span.text.islower() or span.text.isupper() or all(map(self._recaser.is_ordinary, words))
+
     def names_in(self, text: str, readings: Sequence[Reading], min_score: float) -> Found:
         found = [(reading, *reading.suspects.found(min_score)) for reading in readings]
         if not any(names for _, names, _ in found):
@@ -114,7 +129,7 @@ class Judge:
                 return not reading.is_recased and is_person(span.label) and span.score >= SURE and " " in span.text
             if reading.is_recased:  # That gives capitals to words that are merely rare.
                 return span.score >= SURE and span.label != "MISC"
-            return not self._is_shouted(span, recased)
+            return not (self._is_merely_rare(span) if self._reads_any_case else self._is_shouted(span, recased))
 
         def telling_parts(reading: Reading, spans: Sequence[Span]) -> Iterator[Span]:
             for span in spans:
