@@ -18,7 +18,8 @@ from nercrf.files.inputs import named_container
 from nercrf.files.options import ReadOptions
 from nercrf.files.source import Source
 from nercrf.privacy.folders import readable_files, redact_folder, source_to_rewrite
-from nercrf.privacy.key import open_key
+from nercrf.privacy.journal import Journal
+from nercrf.privacy.key import Key, open_key
 from nercrf.privacy.one_file import FileRedactor, container_to_redact, look_at
 from nercrf.privacy.redactor import Redacting, Redactor
 from nercrf.privacy.review import Review
@@ -90,6 +91,13 @@ def _write_text_of(source: Source, container: Container, redactor: Redactor, out
         file.write("\n".join(f"{result.text}\n" for result in results).encode(errors="backslashreplace"))
 
 
+def _store(journal: Journal, key: Key | None, output: Path | None) -> None:
+    if key:
+        journal.name = output.name if output else ""
+        key.add_journal(journal)
+        key.save()
+
+
 def _redact_file(source: Source, output: Output, redactor: Redactor, writer: FileRedactor) -> None:
     container, path = container_to_redact(source), as_path(output)
     if container.is_binary and container.is_document and (path is None or suffix_of(path) in (".txt", ".md", "")):
@@ -99,12 +107,12 @@ def _redact_file(source: Source, output: Output, redactor: Redactor, writer: Fil
     if redactor.fakes:
         source = source.held()
         look_at(source.silenced(), container, redactor.foresee)
+    if source.is_stream and container.keeps_bytes and source.options.text_unit != "file":
+        with opened(output) as file:
+            _store(writer.pass_through(source, container, file), redactor.key, path)
+        return
     with tempfile.TemporaryDirectory(prefix="nercrf-") as folder:
-        journal = writer.redact(source, container, staged := Path(folder, "output"))
-        if redactor.key:
-            journal.name = path.name if path else ""
-            redactor.key.add_journal(journal)
-            redactor.key.save()
+        _store(writer.redact(source, container, staged := Path(folder, "output")), redactor.key, path)
         with staged.open("rb") as redacted, opened(output) as file:
             shutil.copyfileobj(redacted, file)
 

@@ -1,5 +1,6 @@
 """Redacting one file: read, write, read the output again, and only then publish it."""
 
+import hashlib
 import io
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -7,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import tee
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from nercrf.core.errors import notices
 from nercrf.corpus.reading import named_format
@@ -32,6 +33,15 @@ Listener = Callable[[Cell, Redacted], None]
 class _Nowhere(io.BytesIO):
     def write(self, content: object) -> int:
         return len(content)  # type: ignore[arg-type]
+
+
+class _Digested:
+    def __init__(self, output: BinaryIO) -> None:
+        self._output, self.digest = output, hashlib.sha256()
+
+    def write(self, content: bytes) -> int:
+        self.digest.update(content)
+        return self._output.write(content)
 
 
 def container_to_redact(source: Source) -> Container:
@@ -175,6 +185,14 @@ class FileRedactor:
         finally:
             first.unlink()
         self._require_clean(_as_read(source, container, path), container, scope)
+
+    def pass_through(self, source: Source, container: Container, output: BinaryIO) -> Journal:
+        """For a stream that may never end. Each line is given out at once, so it cannot be read again first."""
+        journal, digested = Journal(), _Digested(output)
+        scope = self._scope(source, container, self._redactor.new_scope())
+        self._first_pass(source, container, cast(BinaryIO, digested), scope, journal)
+        journal.output, journal.encoding = digested.digest.hexdigest(), source.written_encoding
+        return journal
 
     def redact(self, source: Source, container: Container, path: Path) -> Journal:
         """`path` is only staged, and is the caller's to publish once the journal is in the key."""
