@@ -1,10 +1,12 @@
 """Each benchmark runs, on tiny models and data. No figure is checked, only that it is reached."""
 
 import importlib
+import json
 import logging
 import re
 import runpy
 from functools import partial
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -35,6 +37,7 @@ SCRIPTS = {
     "label_errors": (["MODEL", "mislabelled.conll", "data/eng.testa"], rf"by loss alone: {FIGURE}"),
     "new_types": (["MODEL", "data", "data", "out"], rf"test: F1 {FIGURE}"),
     "partial_labels": (["data", "out"], rf"(?s)marginal: .*full: validation F1 {FIGURE}.*rest-as-O: "),
+    "own_language": (["personal.jsonl", "out"], rf"direct {FIGURE}.*precision {FIGURE}"),
     "raw_text": (["MODEL", "data/eng.testb"], rf"raw text: F1 {FIGURE}"),
     "reading": (["data/eng.train"], r"10x: 2000 words"),
     "redaction": (["EXPORT", "demo", "PER", "0.5"], rf"test: {FIGURE}.* of other words"),
@@ -48,6 +51,10 @@ SCRIPTS = {
 }
 
 
+def in_this_process(*_, **__):
+    return ThreadPool(1)
+
+
 @pytest.fixture(autouse=True)
 def tiny_world(tmp_path, monkeypatch, write, tiny_recipe):
     """A file in the working folder takes the place of the shipped recipe or the Hub model of its name."""
@@ -55,6 +62,10 @@ def tiny_world(tmp_path, monkeypatch, write, tiny_recipe):
         write(SENTENCES.replace("saw", "met") if name == "eng.testb" else SENTENCES, f"data/{name}")
     rows = (f"Ada B-PER B-PER\nsaw O O\nOslo B-LOC B-LOC\n{number} O O\n\n" for number in range(60))
     write("".join(rows), "recorded.conll")
+    spans = [{"start": 0, "end": 3, "label": "PER", "identifier": "DIRECT"}]
+    spans += [{"start": 8, "end": 12, "label": "LOC", "identifier": "QUASI"}]
+    records = (json.dumps({"text": f"Ada saw Oslo {number}", "spans": spans}) for number in range(60))
+    write("\n".join(records), "personal.jsonl")
     write(SENTENCES.replace("Ada B-PER", "Ada B-LOC"), "mislabelled.conll")
     write(SENTENCES.replace("An O", "An B-MISC").replace("product", "ORG"), "four-types.conll")
     for name in ("default", "add-types", "distil", "from-patterns", "conll2003-small", "conll2003-distil"):
@@ -77,6 +88,7 @@ def test_every_benchmark_is_run_here():
         "training_speed",
         "gpu_check",
         "scaling",
+        "file_formats",
         "hugging_face_peer",
         # These need Ray and Spark, or Presidio.
         "engines",
@@ -123,3 +135,11 @@ def test_scaling(exported, monkeypatch, cli):
     monkeypatch.setattr("sys.argv", ["scaling", str(exported.output), "data"])
     benchmark.main()
     assert codes == [0] * 4
+
+
+def test_file_formats(exported, write, monkeypatch, capsys):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    benchmark = importlib.import_module("file_formats")
+    monkeypatch.setattr(benchmark.multiprocessing, "get_context", lambda _: SimpleNamespace(Pool=in_this_process))
+    benchmark.main(exported.output, write("Call O\n202-555-0143 O\nAda B-PER\n. O\n"), "1")
+    assert len(re.findall(rf"times the .txt, {FIGURE}+ removed", capsys.readouterr().out)) == len(benchmark.WRITERS)

@@ -1,6 +1,7 @@
 """Word, e-mail and PDF: what is read, that nothing passes unread, and the limits."""
 
 import email
+import gzip
 import io
 import json
 import mailbox
@@ -228,3 +229,51 @@ def test_a_damaged_file_gives_a_result_or_a_clear_error(redacted, tmp_path, name
         except NercrfError as error:
             assert name in str(error)
     assert results > ROUNDS / 5
+
+
+@pytest.mark.parametrize(
+    "drawing",
+    [
+        "BT /F 12 Tf 0 1 -1 0 100 20 Tm (so Ada Lovelace left) Tj ET",
+        "BT /F 12 Tf -1 0 0 -1 250 60 Tm 14 TL (On that fine day so Ada) Tj T* (Lovelace left) Tj ET",
+        "BT /F 12 Tf 20 60 Td [(A)-300(d)-300(a)-900(L)-300(o)-300(v)-300(e)-300(l)-300(a)-300(c)-300(e)] TJ ET",
+    ],
+)
+def test_turned_and_spaced_letters_are_read_as_words(write, drawing):
+    texts = [" ".join(text.split()) for _, text in texts_of(write(pdf(["so on"], drawing=drawing), "a.pdf"))]
+    assert any("Ada Lovelace" in text for text in texts)
+
+
+def test_formulas_lose_removed_values_and_a_name_that_is_a_keyword_refuses_nothing(redacted, tmp_path):
+    book = openpyxl.Workbook()
+    formula = "=MAX(Curie:Lovelace!A1)+IF(B2=7700900123,DAY(1),0)"
+    for row in (["name", "phone", "sum"], ["Max Gray", 7700900123, formula], ["Ada Lovelace"], ["Marie Curie"]):
+        book.active.append(row)
+    for title in ("Curie", "Lovelace", "Lovelace 2024 travel costs all"):
+        book.create_sheet(title)
+    book.save(content := io.BytesIO())
+    output = redacted(content.getvalue(), "a.xlsx", key=tmp_path / "key")
+    written = openpyxl.load_workbook(output)
+    sheets = ":".join(written.sheetnames[1:3])
+    assert written.active["C2"].value == f"=MAX('{sheets}'!A1)+IF(B2=\"[PHONE_1]\",DAY(1),0)"
+    restore_files(output, tmp_path / "back.xlsx", key=tmp_path / "key")
+    back = openpyxl.load_workbook(tmp_path / "back.xlsx")
+    assert (back.sheetnames, back.active["C2"].value) == (book.sheetnames, formula)
+
+
+def test_a_packed_word_file_comes_back_though_a_name_has_a_break_in_it(redacted, tmp_path):
+    body = '<w:p><w:r><w:t xml:space="preserve">so call 07700</w:t><w:noBreakHyphen/><w:t>900123.</w:t></w:r></w:p>'
+    output = redacted(gzip.compress(zipped(word_members(body))), "a.docx.gz", key=tmp_path / "key")
+    restore_files(output, tmp_path / "back.docx.gz", key=tmp_path / "key")
+    assert [texts_of(path)[0][1] for path in (output, tmp_path / "back.docx.gz")] == [
+        *("so call [PHONE_1].", "so call 07700-900123.")
+    ]
+
+
+def test_an_encoded_forward_and_a_folded_invitation_are_read(redacted):
+    message = mail("see\n", attachments=False)
+    message.add_attachment(mail("so Oslo it is\n", attachments=False).as_bytes(), "application", "x-forward")
+    message.add_attachment("BEGIN:VEVENT\nSUMMARY:see Ada Love\n lace\n", subtype="calendar", filename="a.ics")
+    content = message.as_bytes().replace(b"application/x-forward", b"message/rfc822")
+    written = unpacked(redacted(content, "a.eml").read_bytes())
+    assert (b"so [LOC_1] it is" in written, b"BEGIN:VEVENT" in written, b"lace" in written) == (True, True, False)

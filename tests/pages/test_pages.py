@@ -132,3 +132,13 @@ def test_types_have_distinct_colours_whatever_their_order():
     assert (Palette(types) == Palette(types[::-1]), len(set(Palette(types).values()))) == (True, 20)
     few = sorted(colour.hue for colour in Palette(types[2:6]).values())
     assert min(after - before for before, after in zip(few, [*few[1:], few[0] + 360], strict=True)) >= 60
+
+
+def test_many_types_fit_the_confusion_table_and_a_place_is_found_as_typed(page, tmp_path, write):
+    data = write("".join(f"w{number} B-a_long_type_{number}\n\n" for number in range(17)))
+    write_evaluation_report(evaluate(lexicon_tagger({"w1": "B-LOC"}), data), tmp_path / "report.html", "many")
+    page.set_viewport_size({"width": 1000, "height": 800})
+    open_offline(page, tmp_path / "report.html")
+    assert page.locator(".heat").evaluate("table => table.offsetWidth <= table.parentNode.clientWidth")
+    page.fill("#search", "data.txt:33")
+    assert page.inner_text("#count") == "1 of 1 shown"

@@ -108,3 +108,24 @@ def test_a_model_and_its_export_record_what_it_can_read(tiny_recipe, write, tmp_
     )
     export(tmp_path / "run", tmp_path / "onnx")
     assert {abilities_of(Tagger.load(tmp_path / name)) for name in ("run", "onnx")} == {(("de",), True)}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Het pakket is gisteren verzonden en het is morgen bij u. Dat is wat de klant wilde, of niet? Het is betaald.",
+        "Sehr geehrte Frau Müller,\nDie Lieferung erfolgt morgen.\nDie Rechnung liegt bei.\nBitte prüfen Sie alles.",
+        "尊敬的王小明先生，感谢您的订单。我们将在明天发货，请保持电话畅通，以便快递员与您联系。",
+        "प्रिय राहुल शर्मा, आपके आदेश के लिए धन्यवाद। हम कल आपका सामान भेज देंगे और आपको इसकी सूचना भी देंगे।",
+    ],
+)
+def test_short_letters_in_other_languages_are_refused(tmp_path, text):
+    with pytest.raises(NercrfError, match="knows only en"):
+        tagger_with(tmp_path, card="---\nlanguage: en\n---\n").redact(text)
+
+
+def test_a_fake_age_is_restored_only_as_an_age_and_particles_stay():
+    result = TAGGER.redact("Mr J. van Holt is 45 years old, said Dr. J. van Holt", style="fake")
+    name, age = re.fullmatch(r"Mr (\w\. van \w+) is (\d+) years old, said Dr\. \1", result.text).groups()
+    answer = f"Mr {name}, {age} years old, has {age} boxes"
+    assert result.restore(answer) == f"Mr J. van Holt, 45 years old, has {age} boxes"

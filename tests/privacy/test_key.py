@@ -5,6 +5,7 @@ from pathlib import Path
 
 from redacting import TAGGER
 
+from nercrf import restore_files
 from nercrf.privacy.key import open_key, read_key
 from nercrf.privacy.redactor import Redactor
 
@@ -67,3 +68,12 @@ def test_a_value_is_escaped_as_the_text_around_it_is():
     result = TAGGER.redact('password: a<"b')
     assert result.restore("<p>[SECRET_1]</p>") == '<p>a&lt;"b</p>'
     assert result.restore(r'{"file": "C:\\[SECRET_1]"}') == r'{"file": "C:\\a<\"b"}'
+
+
+def test_a_stored_key_of_version_2_restores_what_it_did(tmp_path):
+    stored = Path(__file__).parents[1] / "stored/key-2"
+    restore_files(stored / "safe", tmp_path / "back", key=stored / "key.jsonl")
+    assert (tmp_path / "back/lovelace.csv").read_text() == "name,note\nAda Lovelace,ask LOVELACE\n"
+    key, fake = read_key(stored / "key.jsonl"), (stored / "fake.txt").read_text()
+    assert key.restore(fake) == "so Marie Curie, or CURIE, left\n"
+    assert key.restore(f"{fake.split()[1]} and PER_1") == "Marie and Ada Lovelace"

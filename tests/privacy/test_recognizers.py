@@ -1,5 +1,7 @@
 """The values that go whatever the model knows, and the numbers that stay."""
 
+import re
+
 import pytest
 from redacting import TAGGER
 
@@ -122,3 +124,35 @@ def test_code_and_logs_stay(text):
 
 def test_a_date_is_no_phone_number():
     assert TAGGER.redact("Shipped on 06.03.2024.", types="PER,PHONE").text == "Shipped on 06.03.2024."
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        *("Ruf «0176 12345678» mal an", "«+44 20 7946 0958» times", "# «203.0.113.7» old", "ip == «203.0.113.7»"),
+        *("db_password = «mysecretpassword»", "user = «dbuser»", "pwd=«abc[123]»", "password: «hunter(2)»"),
+        *("winner = «Ada»", "«Ada»(«Oslo»)", "class 3B: «Ada»", "thanks «@priya»\nclass starts"),
+        *(
+            "zipcode «94105»",
+            "TaxID «12345678»",
+            "«45» yrs of age",
+            "shipped it to «12 Rosewood»",
+            "Bearer: «abc123def»",
+        ),
+        *("got «AB12-CDEF-34GH» x", "сервер«203.0.113.7»недоступен", "<«priya.raman»> morning all"),
+        "COPY public.t (id, phone, password) FROM stdin;\n1\t«5550132»\t«plum-kettle»\n\\.\n",
+        "CREATE TABLE `t` (id int(3), pw char(9));\nINSERT INTO `t` VALUES (1,'«plum»'), -- so\n(2,'«kettle»');",
+        *("CREATE USER a IDENTIFIED BY '«plum-kettle»'", "**Password:** «plum-kettle»", "| Password | «plum» |"),
+        "| a | phone |\n|--|--|\n| x \\| y | «5550132» |\n| z |\n| w | «5550133» |",
+        *(
+            "> on\n> «+47 912»\n> «34 567» thanks",
+            "card «4111 1111 1111 1111»\n12 items",
+            "[«2/3/2026 10:01»] «Hope»: hi",
+        ),
+        *("Error 10054 Connection reset", "| Name | Type |\n|--|--|\n| timeout | int |", "- name: Run tests"),
+        *("const token = response.data.token;", "connect(user=user, password=password)", "@types/node"),
+    ],
+)
+def test_exactly_what_is_marked_goes(marked):
+    masked = re.sub("«(.*?)»", lambda value: re.sub(r"\S", "*", value[1]), marked)
+    assert TAGGER.redact(re.sub("[«»]", "", marked), style="mask").text == masked

@@ -92,7 +92,7 @@ def test_a_folder_comes_back_with_its_names_though_two_outputs_are_alike(write, 
     "written", ["[PER_1]", "PER_1", "<PER_1>", "{PER_1}", "{{PER_1}}", "(PER_1)", "[per_1]", r"PER\_1"]
 )
 def test_a_placeholder_is_known_with_any_brackets(written):
-    assert TAGGER.redact("so Ada left").restore(f"Dear {written}, SUPER_1") == "Dear Ada, SUPER_1"
+    assert TAGGER.redact("so Ada left").restore(f"Dear {written}, MAX_PER_1 f(PER_1)") == "Dear Ada, MAX_PER_1 f(Ada)"
 
 
 def test_an_answer_gets_the_best_spelling_of_all_runs_and_unknown_placeholders_are_named(redact, cli, tmp_path):

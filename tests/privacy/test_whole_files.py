@@ -2,14 +2,19 @@
 
 import codecs
 import datetime
+import io
 import json
 import re
+import subprocess
 import zipfile
 
 import openpyxl
 import pandas
 import pyarrow.parquet
 import pytest
+from redacting import TAGGER
+
+from nercrf import ReadOptions, redact_files
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252", "utf-16-be"])
@@ -194,3 +199,16 @@ def test_predictions_are_written_to_a_workbook(redact, cli, tmp_path):
     assert cli("predict", ".ci", "--input", tmp_path / "a.xlsx", "--output", tmp_path / "b.xlsx").code == 0
     cells = [cell for row in openpyxl.load_workbook(tmp_path / "b.xlsx").active for cell in row]
     assert ("Ada" in [cell.value for cell in cells], any(cell.data_type == "f" for cell in cells)) == (True, False)
+
+
+def test_an_endless_stream_is_written_as_it_comes(monkeypatch):
+    class Full(io.BytesIO):
+        def write(self, content):
+            if super().write(content) and b"[PER_1]" in self.getvalue():
+                raise BrokenPipeError
+            return len(content)
+
+    with subprocess.Popen(["yes", "so Ada left"], stdout=subprocess.PIPE) as endless:
+        monkeypatch.setattr("sys.stdin", endless.stdout)
+        with pytest.raises(BrokenPipeError):
+            redact_files(TAGGER, "-", Full(), reading=ReadOptions(text_unit="line"))

@@ -13,9 +13,7 @@ from nercrf.core.span import Span
 _USUAL_SLOTS = {"PER": 7, "LOC": 4, "ORG": 1, "MISC": 10}
 _HUES = 12
 _TONES = ((80, 55), (45, 30), (35, 70))
-_LABEL_STYLE = (
-    "unicode-bidi:embed;font-size:.7em;font-weight:700;margin-inline:.4em;user-select:none;-webkit-user-select:none"
-)
+_LABEL_STYLE = "font-size:.7em;font-weight:700;margin-inline:.4em;user-select:none;-webkit-user-select:none"
 
 
 class Colour(NamedTuple):
@@ -77,9 +75,9 @@ def nested_parts(text: str, spans: Sequence[Span]) -> Iterator[str | Opening | C
                 starting[end].append(span)
 
 
-def _direction_at_end(text: str) -> str:
+def _ends_right_to_left(text: str) -> bool:
     kinds = (unicodedata.bidirectional(letter) for letter in reversed(text) if letter.isalpha())
-    return "rtl" if next(kinds, "L") in ("R", "AL") else "ltr"
+    return next(kinds, "L") in ("R", "AL")
 
 
 def highlighted(text: str, spans: Sequence[Span], palette: Palette | None = None, *, with_scores: bool = False) -> str:
@@ -97,8 +95,9 @@ def highlighted(text: str, spans: Sequence[Span], palette: Palette | None = None
             parts.append(f'<mark style="{style}" title="{escape(span.label)} {span.certainty}">')
         else:
             name = f"{part.span.label} {part.span.certainty}" if with_scores else part.span.label
-            direction = _direction_at_end(text[part.span.start : part.span.end])
-            label = f'<bdi dir="{direction}" style="{_LABEL_STYLE}">{escape(name)}</bdi>'
+            is_right_to_left = _ends_right_to_left(text[part.span.start : part.span.end])
+            direction = "direction:rtl;unicode-bidi:embed" if is_right_to_left else "unicode-bidi:normal"
+            label = f'<bdi style="{direction};{_LABEL_STYLE}">{escape(name)}</bdi>'
             parts.append(f"{label}</mark>" if part.is_whole else "</mark>")
     style = "white-space:pre-wrap;unicode-bidi:plaintext;line-height:1.9;overflow-wrap:anywhere"
     return f'<p dir="auto" style="{style}">{"".join(parts)}</p>'

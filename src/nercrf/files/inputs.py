@@ -76,6 +76,8 @@ def open_input(source: Source) -> Container:
     for suffixes, signature, what in _REFUSALS:
         if source.suffix in suffixes or source.opening.startswith(signature):
             raise source.error(f"this is {what}.")
+    if source.is_stream and source.opening.startswith(b"PK\3\4"):
+        raise source.error("this is a zip, as Word and Excel write. Say which: --input-format docx or xlsx.")
     named = named_container(source.suffix)
     if named and not isinstance(named, Text | Delimited):
         return named

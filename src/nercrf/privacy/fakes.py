@@ -8,7 +8,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from nercrf.privacy.key import Key
-from nercrf.privacy.mentions import IsOrdinary, name_words, without_accents
+from nercrf.privacy.mentions import GENERATIONS, IsOrdinary, name_words, without_accents
 from nercrf.text.cues import phrases, phrases_of
 from nercrf.text.names import folded_words
 from nercrf.text.people import given_names, is_person
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _LOCALES = "en_US de_DE es_ES fr_FR it_IT pt_PT nl_NL pl_PL sv_SE da_DK no_NO fi_FI cs_CZ tr_TR ru_RU zh_CN ja_JP ko_KR"
 _TRIES, _NONE_LEFT = 40, "\0"
+_PARTICLES = frozenset(phrases("particles"))
 _RESERVED_NETWORKS = ("192.0.2", "198.51.100", "203.0.113")
 _IN_RESERVED_ADDRESSES = frozenset(("example", "com", "org", "net", "https"))
 _NAME_PART, _DATE_PART = (
@@ -154,9 +155,8 @@ class Fakes:
 
     def _initial(self, key: Key, letter: str, fullest: Sequence[str], language: str) -> str:
         """That of the fake for the word that it stands for, if the text has that word."""
-        whole = next((word for word in fullest if word[1:] and word[0].casefold() == letter.casefold()), None)
-        fake = whole and self._name_word(key, whole, language, is_surname=whole == fullest[-1])
-        return fake[0] if fake else random.choice(string.ascii_uppercase)
+        whole = next((word for word in fullest if word[1:] and word[0].casefold() == letter.casefold()), f"{letter}.")
+        return (self._name_word(key, whole, language, is_surname=whole == fullest[-1]) or _NONE_LEFT)[0]
 
     def _person(self, key: Key, mention: str, full_name: str, language: str) -> str | None:
         """Word by word, so that a surname alone gets the same as it does in the full name."""
@@ -164,7 +164,9 @@ class Fakes:
         given = {part.casefold() for word in fullest[:-1] for part in word.split("-")}
 
         def replaced(part: re.Match[str]) -> str:
-            if (word := part[0]) not in own:
+            word = part[0]
+            is_a_particle = word in _PARTICLES and not mention.islower()
+            if word not in own or is_a_particle or word.casefold() in GENERATIONS:
                 return word
             if len(word) == 1 and word.isascii():
                 return self._initial(key, word, fullest, language)
@@ -177,7 +179,7 @@ class Fakes:
         fake = _NAME_PART.sub(replaced, mention)
         if _NONE_LEFT in fake or fake == mention:
             return None
-        if len(own) > 1 and any(len(word) == 1 for word in own) and not key.has(fake):  # An initial has no entry.
+        if len(fake) > 2 and any(len(word) == 1 for word in own) and not key.has(fake):  # An initial has no entry.
             key.add_fake(f"mention {mention}", fake, mention)
         key.add_full_name(" ".join(fullest))
         return fake

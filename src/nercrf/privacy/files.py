@@ -47,8 +47,9 @@ def require_same_format(source: Source, container: Container, output: Output) ->
     path = as_path(output)
     named = named_container(suffix_of(path)) if path else None
     if named is not container and (container.is_binary or (named and named.is_binary)):
+        suffix = source.suffix or container.suffixes[0]
         raise NercrfError(
-            "the output has the input's format. Give an --output that is named so, or pass --format jsonl.",
+            f"the output has the input's format. Give an --output that ends in {suffix}.",
             str(path or source.name),
         )
 

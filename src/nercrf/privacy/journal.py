@@ -2,16 +2,18 @@
 
 import hashlib
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from nercrf.files.cells import Cell, Edit, Edits, edited
+from nercrf.files.cells import Cell, Edit, Edits, Role, edited
 from nercrf.files.containers.base import Patch
 from nercrf.privacy.placeholders import unbracketed
 
 _BYTES_AT_ONCE = 1 << 20
+_NAMES = "names"
+"""A format may shorten or number the name of a sheet or a file, so those go by their order alone."""
 
 
 def file_digest(path: Path) -> str:
@@ -69,13 +71,25 @@ class Journal:
     cells: list[tuple[str, list[Change]]] = field(default_factory=list)
 
     def note(self, cell: Cell, edits: Edits) -> None:
-        self.cells.append((text_digest(edited(cell.text, edits)), changes_of(cell, edits)))
+        if cell.role is Role.NAME:
+            self.cells.append((_NAMES, [Change(0, "", cell.text, "")] if edits else []))
+        else:
+            self.cells.append((text_digest(edited(cell.text, edits)), changes_of(cell, edits)))
 
-    def waiting_cells(self) -> dict[str, deque[list[Change]]]:
+    def undoer(self) -> Callable[[Cell], Edits | None]:
+        """It is given the cells of the output in their order. It has no answer for one that it does not know."""
         waiting = defaultdict[str, deque[list[Change]]](deque)
         for digest, changes in self.cells:
             waiting[digest].append(changes)
-        return waiting
+
+        def undo(cell: Cell) -> Edits | None:
+            if not (queue := waiting.get(_NAMES if cell.role is Role.NAME else text_digest(cell.text))):
+                return None
+            if cell.role is Role.NAME:
+                return [Edit(0, len(cell.text), original) for _, _, original, _ in queue.popleft()]
+            return undoing(cell.text, queue.popleft())
+
+        return undo
 
     def _unpatched(self, chunks: Iterator[bytes], patches: Sequence[Patch]) -> Iterator[bytes]:
         held, position = memoryview(b""), 0

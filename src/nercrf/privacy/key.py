@@ -10,19 +10,21 @@ from typing import Any
 
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.files import atomic_path, naming, open_text, sole_use
-from nercrf.core.span import Span
+from nercrf.core.span import Span, SpanIndex
 from nercrf.core.stored import require_version
 from nercrf.files.cells import Edit, edited
 from nercrf.files.json_values import to_json
 from nercrf.privacy.journal import Journal, text_digest, undoing
 from nercrf.privacy.mentions import Mentions, spelling_rank
 from nercrf.privacy.placeholders import answered_pattern, type_as_written, type_of
+from nercrf.privacy.recognizers import recognized
 from nercrf.text.names import Names, units_of
 from nercrf.text.people import is_person
 from nercrf.text.view import escaper_for
 
 KEY_VERSION = 2
 _FORMAT = "nercrf redaction key"
+_LONGEST_COMMON_NUMBER = 4
 Entry = Mapping[str, Any]
 _SHAPES = (
     {"placeholder"},  # One that stood in an input, and so is not given out.
@@ -142,7 +144,12 @@ class Key:
                 yield Edit(*match.span(), value)
 
     def _fake_edits(self, text: str) -> Iterator[Edit]:
-        for start, end, fake in self._fakes.find(text):
+        """A short number is a fake only where it stands as an age, a year or another value does."""
+        found = list(self._fakes.find(text))
+        values = SpanIndex(Span(*value) for value in (recognized(text) if found else ()))
+        for start, end, fake in found:
+            if fake.isdecimal() and len(fake) <= _LONGEST_COMMON_NUMBER and not values.overlapping(start, end):
+                continue
             yield Edit(start, end, _cased_like(text[start:end], fake, self._texts[fake] or ""))
 
     def restoring(self, text: str) -> list[Edit]:

@@ -1,8 +1,9 @@
 """Refusing text in a language that the model does not know. It would lose plain words, and keep names."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+
+import regex
 
 from nercrf.files.cells import Cell, Role
 from nercrf.files.containers.base import RefusedText
@@ -13,18 +14,30 @@ from nercrf.text.words import has_spaceless_script
 
 _LEAST_FOREIGN_CHARACTERS, _MOST_FOREIGN_SHARE = 80, 0.4
 _SAMPLES_OF_A_GROUP, _SAMPLE_CHARACTERS, _LEAST_WORDS = 60, 300, 5
-_USUAL_SHARE_OF_COMMON_WORDS = 0.12
-_WORD = re.compile(r"(?<![^\s(\"'„“«¿¡])[^\W\d_]+(?![^\s)\"'”“»,.;:!?]|[.:]\w)")
-_UNSPACED_WORDS = re.compile(r"[^\W\d_A-Za-z]+")
+_USUAL_SHARE_OF_COMMON_WORDS, _LEAST_SHARE_OF_SMALL_WORDS = 0.08, 0.3
+_LETTERS_FOR_A_SIGN = 3
+_WORD = regex.compile(r"(?<![^\s(\"'„“«¿¡])[\p{L}\p{M}]++(?![^\s)\"'”“»,.;:!?।]|[.:]\w)")
+_UNSPACED_WORDS = regex.compile(r"[^\P{L}\p{Latin}][\p{L}\p{M}]*")
 
 
-def _prose(text: str) -> str:
-    """Its plain words, if they make sentences. A list of names and places is in no language."""
-    if has_spaceless_script(text) and len(unspaced := " ".join(_UNSPACED_WORDS.findall(text))) > len(text) / 2:
-        return unspaced if len(unspaced) > 2 * _LEAST_WORDS else ""
-    words = _WORD.findall(text)
+def _is_prose(words: Sequence[str]) -> bool:
+    """A list of names and places is in no language."""
     small = sum(not word[0].isupper() for word in words)
-    return " ".join(words) if len(words) >= _LEAST_WORDS and small >= 0.4 * len(words) else ""
+    return len(words) >= _LEAST_WORDS and small >= _LEAST_SHARE_OF_SMALL_WORDS * len(words)
+
+
+def _prose(text: str) -> Iterator[str]:
+    """The plain words of each line that has enough of them, and then those of the other lines together."""
+    rest: list[str] = []
+    for line in text.splitlines():
+        if has_spaceless_script(line) and len(unspaced := " ".join(_UNSPACED_WORDS.findall(line))) > len(line) / 2:
+            yield from [unspaced] if len(unspaced) > 2 * _LEAST_WORDS else ()
+        elif _is_prose(words := _WORD.findall(line)):
+            yield " ".join(words)
+        else:
+            rest += words
+    if _is_prose(rest):
+        yield " ".join(rest)
 
 
 def _samples(cells: Iterable[Cell]) -> Iterator[str]:
@@ -35,7 +48,7 @@ def _samples(cells: Iterable[Cell]) -> Iterator[str]:
         for start in range(0, len(cell.text), _SAMPLE_CHARACTERS)
     ]
     for text, start in parts[:: max(1, len(parts) // _SAMPLES_OF_A_GROUP)]:
-        yield from filter(None, map(_prose, View(text[start : start + _SAMPLE_CHARACTERS]).text.splitlines()))
+        yield from _prose(View(text[start : start + _SAMPLE_CHARACTERS]).text)
 
 
 class Languages:
@@ -60,7 +73,9 @@ class Languages:
 
     def note(self, cells: Sequence[Cell]) -> None:
         for sample in _samples(cells):
-            self._characters[self._language_of(sample)] += len(sample)
+            self._characters[self._language_of(sample)] += len(sample) * (
+                _LETTERS_FOR_A_SIGN if has_spaceless_script(sample) else 1
+            )
         foreign = Counter({code: size for code, size in self._characters.items() if code not in self._known})
         is_much = foreign.total() >= max(_LEAST_FOREIGN_CHARACTERS, _MOST_FOREIGN_SHARE * self._characters.total())
         if self._refuses and is_much:

@@ -16,7 +16,7 @@ _TITLES = {
     for cue, gender in (("titles", ""), ("degrees", ""), ("men", "m"), ("women", "f"))
     for title in phrases(cue)
 }
-_GENERATIONS = frozenset(("jr", "sr", "ii", "iii", "iv"))
+GENERATIONS = frozenset(("jr", "sr", "ii", "iii", "iv"))
 _POSSESSIVE, _NAME_BREAK = re.compile(r"['’][sS]\b"), re.compile(r"[\s,.]+")
 _PART_OF_AN_IDENTIFIER = re.compile(r"[A-Z][^\W\d_A-Z]+|[A-Z]+(?![^\W\d_A-Z])|[^\W\d_A-Z]+")
 _SPACED_FREELY = ("PHONE", "CARD", "IBAN", "ID")
@@ -44,7 +44,7 @@ def without_accents(text: str) -> str:
 def name_words(name: str) -> list[str]:
     """Those of a person's name, without the titles before it or the degrees after it. "Lind, Nora" is Nora Lind."""
     surname, _, given = _POSSESSIVE.sub("", name).partition(", ")
-    is_inverted = given and given.rstrip(".").casefold() not in (*_TITLES, *_GENERATIONS)
+    is_inverted = given and given.rstrip(".").casefold() not in (*_TITLES, *GENERATIONS)
     words = _NAME_BREAK.split(f"{given} {surname}" if is_inverted else f"{surname} {given}")
     words = [word for word in words if any(map(str.isalnum, word))]
     # The last word may be a surname, as in Jack Lord.
@@ -63,7 +63,7 @@ def spelling_rank(name: str) -> tuple[bool, int, bool, bool, int]:
 
 def _person_spellings(name: str, is_ordinary: IsOrdinary) -> Iterator[tuple[str, bool]]:
     """Each, and whether its letter case counts."""
-    words = [word for word in name_words(name) if word.casefold() not in _GENERATIONS]
+    words = [word for word in name_words(name) if word.casefold() not in GENERATIONS]
     if words[1:]:
         yield " ".join(words), False
         yield "".join(words), False
@@ -175,7 +175,7 @@ def _gender(name: Identity) -> str:
 
 def _covers(full: Identity, short: Identity) -> bool:
     """Whether the words of `short` are those of `full`, or their initials, in order."""
-    generations = {_GENERATIONS.intersection(name.words) for name in (full, short)}
+    generations = {GENERATIONS.intersection(name.words) for name in (full, short)}
     if short.words[1:] and len(generations) > 1:
         return False
     if short.gender and full.words != short.words and _gender(full) not in ("", short.gender):
@@ -187,7 +187,7 @@ def _covers(full: Identity, short: Identity) -> bool:
 
 
 def _is_alike(full: Identity, short: Identity) -> bool:
-    return _gender(full) == short.gender if short.gender else not full.gender
+    return _gender(full) == short.gender if short.gender else full == short
 
 
 def _with_known_genders(keys: Sequence[Identity], genders: dict[_Words, set[str]]) -> list[Identity]:

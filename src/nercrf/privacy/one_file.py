@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from nercrf.core.errors import notices
+from nercrf.core.span import Span
 from nercrf.corpus.reading import named_format
 from nercrf.corpus.texts import why_corpus
-from nercrf.files.cells import Cell, Edits, Rewrite
+from nercrf.files.cells import Cell, Edits, Rewrite, Role
 from nercrf.files.containers.base import Container, Patch, RefusedText, Rewriter
 from nercrf.files.containers.mail import Mail
 from nercrf.files.containers.text import Text
@@ -24,7 +25,7 @@ from nercrf.privacy.journal import Journal, file_digest
 from nercrf.privacy.key import Key
 from nercrf.privacy.known import Known
 from nercrf.privacy.redactor import Redacted, Redactor, Scope
-from nercrf.text.people import is_person
+from nercrf.text.people import common_surnames, given_names, is_person
 
 Results = Callable[[Iterable[Sequence[Cell]]], Iterator[list[Redacted]]]
 Listener = Callable[[Cell, Redacted], None]
@@ -42,6 +43,14 @@ class _Digested:
     def write(self, content: bytes) -> int:
         self.digest.update(content)
         return self._output.write(content)
+
+
+def _may_be_a_keyword(name: Span, unread: str) -> bool:
+    """A format's own words are also names by chance, such as gray, roman, and that of its maker."""
+    if not name.text.isalnum():
+        return False
+    is_common = name.text.casefold() in given_names() or name.text.casefold() in common_surnames()
+    return is_common or name.text != unread or not is_person(name.label)
 
 
 def container_to_redact(source: Source) -> Container:
@@ -102,7 +111,7 @@ class FileRedactor:
             ahead, behind = tee(records)
             for cells, results in zip(behind, results_of(ahead), strict=True):
                 for cell, result in zip(cells, results, strict=True):
-                    if journal and (result.edits or placeholders.look_alikes(cell.text)):
+                    if journal and (result.edits or cell.role is Role.NAME or placeholders.look_alikes(cell.text)):
                         journal.note(cell, result.edits)
                     if self.listener and result.edits:
                         self.listener(cell, result)
@@ -137,9 +146,8 @@ class FileRedactor:
             found.update(removal.name.label for removal in self._redactor.repeats(cell, scope))
 
         def see_unread(text: str) -> None:
-            # The keywords of a format share single words with any text, such as the name of its maker.
             names = (removal.name for removal in self._redactor.repeats(Cell(text), scope))
-            found.update(name.label for name in names if is_person(name.label) or not name.text.isalnum())
+            found.update(name.label for name in names if not _may_be_a_keyword(name, text))
 
         if scope.known and container.has_text_once_written:
             look_at(output, container, see, see_unread)

@@ -9,7 +9,7 @@ from nercrf.text.view import PLACEHOLDER
 WRITTEN = re.compile(PLACEHOLDER)
 # A language model that writes Markdown escapes the brackets and the underscore.
 _NAME = r"[^\W\d_][\w/.\\-]{0,70}_\d{1,9}"
-_BRACKETS = ("[]", "()", "<>", "{}", "【】", "［］", "⟦⟧", "⟨⟩")
+_BRACKETS = ("[]", "<>", "{}", "【】", "［］", "⟦⟧", "⟨⟩")
 _USUAL_TYPES = "PER LOC ORG MISC EMAIL URL IP PHONE CARD IBAN ID CODE DATE AGE ADDRESS HANDLE SECRET"
 _IN_BRACKETS = re.compile(r"[\[(]([\w/.-]+_\d+)[\])]")
 _BARE = re.compile(r"(?<![^\W_])[A-Z]{2,}+_\d{1,9}+(?![\d\]])")
@@ -38,6 +38,6 @@ def answered_pattern(types: Collection[str]) -> re.Pattern[str]:
     """Its last group is the name. With no brackets, that must be of one of `types`, or of a usual type."""
     known = "|".join(map(re.escape, sorted({*types, *_USUAL_TYPES.split()})))
     bare = rf"(?:{known})\\?_\d{{1,9}}"
-    forms = [rf"\\\[({_NAME})\\\]", rf"\{{\{{({bare})\}}\}}", rf"\[({_NAME})\]"]
+    forms = [rf"\\\[({_NAME})\\\]", rf"\{{\{{({bare})\}}\}}", rf"\[({_NAME})\]", rf"(?<!\w)\(({bare})\)"]
     forms += (rf"{re.escape(pair[0])} ?((?i:{bare})) ?{re.escape(pair[1])}" for pair in _BRACKETS)
-    return re.compile("|".join([*forms, rf"(?<![^\W_])({bare})(?!\d)"]))
+    return re.compile("|".join([*forms, rf"(?<![^\W_])(?<![A-Z]_)({bare})(?!\d)"]))

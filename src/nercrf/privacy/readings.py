@@ -126,7 +126,8 @@ class Judge:
 
         def is_believed(reading: Reading, span: Span) -> bool:
             if code.overlapping(span.start, span.end):
-                return not reading.is_recased and is_person(span.label) and span.score >= SURE and " " in span.text
+                is_identifier = span.label in ("ORG", "MISC") or text.startswith((".", "(", "["), span.end)
+                return span.score >= SURE and not (reading.is_recased or is_identifier)
             if reading.is_recased:  # That gives capitals to words that are merely rare.
                 return span.score >= SURE and span.label != "MISC"
             return not (self._is_merely_rare(span) if self._reads_any_case else self._is_shouted(span, recased))

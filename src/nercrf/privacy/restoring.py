@@ -9,6 +9,7 @@ from nercrf.core.files import atomic_folder
 from nercrf.core.outputs import refuse_inside, refuse_replacing
 from nercrf.files.cells import Cell, Edits, Rewrite
 from nercrf.files.containers.base import Container, Rewriter
+from nercrf.files.containers.parquet import Parquet
 from nercrf.files.containers.pdf import Pdf
 from nercrf.files.containers.text import Text
 from nercrf.files.inputs import TEXT, named_container, open_input, walk
@@ -16,7 +17,7 @@ from nercrf.files.options import ReadOptions
 from nercrf.files.source import Source, suited
 from nercrf.privacy.files import Output, as_path, opened, require_same_format
 from nercrf.privacy.folders import source_to_rewrite
-from nercrf.privacy.journal import Journal, text_digest, undoing
+from nercrf.privacy.journal import Journal
 from nercrf.privacy.key import Key, read_key
 
 
@@ -30,11 +31,11 @@ def _container_of(source: Source, journal: Journal | None) -> Container:
 
 
 def _restoring(key: Key, journal: Journal | None) -> Rewrite:
-    waiting = journal.waiting_cells() if journal else {}
+    undo = journal.undoer() if journal else None
 
     def edits_of(cell: Cell) -> Edits:
-        if changes := waiting and waiting.get(text_digest(cell.text)):
-            return undoing(cell.text, changes.popleft())
+        if undo and (edits := undo(cell)) is not None:
+            return edits
         return key.restoring(cell.text) if cell.column else key.restoring_text(cell.text)
 
     def rewrite(records: Iterable[Sequence[Cell]]) -> Iterator[Sequence[Edits]]:
@@ -53,6 +54,8 @@ def _restore_file(source: Source, output: Output, key: Key, name: str) -> None:
                 journal.write_original(redacted, file)
             return
         container = _container_of(source, journal)
+        if isinstance(container, Parquet):
+            notices.warning("A number or a date that went from Parquet is null, and stays so.")
         require_same_format(source, container, output)
         container.write_back(source, file, Rewriter(_restoring(key, journal), keeps_pictures=True, is_restoring=True))
 

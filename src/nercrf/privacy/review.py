@@ -33,8 +33,11 @@ class Entry:
     def note(self, span: Span, text: str, place: str) -> None:
         self.count += 1
         if len(self.contexts) < _MOST_CONTEXTS:
-            before = text[max(0, span.start - _CONTEXT_CHARACTERS) : span.start]
-            self.contexts.append((place, before, span.text, text[span.end : span.end + _CONTEXT_CHARACTERS]))
+            start, end = max(0, span.start - _CONTEXT_CHARACTERS), span.end + _CONTEXT_CHARACTERS
+            before, after = text[start : span.start], text[span.end : end]
+            before = "…" + before.split(" ", 1)[-1] if start else before
+            after = after.rsplit(" ", 1)[0] + "…" if end < len(text) else after
+            self.contexts.append((place, before, span.text, after))
 
 
 def _entry_for(entries: dict[str, Entry], span: Span) -> Entry:

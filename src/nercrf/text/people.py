@@ -28,7 +28,8 @@ def given_names() -> dict[str, str]:
         {name.casefold() for locale in _LOCALES_WITH_CUES for name in _listed(locale, kind)}
         for kind in ("first_names_male", "first_names_female")
     )
-    return dict.fromkeys(men, "m") | dict.fromkeys(women, "f") | dict.fromkeys(men & women, "")
+    rarer = dict.fromkeys(map(str.casefold, _listed("en", "first_names")), "")
+    return rarer | dict.fromkeys(men, "m") | dict.fromkeys(women, "f") | dict.fromkeys(men & women, "")
 
 
 @cache

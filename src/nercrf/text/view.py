@@ -31,7 +31,7 @@ _ESCAPES = [
     r"(?P<printable>=[CDE][\dA-F](?:=[89AB][\dA-F])++|(?<=\w)=\r?\n(?=\w))",
     r"(?P<invisible>[\u00ad\u200b-\u200f\u2060\ufeff]++)",
     r"(?P<quoted>[ \t\r]{0,3}\n(?:> ?){1,9}+|(?<=\d)(?:[ \t\r]{1,3}\n[ \t]{0,8}|\n[ \t]{1,8})(?=\d))",
-    r"(?P<subtitles>\AWEBVTT)",
+    r"(?P<opening>\AWEBVTT|(?m:^(?:BEGIN|END):V[A-Z]++))",
     r"(?P<voice><v(?:\.[\w-]++)*+ (?P<speaker>[^<>\n]{1,80})>)",
     rf"(?P<tag></?(?P<element>[A-Za-z][\w:.-]*+)(?:{_ATTRIBUTE})*+\s*+/?>)",
     r"(?P<comment><!--|-->|<!\[CDATA\[|\]\]>|<!(?i:doctype)[^<>]*+>)",
@@ -42,9 +42,9 @@ _JSON_SYNTAX = [
     r"(?P<bracket>[{}\[\]])",
 ]
 # The look-ahead spares trying every alternative at each letter and space.
-_PLAIN = re.compile(rf"(?=[^\w ]|.[:\r\n]|  |\AW)(?:{'|'.join(_ESCAPES)})")
+_PLAIN = re.compile(rf"(?=[^\w ]|.[:\r\n]|  |\AW|BEG|END)(?:{'|'.join(_ESCAPES)})")
 _JSON = re.compile("|".join([*_ESCAPES[:1], *_JSON_SYNTAX, *_ESCAPES[1:]]))
-_MAY_NEED_CLEANING = re.compile(r'[\\&%<"=\[\u00ad\u200b-\u200f\u2060\ufeff]|\n[> \t]|[ \t\r]\n\d|\AWEBVTT')
+_MAY_NEED_CLEANING = re.compile(r'[\\&%<"=\[\u00ad\u200b-\u200f\u2060\ufeff]|\n[> \t]|[ \t\r]\n\d|\AWEBVTT|BEGIN:V')
 _HOLDS_JSON = re.compile(r'[{,]\s*+\\*+"[^"\n]{1,80}+"\s*+:|\[\s*+"[^"\n]*+"\s*+[,\]]')
 _CLOSING_TAG, _TAG_ATTRIBUTE = re.compile(r"</([\w:.-]+)>"), re.compile(_ATTRIBUTE)
 _EMPTY_ELEMENTS = frozenset(["br", "hr", "img", "input", "meta", "link", "p", "li", "td", "tr"])
@@ -92,7 +92,7 @@ def _escape_edit(match: re.Match[str], is_json: bool) -> _Edit | None:
             return _Edit(start, end, f"{_BREAK}{match['name']}: ", True)
         case "quoted":
             return _Edit(start, end, "\n", True)
-        case "quote" | "comment" | "subtitles":
+        case "quote" | "comment" | "opening":
             return _Edit(start, end, _BREAK, True)
         case "unicode":
             return _Edit(start, end, json.loads('"' + re.sub(r"\\+", r"\\", written) + '"'))

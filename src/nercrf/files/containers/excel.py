@@ -12,7 +12,7 @@ from nercrf.core.document import beside
 from nercrf.files import names
 from nercrf.files.cells import Cell, Edits, Role, edited
 from nercrf.files.containers.base import Field, Rewriter, whole_field
-from nercrf.files.containers.formulas import margin_fields, renamed, string_fields
+from nercrf.files.containers.formulas import constant_fields, margin_fields, names_in, renamed
 from nercrf.files.containers.office_xml import (
     as_identifier,
     drop_unreadable,
@@ -139,7 +139,7 @@ class _Rewriting:
 
     def _cell_fields(self, cell: Element, column: tuple[str, ...]) -> Iterator[Field]:
         for formula in cell.iterchildren("{*}f"):
-            yield from string_fields(formula.text or "", partial(setattr, formula, "text"))
+            yield from constant_fields(formula.text or "", partial(setattr, formula, "text"))
         if (string := self._book.string_of(cell)) is not None:
             yield self._text_field(cell, string, column)
         elif not isinstance(value := self._book.value(cell), bool | None):
@@ -189,7 +189,7 @@ class _Rewriting:
             yield from (self._name_field(element, key) for key in keys)
         if name in (*_FORMULAS, *_MARGINS):
             self._taken.add(element)
-            yield from (margin_fields if name in _MARGINS else string_fields)(element.text or "", put)
+            yield from (margin_fields if name in _MARGINS else constant_fields)(element.text or "", put)
         elif name == "hyperlink":
             self._taken.add((element, "location"))
         elif name == "text" and len(element):
@@ -219,8 +219,8 @@ class _Rewriting:
 
     def follow_renaming(self) -> None:
         def followed(formula: str) -> str:
-            if self._rewriter.is_looking:
-                self._rewriter.note_unread(formula)
+            for name in names_in(formula) if self._rewriter.is_looking else ():
+                self._rewriter.note_unread(name)
             return renamed(formula, self._sheets, self._names, self._columns)
 
         for root in self._book.package.parts.values():
@@ -275,6 +275,10 @@ class Excel(TypedTable):
         rewriting = _Rewriting(book, rewriter)
         rewriter.change(rewriting.records())
         rewriting.name_columns_as_their_headers(columns)
+        if len({(column.getparent(), column.get("name", "").casefold()) for column in columns}) < len(columns):
+            raise source.error(
+                "two columns of a table would get one name. Rename one, or convert the table to a range."
+            )
         rewriting.follow_renaming()
         if not rewriter.is_looking:
             package.save(output)

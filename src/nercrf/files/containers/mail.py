@@ -1,5 +1,6 @@
 """E-mail. A new mail is built from the parts that could be read, in the structure of the old one."""
 
+import base64
 import codecs
 import email
 import io
@@ -33,6 +34,8 @@ _EMBEDDED_DATA = re.compile(r"data:[\w.+/-]*(?:;[\w=-]+)*;base64,[\w+/=\s%]*")
 _PICTURE_ID = re.compile(r"(?<=[\"'=\[(])cid:[^\s\"'<>\])]+")
 _COPIED_IN_A_BODY = re.compile(rf"(cid:[\da-f]{{32}}@redacted\.invalid|{_EMBEDDED_DATA.pattern})")
 _MULTIPART_KINDS = ("mixed", "alternative", "related", "digest")
+_BODY_KINDS = ("text/plain", "text/html", "text/rfc822-headers")
+_FOLDED_KINDS = ("text/calendar", "text/vcard", "text/x-vcard")
 _POLICY = default.clone(cte_type="7bit", linesep="\r\n")
 
 
@@ -97,6 +100,15 @@ def _report_text(source: Source, message: Message) -> str:
     return "\n".join("".join(f"{name}: {_header_text(source, value)}\n" for name, value in block) for block in blocks)
 
 
+def _children(message: Message) -> list[Message]:
+    """The library does not decode a forwarded mail, since the standard forbids encoding one."""
+    children = [child for child in message.get_payload() if isinstance(child, Message)]
+    is_encoded = str(message.get("Content-Transfer-Encoding", "")).strip().lower() == "base64"
+    if is_encoded and message.get_content_maintype() == "message" and not children[0].keys():
+        return [email.message_from_bytes(base64.b64decode(str(children[0].get_payload())))]
+    return children
+
+
 def _part_of(source: Source, message: Message, nesting: int, depth: int) -> _Part:
     if nesting > MAX_NESTED_PARTS or depth > MAX_DEPTH:
         limits = f"{MAX_DEPTH} levels of attachments or {MAX_NESTED_PARTS} of parts"
@@ -108,16 +120,14 @@ def _part_of(source: Source, message: Message, nesting: int, depth: int) -> _Par
     if kind == "message/delivery-status":
         part.content_type, part.text = "text/plain", _report_text(source, message)
     elif message.is_multipart():
-        inner = (child for child in message.get_payload() if isinstance(child, Message))
+        inner = _children(message)
         part.children = [_part_of(source, child, nesting + 1, depth + kind.startswith("message/")) for child in inner]
     else:
         content = message.get_payload(decode=True)
         part.content = content if isinstance(content, bytes) else b""
-        if kind in ("text/plain", "text/html", "text/calendar", "text/rfc822-headers") and not (
-            part.stem or part.suffix
-        ):
+        if kind in _FOLDED_KINDS or (kind in _BODY_KINDS and not (part.stem or part.suffix)):
             part.text = _decoded(source, part.content, part.charset).replace("\r\n", "\n")
-            part.text = re.sub(r"\n[ \t]", "", part.text) if kind == "text/calendar" else part.text
+            part.text = re.sub(r"\n[ \t]", "", part.text) if kind in _FOLDED_KINDS else part.text
     return part
 
 

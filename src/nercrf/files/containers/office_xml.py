@@ -57,19 +57,22 @@ def for_xml(text: str) -> str:
 
 
 class Run(NamedTuple):
-    """A part of a paragraph's text. With no element it is a tab or a break, which stays."""
+    """A part of a paragraph's text. With no element it is a tab or a break, and `mark` is what makes that."""
 
     text: str
     element: Element | None
+    mark: Element | None = None
 
 
 def _put_in_runs(runs: Sequence[Run], write: Callable[[str], str], edits: Edits) -> None:
     """An edit's new text goes into the first run that it touches, and takes that one's formatting."""
     start, index, placed = 0, 0, -1
-    for text, element in runs:
+    for text, element, mark in runs:
         end, own = start + len(text), []
         while index < len(edits) and edits[index].end <= start:
             index += 1
+        if mark is not None and index < len(edits) and edits[index].start < start:
+            mark.getparent().remove(mark)
         for number in range(index, len(edits) if element is not None and text else 0):
             if edits[number].start >= end:
                 break
@@ -185,7 +188,7 @@ def paragraphs_in(root: Element) -> dict[tuple[Element, str], list[Run]]:
         elif name == "fldChar":
             found.setdefault((paragraph, "code"), []).append(Run("\n", None))
         else:
-            found.setdefault((paragraph, "text"), []).append(Run(_BREAKS[name], None))
+            found.setdefault((paragraph, "text"), []).append(Run(_BREAKS[name], None, element))
         # What is deleted in two places is no one word.
         if name == "t" and (paragraph, "deleted") in found:
             found[paragraph, "deleted"].append(Run(" ", None))

@@ -1,6 +1,7 @@
 """The zip of XML parts that Word and Excel write. Only parts of known kinds are kept, and no link is followed."""
 
 import base64
+import io
 import posixpath
 import zlib
 from collections import Counter
@@ -206,9 +207,10 @@ class Package:
 
         roots = {_CONTENT_TYPES: self._content_types()} | self.parts
         roots |= {_relations_of(part): root for part, root in self._relations.items() if part in self.parts or not part}
-        with ZipFile(output, "w") as archive:
+        with ZipFile(content := io.BytesIO(), "w") as archive:
             for name, root in roots.items():
                 xml = etree.tostring(root, xml_declaration=True, encoding="UTF-8", standalone=True)
                 archive.writestr(ZipInfo(name), xml, ZIP_DEFLATED)
-            for name, content in self._pictures.values():
-                archive.writestr(ZipInfo(name), content)
+            for name, picture in self._pictures.values():
+                archive.writestr(ZipInfo(name), picture)
+        output.write(content.getvalue())

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any, BinaryIO
 
 from nercrf.core.errors import first_line
+from nercrf.core.files import is_packed_name
 from nercrf.files.cells import Cell, Role, edited, row_cells, with_edits, with_texts
 from nercrf.files.containers.base import Rewriter
 from nercrf.files.json_values import Records
@@ -39,7 +40,11 @@ def arrow_batches(source: Source) -> Iterator[tuple[Any, Iterable[Any]]]:
     import pyarrow.parquet
 
     try:
-        content = pyarrow.OSFile(str(source.path)) if source.content is None else pyarrow.BufferReader(source.content)
+        if source.content is None and not is_packed_name(source.path):
+            content = pyarrow.OSFile(str(source.path))
+        else:
+            with source.binary() as unpacked:
+                content = pyarrow.BufferReader(unpacked.read())
         if source.suffix == ".arrow":
             batches = pyarrow.ipc.open_stream(content)
             yield batches.schema, batches

@@ -43,10 +43,17 @@ def _rules(page: Any) -> Iterator[Box]:
             yield box
 
 
+def _is_in_line(before: Box, box: Box) -> bool:
+    """Across the page, or up or down it."""
+    shared_height = min(box.top, before.top) - max(box.bottom, before.bottom)
+    is_in_a_column = abs(box.left - before.left) < 1 and abs(box.right - before.right) < 1
+    return shared_height > box.height / 2 or is_in_a_column
+
+
 def _by_line(boxes: Sequence[Box]) -> list[Box]:
     lines: list[list[Box]] = []
     for box in boxes:
-        if lines and min(box.top, lines[-1][-1].top) - max(box.bottom, lines[-1][-1].bottom) > box.height / 2:
+        if lines and _is_in_line(lines[-1][-1], box):
             lines[-1].append(box)
         else:
             lines.append([box])
@@ -90,7 +97,10 @@ def redacted_picture(
             lines = _by_line([box for glyph in paragraph[edit.start : edit.end] for box in glyph.boxes])
             for box in lines:
                 drawing.rectangle(rectangle(box), fill="gainsboro")
-            labels += [(rectangle(box), edit.text) for box in sorted(lines, key=lambda box: box.left - box.right)[:1]]
+            labels += [
+                (rectangle(box), edit.text)
+                for box in sorted(lines, key=lambda box: box.left - box.right - box.height)[:1]
+            ]
     for place, text in labels:
         _write_in(drawing, place, " ".join(text.split()))
     return picture

@@ -1,6 +1,9 @@
 """A PDF page's characters as paragraphs in reading order, with wrapped and hyphenated lines joined."""
 
+import math
+import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -11,6 +14,8 @@ from typing import Any, NamedTuple
 _GAP_IN_A_LINE, _GAP_IN_A_PARAGRAPH = 1.0, 0.8
 _SHORTEST_LINES_OF_A_COLUMN, _MOST_CUTS = 18, 200
 _HYPHENS = "-\u2010\u00ad\x02\ufffe"  # pdfium gives the last two for a hyphen at a line's end.
+_GAP, _WORD_GAP_IN_SPACED_TEXT = "\u2009", 1.6
+_SPACED_LETTERS = re.compile(rf"(?<!\S)\S(?:{_GAP}\S){{2,}}(?!\S)")
 
 
 class Box(NamedTuple):
@@ -24,6 +29,10 @@ class Box(NamedTuple):
     @property
     def height(self) -> float:
         return self.top - self.bottom
+
+    def turned(self, turns: int) -> "Box":
+        """By so many quarters, against the clock."""
+        return Box(-self.top, self.left, -self.bottom, self.right).turned(turns - 1) if turns % 4 else self
 
 
 def around(boxes: Sequence[Box]) -> Box:
@@ -58,37 +67,68 @@ class PageText(NamedTuple):
     unread: int
 
 
-def _glyphs(page: Any) -> Iterator[Glyph | None]:
-    """In the file's order. `None` is one that cannot be read."""
+def _characters(text_page: Any) -> Iterator[tuple[int, str]]:
+    """Each after its index. pdfium counts in UTF-16."""
     from pypdfium2 import raw
 
-    text_page, high = page.get_textpage(), 0
+    high = 0
     for index in range(text_page.count_chars()):
         code = raw.FPDFText_GetUnicode(text_page, index)
         if 0xD800 <= code < 0xDC00:
             high = code
             continue
         code = 0x10000 + ((high - 0xD800) << 10) + code - 0xDC00 if high and 0xDC00 <= code < 0xE000 else code
-        character, high = chr(min(code, 0x10FFFF)), 0
+        high = 0
+        yield index, chr(min(code, 0x10FFFF))
+
+
+def _glyphs(page: Any) -> tuple[dict[int, list[Glyph]], int]:
+    """In the file's order, by the quarter turns that set them upright, and with those made. Also the unread ones."""
+    from pypdfium2 import raw
+
+    text_page, found, turns, unread = page.get_textpage(), defaultdict[int, list[Glyph]](list), 0, 0
+    for index, character in _characters(text_page):
         if character.isspace():
-            yield Glyph("\n" if character in "\r\n" else " ")
+            # pdfium adds spaces and breaks where it sees gaps, and is often wrong about text that is turned.
+            is_added = raw.FPDFText_IsGenerated(text_page, index)
+            if character not in "\r\n":
+                found[turns].append(Glyph(_GAP if is_added else " "))
+            elif not (is_added and turns):
+                found[turns].append(Glyph("\n"))
         elif character not in _HYPHENS and (
             unicodedata.category(character) in ("Cc", "Co", "Cs", "Cn")
             or raw.FPDFText_HasUnicodeMapError(text_page, index)
         ):
-            yield None
+            unread += 1
         else:
-            box = around([Box(*text_page.get_charbox(index, loose=loose)) for loose in (False, True)])
+            turns = round(raw.FPDFText_GetCharAngle(text_page, index) / (math.pi / 2)) % 4
+            box = around([Box(*text_page.get_charbox(index, loose=loose)) for loose in (False, True)]).turned(turns)
             letters = unicodedata.normalize("NFKC", character) if "\ufb00" <= character <= "\ufb06" else character
-            yield from (Glyph("-" if letter in _HYPHENS else letter, (box,)) for letter in letters)
-            if character in _HYPHENS[-2:]:
-                yield Glyph("\n")
+            found[turns] += (Glyph("-" if letter in _HYPHENS else letter, (box,)) for letter in letters)
+            found[turns] += [Glyph("\n")] if character in _HYPHENS[-2:] else []
     text_page.close()
+    return found, unread
 
 
 def _is_beside(before: Box, box: Box) -> bool:
-    gap = max(box.left - before.right, before.left - box.right, box.bottom - before.top, before.bottom - box.top)
-    return gap <= _GAP_IN_A_LINE * max(before.height, box.height, 1)
+    gap = max(box.left - before.right, before.left - box.right)
+    overlap = min(box.top, before.top) - max(box.bottom, before.bottom)
+    return gap <= _GAP_IN_A_LINE * max(before.height, box.height, 1) and overlap >= min(box.height, before.height) / 4
+
+
+def _with_true_spaces(line: Sequence[Glyph]) -> list[Glyph]:
+    """A gap is no space if it only sets the letters of a word apart."""
+    text = "".join(glyph.character for glyph in line)
+
+    def width(gap: int) -> float:
+        return line[gap + 1].boxes[0].left - line[gap - 1].boxes[0].right
+
+    false = set[int]()
+    for word in _SPACED_LETTERS.finditer(text):
+        inner = range(word.start() + 1, word.end(), 2)
+        usual = max(median(map(width, inner)), line[word.start()].boxes[0].height / 20)
+        false.update(gap for gap in inner if width(gap) < _WORD_GAP_IN_SPACED_TEXT * usual)
+    return [Glyph(" ") if glyph.character == _GAP else glyph for at, glyph in enumerate(line) if at not in false]
 
 
 def _lines(glyphs: Sequence[Glyph]) -> Iterator[_Line]:
@@ -99,9 +139,9 @@ def _lines(glyphs: Sequence[Glyph]) -> Iterator[_Line]:
         if boxes and (glyph.character == "\n" or (glyph.boxes and not _is_beside(boxes[-1], glyph.boxes[0]))):
             while not line[-1].boxes:
                 line.pop()
-            yield _Line(line, around(boxes))
+            yield _Line(_with_true_spaces(line), around(boxes))
             line, boxes = [], []
-        if glyph.boxes or line:
+        if glyph.boxes or (line and (line[-1].boxes or glyph.character != _GAP)):
             line.append(glyph)
             boxes += glyph.boxes
 
@@ -178,13 +218,15 @@ def _paragraphs(lines: Sequence[_Line]) -> Iterator[Paragraph]:
     yield paragraph
 
 
+def _turned(paragraph: Paragraph, turns: int) -> Paragraph:
+    return [Glyph(glyph.character, tuple(box.turned(turns) for box in glyph.boxes)) for glyph in paragraph]
+
+
 def page_text(page: Any) -> PageText:
-    glyphs = list(_glyphs(page))
-    lines = list(_lines([glyph for glyph in glyphs if glyph]))
-    unread = glyphs.count(None)
-    if not lines:
-        return PageText([], unread)
-    upright = sum(line.box.right - line.box.left >= line.box.height or len(line.glyphs) < 4 for line in lines)
-    if 2 * upright <= len(lines):  # Text that runs up or down the page is left in the file's order.
-        return PageText([[glyph for line in lines for glyph in (*line.glyphs, Glyph("\n"))]], unread)
-    return PageText([paragraph for block in _blocks(lines) for paragraph in _paragraphs(block)], unread)
+    """Text that is turned is laid out on its own, after the larger part of the page."""
+    (found, unread), paragraphs = _glyphs(page), list[Paragraph]()
+    for turns, glyphs in sorted(found.items(), key=lambda entry: -len(entry[1])):
+        lines = list(_lines(glyphs))
+        upright = (paragraph for block in (_blocks(lines) if lines else ()) for paragraph in _paragraphs(block))
+        paragraphs += (_turned(paragraph, 4 - turns) for paragraph in upright) if turns else upright
+    return PageText(paragraphs, unread)

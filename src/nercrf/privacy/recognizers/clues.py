@@ -18,15 +18,18 @@ COLON = "a colon or an equals sign"
 _WORD, _DIGITS, _COLON = re.compile(r"[^\W\d_]+"), re.compile(r"\d+"), re.compile(r":(?!//)(?<!\d:)|:(?= )|=")
 _FIGURES = re.compile(r"\d(?:\D{0,3}+\d){3,}+")
 _MARK = re.compile(r"[@\\_]|[.:/=](?=[^\s\"')])|\d(?=[A-Za-z])|[\[(](?i:at)[\])]|-(?=[\w-]{12})|AKIA|ASIA|AIza")
+# As in zipcode and TaxID.
+_ENDINGS, _OF_NUMBERS = ("number", "no", "nr", "num", "code", "id"), ("national_number", "postcode", "secret", "pin")
+_END_OF_A_CUE = re.compile(rf"(?:{'|'.join(_ENDINGS)})?(?![^\W\d_])")
 _SPACE = re.compile(r"\s|\Z")
 _NARROWED = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: " ", 0x2212: "-", 0xA0: " ", 0x202F: " "}
 _WIDE, _EASTERN = re.compile(f"[{''.join(map(chr, _NARROWED))}]+"), re.compile("[\u0e00-\u1fff\u2e80-\U0003ffff]")
 _OTHER_SCRIPT = regex.compile(
     rf"(?<=\d)[年년] ?\d\d?[月월](?: ?\d\d?[日일])?(*SKIP)(*FAIL)|[{SPACELESS}\p{{Hangul}}]+", regex.VERSION1
 )
-# A line of prose that ends in a number, before a line that starts with one which is no list item, date or time.
+# A number at the end of a line of words, and more of it in the next: no list item, date, time or count.
 _WRAPPED = regex.compile(
-    r"\n(?<=\p{L}{2}[ :][^\n]{0,80}[\d)-]\n)(?=\d++(?![.):/]\s|[.:/-]\d))(?<=\p{L} \p{L}[^\n]{0,120}\n)"
+    r"\n(?<=[\d)-]\n)(?=\d++(?![.):/]\s\S|[.:/-]\d))(?!\d{1,3} \p{L})(?<=(?:\p{L}{2}\.?[ :]|\+\d)[^\n]{0,80}\n)"
 )
 
 
@@ -66,7 +69,9 @@ class ClueFinder:
         self._by_first_word = defaultdict[str, list[tuple[str, str]]](list)
         for clue in clues:
             for phrase in phrases(clue):
-                self._by_first_word[_WORD.findall(phrase)[0]].append((clue, phrase))
+                first = _WORD.findall(phrase)[0]
+                for ending in ("", *_ENDINGS) if clue in _OF_NUMBERS and first == phrase else ("",):
+                    self._by_first_word[first + ending].append((clue, phrase))
 
     def _cues(self, text: str) -> Iterator[tuple[str, Offsets]]:
         small = text.replace("İ", "i").lower().replace("’", "'")
@@ -74,7 +79,7 @@ class ClueFinder:
             start = word.start()
             for clue, phrase in self._by_first_word[word[0]]:
                 end = start + len(phrase)
-                if small.startswith(phrase, start) and not (phrase[-1].isalpha() and small[end : end + 1].isalpha()):
+                if small.startswith(phrase, start) and (not phrase[-1].isalpha() or _END_OF_A_CUE.match(small, end)):
                     yield clue, (start, end)
 
     def find(self, text: str) -> dict[str, list[Offsets]]:

@@ -10,9 +10,9 @@ from nercrf.text.cues import PERSON, is_role, kind_of
 
 Found = tuple[int, int, str]
 """Offsets and a type."""
-_NAME_BEFORE = regex.compile(r"(?r)\p{L}[\w ./º°-]{0,40}")
+_NAME_BEFORE = regex.compile(r"(?r)\p{L}[\w ./º°-]{0,40}(?:\*\*)?")
 _FIELD_START = regex.compile(r"(?m)(?<=^[ \t*-]{0,20}|[,;.|] | {2}|\t)\p{L}|(?<=\s)\p{Lu}")
-_AFTER_COLON = regex.compile(r"(?: {1,20}+|\t|(?=\p{Lu}|\d))(?P<value>[^\r\n]{1,200}+)")
+_AFTER_COLON = regex.compile(r"(?:(?:\*\*)? {1,20}+|\t|(?=\p{Lu}|\d))(?P<value>[^\r\n]{1,200}+)")
 _ASSIGNED = regex.compile(
     r"""(?<=(?<!\w)(?P<name>\p{L}\w{0,30})(?P<space> ?))=(?P=space)(?:"(?P<value>[^"\r\n]{1,200}+)"|"""
     r"""'(?P<value>[^'\r\n]{1,200}+)'|(?<==)(?P<value>[^\s&;,"'<>=]++))"""
@@ -23,6 +23,7 @@ _NEXT_FIELD = regex.compile(
 _NEXT_CLAUSE = regex.compile(r"; |, (?!\p{Lu}[\p{L}-]+\.?$)|(?<=\p{Ll}{4}|\d)\. | [<(]")
 _NOTHING = regex.compile(r"(?i)null|none|true|false|n/a|…|\W*")
 _FULL_NAME = regex.compile(rf"(?=\S+ ){NAME}")
+_AN_ACTION = regex.compile(r"(?:Run|Build|Install|Check|Checkout|Set|Setup|Deploy|Upload|Create|Test|Copy) .*")
 _NEED_NO_DIGIT = (PERSON, "SECRET", "HANDLE", "LOC", "ADDRESS", "EMAIL")
 
 
@@ -30,6 +31,8 @@ def value_under(heading: str, text: str, start: int, value: str) -> Iterator[Fou
     """A role, such as Agent, may as well stand before what is said, so under it only a full name counts."""
     label = kind_of(heading) or (PERSON if is_role(heading) and _FULL_NAME.fullmatch(value) else None)
     has_its_shape = label in _NEED_NO_DIGIT or any(map(str.isdigit, value))
+    if label == PERSON and _AN_ACTION.fullmatch(value):
+        return
     if label and has_its_shape and not (_NOTHING.fullmatch(value) or is_expression(text, start)):
         yield start, start + len(value), label
 

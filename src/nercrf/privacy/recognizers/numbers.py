@@ -8,7 +8,7 @@ import phonenumbers
 import regex
 
 from nercrf.core.span import Offsets
-from nercrf.privacy.recognizers.clues import FIGURES, NUMBER
+from nercrf.privacy.recognizers.clues import FIGURES, MARKS, NUMBER
 from nercrf.privacy.recognizers.matching import AFTER_CUE, Match, Rule, after, at, within
 from nercrf.text.cues import any_phrase
 
@@ -32,6 +32,10 @@ _VALUE = (
     r" [A-D]\b(?! \p{Ll}{4})){0,8})"
 )
 _GROUPS = r"(?<![\w+.,/:-])(?:\(\d{1,4}\) ?)?\d{2,}+(?:[ .-]\d{2,}+){0,5}+(?![\w/]|[.,:]\d)"
+_CAPITALS_AND_DIGITS = (
+    r"(?<![\w.-])(?=[A-Z\d])(?!(?:ISO|IEC|RFC|CVE|UTF|SHA|RTX|GTX|USD|EUR|GBP|FY|Q\d|[vV]\d))"
+    r"(?=[\d-]{0,40}[A-Za-z])[A-Z\d]++(?:-[A-Z\d]++){0,6}+(?![\w]|\.\d)"
+)
 _AMOUNT = regex.compile(
     r"\d{1,3}(?:[ .,]\d{3})+[.,]\d\d?|\d{1,3}(?:[.,]\d{3})+|\d+[.,]\d+|[\d .,]*0 ?00|(?:(?:1[89]|20)\d\d[ -]?)+"
     r"|\d{1,4}-\d{1,3}0|(?:\d\d? )+\d\d?"
@@ -39,10 +43,11 @@ _AMOUNT = regex.compile(
 _CURRENCY = regex.compile(r"(?<=(?:\p{Sc}|\b(?:USD|EUR|GBP|CHF|JPY|[SND][EOK]K|PLN)) ?)")
 _UNIT = regex.compile(rf" ?(?:\p{{Sc}}|%|(?:B|m|{any_phrase('units')})\b)")
 _INTERNATIONAL = regex.compile(r"\+[\d\s().-]{6,30}")
-_DIALLED = regex.compile(r"0\d{2,4} \d{5}")
 _YEAR_OR_PRICE = regex.compile(r"(?:19|20)\d\d|\d+\.\d\d?")
 _SPELT_DIGIT = rf"{any_phrase('digits')}\b"
-_AFTER_PHONE_CUE = rf"(?<=\b{any_phrase('phone')}\b[^.\n]{{0,30}})"
+_AFTER_PHONE_CUE = rf"(?<=\b{any_phrase('phone')}\b[^.\d]{{0,30}})"
+_DIALLED = regex.compile(rf"0\d{{1,4}} \d|{_AFTER_PHONE_CUE}")
+_BETWEEN_SPELT_DIGITS = r"[\s,.-]{1,3}"
 
 
 def _digits(text: str) -> int:
@@ -50,7 +55,8 @@ def _digits(text: str) -> int:
 
 
 def has_unit(text: str, start: int, end: int) -> bool:
-    return bool(_CURRENCY.match(text, start) or _UNIT.match(text, end))
+    """No amount starts as a dialled number does."""
+    return text[start] not in "+(0" and bool(_CURRENCY.match(text, start) or _UNIT.match(text, end))
 
 
 def _is_amount(match: Match) -> bool:
@@ -69,7 +75,7 @@ def _validators(size: int) -> list[Callable[[str], bool]]:
 def _is_no_national_number(match: Match) -> bool:
     number = match[0]
     if (
-        _DIALLED.match(number)
+        _DIALLED.match(match.string, match.start())
         or not 9 <= len(number) <= 30
         or _digits(number) < (9 if number.replace(" ", "").isdecimal() else 4)
     ):
@@ -97,7 +103,8 @@ def _international_numbers(text: str, start: int, end: int) -> Iterator[Offsets]
 
 def _spelt_digits(least: int) -> str:
     """As a transcript has them."""
-    return rf"{_SPELT_DIGIT}(?:[ ,.-]{{1,3}}{_SPELT_DIGIT}){{{least - 1},}}+"
+    first = rf"(?<!\b{_SPELT_DIGIT}{_BETWEEN_SPELT_DIGITS}){_SPELT_DIGIT}"
+    return rf"{first}(?:{_BETWEEN_SPELT_DIGITS}{_SPELT_DIGIT}){{{least - 1},}}+"
 
 
 PHONE_NUMBERS = (
@@ -134,11 +141,9 @@ CODES = (
         r"\b\d:\d\d-[a-z]{2}-\d{3,6}\b",
     ),
     within(FIGURES, r"\b[\dA-Fa-f]{8}(?:-[\dA-Fa-f]{4}){3}-[\dA-Fa-f]{12}\b"),
-    within(
-        FIGURES,
-        r"(?<![\w.-])(?!(?:ISO|IEC|RFC|CVE|UTF|SHA|RTX|GTX|USD|EUR|GBP|FY|Q\d|[vV]\d))"
-        r"(?=[\d-]{0,40}[A-Za-z])[A-Z\d]++(?:-[A-Z\d]++){0,6}+(?![\w]|\.\d)",
-        unless=lambda match: _digits(match[0]) < 4 or len(match[0]) < 7,
+    *(
+        within(clue, _CAPITALS_AND_DIGITS, unless=lambda match: _digits(match[0]) < 4 or len(match[0]) < 7)
+        for clue in (FIGURES, MARKS)
     ),
     within(FIGURES, _GROUPS, unless=lambda match: _digits(match[0]) < 9 or _is_amount(match)),
 )

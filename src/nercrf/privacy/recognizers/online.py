@@ -15,7 +15,7 @@ _URL_PART = r"[^\s<>\"'`。]"
 _URL_END = r"[^\s<>\"'`。.,;:!?)\]}]"
 _DOMAINS = "com|org|net|edu|gov|info|io|co|me|app|dev|biz|uk|de|fr|nl|se|no|dk|fi|es|it|ch|at|ru|cn|jp|br|au|ca|eu"
 _NO_ADDRESS_FOLLOWS = regex.compile(
-    r"(?im)(?<=\b(?:v|ver|version|build|release|firmware|section)\.?[ :=]{0,2}|[a-z]/|^#{1,6} \[?|[=<>~]= ?)"
+    r"(?im)(?<=\b(?:v|ver|version|build|release|firmware|section)\.?[ :=]{0,2}|[a-z]/|^#{1,6} \[|^#{2,6} )"
 )
 _SLICE = regex.compile(r"\d{0,3}::?\d{0,3}")
 _PRIVATE_KEY = regex.compile(
@@ -49,7 +49,7 @@ def _is_no_address(match: Match) -> bool:
 IP_ADDRESSES = (
     within(
         MARKS,
-        r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?!\w|\.\d)",
+        r"(?<![A-Za-z\d_.])\d{1,3}(?:\.\d{1,3}){3}(?![A-Za-z\d_]|\.\d)",
         r"(?<![\w:])[\dA-Fa-f]{0,4}(?::[\dA-Fa-f]{0,4}){2,7}(?![\w:]|\.\d)",
         unless=_is_no_address,
     ),
@@ -79,7 +79,7 @@ def _private_key(text: str, start: int, _: int) -> Iterator[Offsets]:
         yield match.span()
 
 
-_QUOTED = r"""["“„](?P<value>[^"”“\n]{3,80}+)["”“]"""
+_QUOTED = r"""(?:["“„](?P<value>[^"”“\n]{3,80}+)["”“]|(?<= )'(?P<value>[^'\n]{3,80}+)')"""
 _UNLIKE_A_WORD = r"""['"]?(?P<value>(?=[^\s\d]{0,40}\d|\S{1,40}[!@#$%^&*_]\S|\p{Ll}+\p{Lu})[^\s'"]{4,}(?<![,;.]))"""
 SECRETS = (
     Rule("private_key", _private_key),
@@ -91,11 +91,15 @@ SECRETS = (
         r"(?<![\w+/-])(?=[\w+/-]{20})(?=(?:[A-Za-z_+/-]{0,40}+\d++(?=[A-Za-z])){3})[\w+/-]++={0,2}",
         r"(?<=\s-u )\w++:\S++",
     ),
-    after("credentials", r"(?<=Basic) (?P<value>(?!\p{Lu}?\p{Ll}++\b)[\w+/]{12,}+=*)", rf"(?<=earer) {_UNLIKE_A_WORD}"),
+    after(
+        "credentials",
+        r"(?<=Basic) (?P<value>(?!\p{Lu}?\p{Ll}++\b)[\w+/]{12,}+=*)",
+        rf"(?<=(?i:earer)):? {_UNLIKE_A_WORD}",
+    ),
     after("secret", AFTER_CUE + _QUOTED, AFTER_CUE + _UNLIKE_A_WORD, unless=_is_code),
     at(
         COLON,
-        rf"""(?<={any_phrase("secret")}\w{{0,8}}['"]?[ \t]?).[ \t]?['"]?(?P<value>[^\s'"]{{3,}}(?<![,;]))""",
+        rf"""(?<={any_phrase("secret")}\w{{0,8}}['"]?[ \t]?).(?:\*\*)?[ \t]?['"]?(?P<value>[^\s'"]{{3,}}(?<![,;]))""",
         unless=_is_code,
     ),
     after("pin", rf"{AFTER_CUE}(?P<value>\d{{3,8}})\b"),

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import regex
 
 from nercrf.core.span import Offsets
-from nercrf.privacy.recognizers.clues import COLON, NUMBER
-from nercrf.privacy.recognizers.matching import Rule, after, at
-from nercrf.text.cues import any_phrase, is_role, kind_of
+from nercrf.privacy.recognizers.clues import COLON, MARKS, NUMBER
+from nercrf.privacy.recognizers.matching import Rule, after, at, within
+from nercrf.text.cues import any_phrase, is_role, kind_of, phrases
 from nercrf.text.people import given_names
 
 _WORD = r"(?:\p{Lu}\.(?=\s?\p{Lu})|\p{Lu}['’]?[\p{L}\p{M}]*\p{Ll}\p{M}*(?:-\p{L}[\p{L}\p{M}]*)?)"
-_PARTICLE = r"(?:van|von|der|den|de|da|di|del|al|bin|la|le)"
+_PARTICLE = f"(?:{'|'.join(phrases('particles'))})"
 NAME = rf"{_WORD}(?: ?(?:{_PARTICLE} ){{0,2}}(?<=[ .]){_WORD}){{0,4}}"
 _NOBODY = rf"(?!{any_phrase('nobody')}\b)"
 _FURTHER_TITLES = rf"(?:{any_phrase('men', 'women', 'titles', 'degrees')}(?:\.(?:in|a)?[ -]?| ))*+"
@@ -54,4 +54,7 @@ PEOPLE = (
     after("greeting", rf"(?<=\b\p{{Lu}}\p{{Ll}}+),? {_NOBODY}(?P<value>{NAME})(?=[,!:.\r\n]|$)"),
     Rule(COLON, _speaker),
 )
-NICKNAMES = (at(NUMBER, rf"{_TIME}\]? <[ @+%]?(?P<value>[^\s<>]{{2,40}})> "),)
+NICKNAMES = (
+    at(NUMBER, rf"{_TIME}\]? <[ @+%]?(?P<value>[^\s<>]{{2,40}})> "),
+    within(MARKS, r"(?<=^|\n)<(?P<value>\w[\w-]*[._][\w.-]+)>(?!\S)"),
+)

@@ -63,6 +63,7 @@ _NUMBER_FIRST = (
     rf"{_OPENING}{_NAMES}|(?i:rue) \p{{L}}++",
 )
 _COMPOUND = rf"(?:{_NAME} )?\p{{Lu}}[\p{{L}}\p{{M}}-]{{2,40}}? ?{any_phrase('street_compounds')}\.?"
+_ANY_STREET = rf"\s{{1,3}}(?P<value>{_NO_YEAR}(?:{_NUMBER} {_NAMES}|{_NAMES} {_NO_YEAR}{_NUMBER}))"
 _CORES = (
     at("no_number", rf"(?<=(?P<lead>{_START}{_NAMES},? )).{{3}}"),
     at(
@@ -77,7 +78,7 @@ _CORES = (
         rf"(?<=(?:^|, |\n)(?P<lead>{_NAMES} )){_NUMBER}",
         rf"(?={_NUMBER}\.? (?:St\b|[Ss]treet\b))(?<=(?P<lead>{_START}{_NAMES} )){_NUMBER}",
         # A postcode and its town.
-        rf"{_START}\d{{5}}(?<!00) (?!{any_phrase('units')}\b)\p{{Lu}}\p{{Ll}}[\p{{L}}-]++",
+        rf"(?<=^|\n ?|[,.-] |\b(?:in|en|à) )\d{{5}}(?<!000) (?!{any_phrase('units')}\b)\p{{Lu}}\p{{Ll}}[\p{{L}}-]++",
     ),
     at("street_openings", rf"{_START}(?=\p{{Lu}}|[ua]l\.){_OPENING}{_NAMES},? {_HOUSE}"),
     at("plain_street_openings", rf"{_START}{_OPENING}{_NAMES}(?:,? {_HOUSE})?"),
@@ -86,7 +87,8 @@ _CORES = (
         rf"{_START}(?=(?i:apt|apartment|flat|suite|p\.? ?o|psc|unit \d+,? box|apartado))(?={_FLAT})"
         rf"(?:(?<=(?P<lead>{_START}(?:{_NAMES} {_NUMBER}|{_NUMBER} {_NAMES}),?\s{{1,3}}))|){_FLAT}",
     ),
-    after("address", rf"\s{{1,3}}(?P<value>{_NO_YEAR}(?:{_NUMBER} {_NAMES}|{_NAMES} {_NO_YEAR}{_NUMBER}))"),
+    after("address", _ANY_STREET),
+    after("going", rf"(?i: (?:it )?(?:at|on|to|in)){_ANY_STREET}"),
     *(within(clue, _START + _POSTCODE) for clue in (FIGURES, MARKS)),
     after("postcode", rf"{AFTER_CUE}(?P<value>[A-Z]{{0,2}}\d[A-Z\d]{{1,6}}(?:[ -](?:\d[A-Z\d]{{1,3}}|[A-Z]{{2}}))?)\b"),
 )
