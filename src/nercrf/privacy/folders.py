@@ -14,7 +14,8 @@ from nercrf.files.source import Source, suited
 from nercrf.privacy.key import Key
 from nercrf.privacy.mentions import without_accents
 from nercrf.privacy.one_file import FileRedactor, container_to_redact, look_at
-from nercrf.privacy.redactor import Redacted, Redactor
+from nercrf.privacy.redacted import Redacted
+from nercrf.privacy.redactor import Redactor
 from nercrf.text.names import folded_words
 from nercrf.text.people import is_person
 from nercrf.text.view import View

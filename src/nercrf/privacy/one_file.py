@@ -24,7 +24,9 @@ from nercrf.privacy import placeholders
 from nercrf.privacy.journal import Journal, file_digest
 from nercrf.privacy.key import Key
 from nercrf.privacy.known import Known
-from nercrf.privacy.redactor import Redacted, Redactor, Scope
+from nercrf.privacy.redacted import Redacted
+from nercrf.privacy.redactor import Redactor
+from nercrf.privacy.scope import Scope
 from nercrf.text.people import common_surnames, given_names, is_person
 
 Results = Callable[[Iterable[Sequence[Cell]]], Iterator[list[Redacted]]]

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import accumulate, chain
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack, get_args
@@ -12,7 +12,7 @@ from nercrf.core.errors import NercrfError, notices, suggestion
 from nercrf.core.memory import collection_paused
 from nercrf.core.span import Span
 from nercrf.decoding.decoder import MIN_CANDIDATE_PROBABILITY
-from nercrf.files.cells import Cell, Edit, Edits, Role, edited
+from nercrf.files.cells import Cell, Edits, edited
 from nercrf.privacy import placeholders
 from nercrf.privacy.allowed import Allowed, AllowList
 from nercrf.privacy.columns import Columns
@@ -20,13 +20,13 @@ from nercrf.privacy.fakes import Fakes
 from nercrf.privacy.finder import Evidence, Finder, Record, Removal
 from nercrf.privacy.journal import Journal, text_digest
 from nercrf.privacy.key import Key, open_key
-from nercrf.privacy.known import Known
 from nercrf.privacy.languages import Languages
 from nercrf.privacy.mentions import Identity, identities
+from nercrf.privacy.redacted import Redacted, as_edits, replaceable_parts
 from nercrf.privacy.review import Review
+from nercrf.privacy.scope import Scope
 from nercrf.tagging.abilities import abilities_of
 from nercrf.tagging.tagger import Tagger
-from nercrf.text.people import is_person
 from nercrf.text.view import View
 
 Style = Literal["label", "numbered", "mask", "fake"]
@@ -48,49 +48,6 @@ class Redacting(TypedDict, total=False):
     any_language: bool
 
 
-@dataclass(frozen=True)
-class Redacted:
-    """`redactions` count in the original text, and hold none of it. `edits` turn that text into this one."""
-
-    text: str
-    redactions: list[Span]
-    edits: Edits = field(repr=False, compare=False)
-    _original: str = field(repr=False, compare=False)
-    _key: Key = field(repr=False, compare=False)
-
-    def __str__(self) -> str:
-        return self.text
-
-    def restore(self, text: str | None = None) -> str:
-        """Put the originals back into any text, such as a language model's answer. Each gets its best spelling."""
-        if text is None or text == self.text:
-            return self._original
-        restored = self._key.restore(text)
-        self._key.report_unknown()
-        return restored
-
-    def to_dict(self) -> dict[str, object]:
-        spans = [{key: value for key, value in span.to_dict().items() if key != "text"} for span in self.redactions]
-        return {"text": self.text, "redactions": spans}
-
-
-@dataclass
-class Scope:
-    """What the records of one input have in common.
-
-    Attributes:
-        known: In a file, what goes from one record goes from the others.
-        numbering: Where all records are parts of one text, they share their placeholders.
-        evidence: Where the records are read twice, it is kept, so that the model reads them once.
-    """
-
-    languages: Languages
-    columns: Columns = field(default_factory=Columns)
-    known: Known | None = None
-    numbering: Key | None = None
-    evidence: dict[tuple[str, Role], Evidence] | None = None
-
-
 def _groups(records: Iterable[Sequence[Cell]]) -> Iterator[list[Sequence[Cell]]]:
     group, size = list[Sequence[Cell]](), 0
     for record in records:
@@ -100,31 +57,6 @@ def _groups(records: Iterable[Sequence[Cell]]) -> Iterator[list[Sequence[Cell]]]
             yield group
             group, size = [], 0
     yield group
-
-
-def _parts(view: View, removals: Iterable[Removal]) -> Iterator[Span]:
-    """Each stretch, in the parts that leave the syntax of JSON and HTML standing."""
-    for stretch, name in removals:
-        parts = list(view.around_syntax(*stretch))
-        for start, end in parts:
-            text = view.text[start:end]
-            start, text = start + len(text) - len(text.lstrip()), text.strip()
-            if any(map(str.isalnum, text)) or (text and len(parts) == 1):
-                # The parts of a person's name are all that person.
-                whole = " ".join(name.text.split()) if parts[1:] and is_person(name.label) else text
-                yield Span(start, start + len(text), name.label, name.score, whole, name.from_pattern, name.id)
-
-
-def _in_order(replacements: Iterable[tuple[Span, str]]) -> Iterator[Edit]:
-    """Two names can lie in one escape, such as an e-mail header's encoded word, which then gives way to both."""
-    last = None
-    for span, shown in replacements:
-        if last and span.start < last.end:
-            last = Edit(last.start, max(last.end, span.end), last.text + shown)
-        else:
-            yield from [last] if last else ()
-            last = Edit(span.start, span.end, shown)
-    yield from [last] if last else ()
 
 
 class Redactor:
@@ -194,7 +126,7 @@ class Redactor:
         self, views: Sequence[View], removals: Sequence[list[Removal]], key: Key, language: str, *, is_input: bool
     ) -> Iterator[Redacted]:
         taken = [list(self._taken_placeholders(view.original, key)) for view in views]
-        found = [list(_parts(view, removed)) for view, removed in zip(views, removals, strict=True)]
+        found = [list(replaceable_parts(view, removed)) for view, removed in zip(views, removals, strict=True)]
         names = list(chain(*found))
         if self.fakes:
             self.fakes.avoid_values(span.text for span in names)
@@ -207,7 +139,7 @@ class Redactor:
                 replaced.append((Span(start, end, name.label, span.score, "", span.from_pattern, span.id), shown))
                 self.counts[name.label] += 1
             replaced.sort(key=lambda pair: pair[0].start)
-            edits = list(_in_order(replaced))
+            edits = list(as_edits(replaced))
             yield Redacted(edited(view.original, edits), [span for span, _ in replaced], edits, view.original, key)
 
     def _record(

@@ -29,7 +29,8 @@ from nercrf.text.scoring import LEAST_ROW_FILL, WordBatches
 from nercrf.text.segment import segmented
 
 if TYPE_CHECKING:
-    from nercrf.privacy.redactor import Redacted, Redacting
+    from nercrf.privacy.redacted import Redacted
+    from nercrf.privacy.redactor import Redacting
 
 # Sorting this many batches' worth of text by length leaves little padding.
 _BATCHES_SORTED_TOGETHER, _MOST_PIECES_TOGETHER = 32, 131_072
