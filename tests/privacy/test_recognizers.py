@@ -139,6 +139,7 @@ def test_a_date_is_no_phone_number():
             "shipped it to «12 Rosewood»",
             "Bearer: «abc123def»",
         ),
+        "at the «corner of Elm and Main» today",
         *("got «AB12-CDEF-34GH» x", "сервер«203.0.113.7»недоступен", "<«priya.raman»> morning all"),
         "COPY public.t (id, phone, password) FROM stdin;\n1\t«5550132»\t«plum-kettle»\n\\.\n",
         "CREATE TABLE `t` (id int(3), pw char(9));\nINSERT INTO `t` VALUES (1,'«plum»'), -- so\n(2,'«kettle»');",

@@ -88,6 +88,7 @@ _CORES = (
         rf"(?:(?<=(?P<lead>{_START}(?:{_NAMES} {_NUMBER}|{_NUMBER} {_NAMES}),?\s{{1,3}}))|){_FLAT}",
     ),
     after("address", _ANY_STREET),
+    at("crossing", rf"\w++ \w++ (?:{_NUMBER} )?{_NAMES}[^\n,;]{{0,20}}? {any_phrase('and')} {_NAMES}"),
     after("going", rf"(?i: (?:it )?(?:at|on|to|in)){_ANY_STREET}"),
     *(within(clue, _START + _POSTCODE) for clue in (FIGURES, MARKS)),
     after("postcode", rf"{AFTER_CUE}(?P<value>[A-Z]{{0,2}}\d[A-Z\d]{{1,6}}(?:[ -](?:\d[A-Z\d]{{1,3}}|[A-Z]{{2}}))?)\b"),
