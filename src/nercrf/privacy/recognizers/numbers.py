@@ -43,6 +43,8 @@ _AMOUNT = regex.compile(
 _CURRENCY = regex.compile(r"(?<=(?:\p{Sc}|\b(?:USD|EUR|GBP|CHF|JPY|[SND][EOK]K|PLN)) ?)")
 _UNIT = regex.compile(rf" ?(?:\p{{Sc}}|%|(?:B|m|{any_phrase('units')})\b)")
 _INTERNATIONAL = regex.compile(r"\+[\d\s().-]{6,30}")
+# Each line of a log has these, and checking them against every country's numbers would take most of the time.
+_DATE_OR_IP = regex.compile(r"(?:19|20)\d\d-[01]\d-[0-3]\d(?: \d\d)?|(?:(?:1?\d?\d|2[0-5]\d)(?:\.|$)){4}")
 _YEAR_OR_PRICE = regex.compile(r"(?:19|20)\d\d|\d+\.\d\d?")
 _SPELT_DIGIT = rf"{any_phrase('digits')}\b"
 _AFTER_PHONE_CUE = rf"(?<=\b{any_phrase('phone')}\b[^.\d]{{0,30}})"
@@ -80,11 +82,13 @@ def _is_no_national_number(match: Match) -> bool:
         or _digits(number) < (9 if number.replace(" ", "").isdecimal() else 4)
     ):
         return True
+    if _DATE_OR_IP.fullmatch(number):
+        return True
     return _is_amount(match) or not any(is_valid(number) for is_valid in _validators(sum(map(str.isalnum, number))))
 
 
 def _is_no_local_number(match: Match) -> bool:
-    if not 8 <= _digits(match[0]) <= 13 or match[0].isdecimal() or _is_amount(match):
+    if not 8 <= _digits(match[0]) <= 13 or match[0].isdecimal() or _DATE_OR_IP.fullmatch(match[0]) or _is_amount(match):
         return True
     if match[0][0] in "(0":
         return False
