@@ -2,9 +2,9 @@
 
 import json
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from nercrf.tagging.engine import stored_config
 from nercrf.tagging.tagger import Tagger
@@ -48,8 +48,14 @@ def _languages(tagger: Tagger, stored: list[str]) -> tuple[str, ...]:
     return ("en",) if _has_english_vocabulary(tagger) else ()
 
 
-@lru_cache(maxsize=2)
+_KNOWN = WeakKeyDictionary[Tagger, Abilities]()  # A server that learns must be able to free its earlier models.
+
+
 def abilities_of(tagger: Tagger) -> Abilities:
     """Our own models have them in their config. Of any other, its card tells the languages, or else its vocabulary."""
-    config = stored_config(tagger.location) if tagger.location else {}
-    return Abilities(_languages(tagger, config.get("languages") or []), bool(config.get("reads_any_case")))
+    if tagger not in _KNOWN:
+        config = stored_config(tagger.location) if tagger.location else {}
+        _KNOWN[tagger] = Abilities(
+            _languages(tagger, config.get("languages") or []), bool(config.get("reads_any_case"))
+        )
+    return _KNOWN[tagger]
