@@ -1,5 +1,6 @@
 import logging
 import os
+import random
 import shutil
 import socket
 import subprocess
@@ -9,6 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from faker import Faker
 from hypothesis import HealthCheck, settings
 
 # Triton reads this when a kernel is defined, so it is set before any import of ours.
@@ -22,6 +24,12 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _same_fakes_in_every_run():
+    random.seed(0)
+    Faker.seed(0)
 
 
 @pytest.fixture(scope="session")

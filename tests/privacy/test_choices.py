@@ -127,5 +127,11 @@ def test_short_letters_in_other_languages_are_refused(tmp_path, text):
 def test_a_fake_age_is_restored_only_as_an_age_and_particles_stay():
     result = TAGGER.redact("Mr J. van Holt is 45 years old, said Dr. J. van Holt", style="fake")
     name, age = re.fullmatch(r"Mr (\w\. van \w+) is (\d+) years old, said Dr\. \1", result.text).groups()
+    assert "Holt" not in name
     answer = f"Mr {name}, {age} years old, has {age} boxes"
     assert result.restore(answer) == f"Mr J. van Holt, 45 years old, has {age} boxes"
+
+
+def test_a_fake_initial_is_never_the_real_one():
+    redacted = {TAGGER.redact("Mr J. Holt", style="fake").text[:5] for _ in range(100)}
+    assert all(re.fullmatch(r"Mr [A-IK-Z]\.", text) for text in redacted)

@@ -157,3 +157,14 @@ def test_a_date_is_no_phone_number():
 def test_exactly_what_is_marked_goes(marked):
     masked = re.sub("«(.*?)»", lambda value: re.sub(r"\S", "*", value[1]), marked)
     assert TAGGER.redact(re.sub("[«»]", "", marked), style="mask").text == masked
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("Mr J. van Holt", "Mr van Holt", "Frau von der Holt", "Mr al-Holt", "Mr d'Holt", "Mr J Holt", "Mr JR Holt"),
+        *("Mr John F Holt", "Dr J.-P. Holt", "Mr J. HOLT", "Mr JOHN O'HOLT", "Mr X", "Dr A. B"),
+    ],
+)
+def test_a_name_after_a_title_goes_whole(name):
+    assert TAGGER.redact(f"so {name} came", style="label").text == "so [PER] came"

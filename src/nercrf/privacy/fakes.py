@@ -141,11 +141,9 @@ class Fakes:
 
         def single() -> str:
             name = draw()
-            return (
-                name
-                if name.isalpha() and not self._is_ordinary(name) and name.casefold() not in phrases("months")
-                else ""
-            )
+            keeps_the_initial = _folded(name[0]) == _folded(word[0])
+            is_ordinary = self._is_ordinary(name) or name.casefold() in phrases("months")
+            return name if name.isalpha() and not (keeps_the_initial or is_ordinary) else ""
 
         def compound() -> str:
             return single() + single().lower()

@@ -10,12 +10,23 @@ from nercrf.privacy.recognizers.matching import Rule, after, at, within
 from nercrf.text.cues import any_phrase, is_role, kind_of, phrases
 from nercrf.text.people import given_names
 
-_WORD = r"(?:\p{Lu}\.(?=\s?\p{Lu})|\p{Lu}['’]?[\p{L}\p{M}]*\p{Ll}\p{M}*(?:-\p{L}[\p{L}\p{M}]*)?)"
-_PARTICLE = f"(?:{'|'.join(phrases('particles'))})"
-NAME = rf"{_WORD}(?: ?(?:{_PARTICLE} ){{0,2}}(?<=[ .]){_WORD}){{0,4}}"
+_CAPITALISED = r"\p{Lu}['’]?[\p{L}\p{M}]*\p{Ll}\p{M}*(?:-\p{L}[\p{L}\p{M}]*)?"
+_IN_CAPITALS = r"\p{Lu}['’]?[\p{Lu}\p{M}]+(?:-\p{Lu}+)?\b"
+_INITIALS = r"(?:\p{Lu}(?:\.-? ?| )){0,4}"
+_PARTICLES = rf"(?:(?:{'|'.join(phrases('particles'))})[ -]){{0,2}}(?:d['’])?"
+
+
+def _name_of(word: str) -> str:
+    part = rf"{_INITIALS}{_PARTICLES}(?:{word})"
+    return rf"{part}(?: {part}){{0,4}}"
+
+
+NAME = rf"(?=\p{{Lu}}){_name_of(_CAPITALISED)}"
+# After a title, a name may be in capitals or begin with a particle, unless that is a German article.
+_AFTER_A_TITLE = rf"(?!de[nr] )(?:{_name_of(f'{_CAPITALISED}|{_IN_CAPITALS}')}|{_INITIALS}\p{{Lu}}\b)"
 _NOBODY = rf"(?!{any_phrase('nobody')}\b)"
 _FURTHER_TITLES = rf"(?:{any_phrase('men', 'women', 'titles', 'degrees')}(?:\.(?:in|a)?[ -]?| ))*+"
-_TITLED = rf"\p{{Lu}}\p{{Ll}}++(?:\.(?:in\b|a\b)? ?| ){_FURTHER_TITLES}{_NOBODY}(?:{NAME}|\p{{Lu}}[\p{{Lu}}\p{{M}}]*\b)"
+_TITLED = rf"\p{{Lu}}\p{{Ll}}++(?:\.(?:in\b|a\b)? ?| ){_FURTHER_TITLES}{_NOBODY}{_AFTER_A_TITLE}"
 _CASELESS = r"mrs?\.? (?!and\b|or\b)\p{Ll}{2,}\b|MRS?\.? (?!AND\b|OR\b)\p{Lu}{2,}\b"
 
 _TIME = r"\d\d?:\d\d(?::\d\d)?(?:\.\d+)?(?: ?[AaPp][Mm])?"
