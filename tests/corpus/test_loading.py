@@ -5,7 +5,7 @@ import json
 from samples import lines
 from tiny import keys, mentions
 
-from nercrf import ReadOptions, read_corpus
+from nercrf import Document, ReadOptions, Span, inspect_data, read_corpus
 from nercrf.corpus.load import read_splits
 
 
@@ -76,3 +76,9 @@ def test_a_name_that_only_resembles_a_note_or_a_split_is_data(write):
     for name in ("foodtrain", "foodtest"):
         folder = write("Ada B-PER\n", f"d/{name}.bio").parent
     assert list(read_splits(folder)) == ["train", "test"]
+
+
+def test_a_problem_in_documents_from_python_says_which_one_has_it():
+    documents = [Document("Oslo", entities=[Span(0, end, "LOC")]) for end in (4, 2)]
+    (problem,) = inspect_data(documents).problems
+    assert str(problem).startswith("the dataset, line 2: LOC 'Os' (0, 2) cuts a word")

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -86,7 +87,8 @@ def _read_python(data: Any, name: str, options: ReadOptions, findings: Findings)
     data = data if hasattr(data, "features") else list(data)
     if isinstance(data, list) and all(isinstance(item, Document) for item in data):
         findings.detect("format", "documents")
-        return iter(data)
+        numbered = enumerate(data, 1)
+        return (item if item.source else replace(item, source=name, line=row) for row, item in numbered)
     return _read_dataset(data, name, options, findings)
 
 
