@@ -1,7 +1,7 @@
 """Training and tagging on the GPU if there is one. On a CPU, all that does not need one."""
 
 import signal
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -10,6 +10,7 @@ from tiny import keys, lexicon_tagger, weights
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from nercrf import NercrfError, Tagger, read_corpus, train
+from nercrf.model.attention import without_cudnn_attention
 from nercrf.training.labels.splits import load_splits
 from nercrf.training.labels.training_data import TrainingData
 from nercrf.training.loop.signals import TrainingInterrupted
@@ -164,3 +165,13 @@ def test_the_next_group_is_started_before_the_last_is_awaited():
     texts = [f"Oslo{' ' * 600_000}", f"in Oslo{' ' * 600_000}"]
     assert list(map(keys, tagger.predict(texts))) == [[(0, 4, "LOC")], [(3, 7, "LOC")]]
     assert events == ["started", "started", "awaited", "awaited"]
+
+
+def test_cudnn_stays_off_until_the_last_of_two_overlapping_users_is_done():
+    first, second = ExitStack(), ExitStack()
+    first.enter_context(without_cudnn_attention)
+    second.enter_context(without_cudnn_attention)
+    first.close()
+    assert not torch.backends.cuda.cudnn_sdp_enabled()
+    second.close()
+    assert torch.backends.cuda.cudnn_sdp_enabled()

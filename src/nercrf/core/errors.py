@@ -4,9 +4,12 @@ import difflib
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib.util import find_spec
 
 notices = logging.getLogger("nercrf")
+_is_silenced = ContextVar("is_silenced", default=False)
+notices.addFilter(lambda _: not _is_silenced.get())
 
 
 class NercrfError(ValueError):
@@ -23,12 +26,12 @@ class MissingColumn(NercrfError):
 
 @contextmanager
 def without_notices() -> Iterator[None]:
-    """For a look at data that will be read again."""
-    notices.disabled, before = True, notices.disabled
+    """For a look at data that will be read again. Other threads keep their notices."""
+    before = _is_silenced.set(True)
     try:
         yield
     finally:
-        notices.disabled = before
+        _is_silenced.reset(before)
 
 
 def require_extra(extra: str, *modules: str) -> None:

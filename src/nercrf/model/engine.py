@@ -15,6 +15,7 @@ from transformers import AutoModelForTokenClassification, PreTrainedModel
 from nercrf.core.errors import NercrfError
 from nercrf.core.settings import TaggingSettings
 from nercrf.model import cpu_linear, huggingface
+from nercrf.model.attention import without_cudnn_attention
 from nercrf.model.config import CrfConfig, label_names
 from nercrf.model.network import CrfForTokenClassification
 from nercrf.model.precision import DTYPES, choose_device, choose_precision, is_out_of_memory
@@ -94,7 +95,7 @@ class TorchEngine:
 
     @contextmanager
     def _inference(self) -> Iterator[None]:
-        with torch.inference_mode(), self._autocast(), huggingface.without_cudnn_attention():
+        with torch.inference_mode(), self._autocast(), without_cudnn_attention:
             yield
 
     def _logits(self, batch: Batch) -> Tensor:

@@ -144,17 +144,6 @@ def use_plain_attention(backbone: PreTrainedModel) -> None:
         backbone.set_attn_implementation("eager")
 
 
-@contextmanager
-def without_cudnn_attention() -> Iterator[None]:
-    """cuDNN builds a plan for each new shape, which is slow, and our batches nearly all differ in shape."""
-    was_enabled = torch.backends.cuda.cudnn_sdp_enabled()
-    torch.backends.cuda.enable_cudnn_sdp(False)
-    try:
-        yield
-    finally:
-        torch.backends.cuda.enable_cudnn_sdp(was_enabled)
-
-
 def is_decoder(config: PreTrainedConfig) -> bool:
     kind = config.model_type
     return kind in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES and kind not in MODEL_FOR_MASKED_LM_MAPPING_NAMES

@@ -13,7 +13,8 @@ import torch
 from accelerate import Accelerator
 
 from nercrf.core.errors import NercrfError, notices
-from nercrf.model.huggingface import FastTokenizer, without_cudnn_attention
+from nercrf.model.attention import without_cudnn_attention
+from nercrf.model.huggingface import FastTokenizer
 from nercrf.model.network import CrfForTokenClassification
 from nercrf.training.loop.objective import Objective
 from nercrf.training.loop.optimizer import build_optimizer, set_rates
@@ -78,7 +79,7 @@ class Loop:
             # A process with no batch left must still take part in the exchange of gradients.
             windows, weight = (step.batches[index], 1.0) if index < len(step.batches) else (step.batches[0][:1], 0.0)
             exchange = nullcontext() if turn == rounds - 1 else accelerator.no_sync(self.objective)
-            with exchange, without_cudnn_attention():  # With checkpointing, the backward pass runs attention again.
+            with exchange, without_cudnn_attention:  # With checkpointing, the backward pass runs attention again.
                 results = weight * self.objective(*step.examples.batch(windows), self._entity_share)
                 accelerator.backward(results[0] * accelerator.num_processes / words)  # The exchange takes a mean.
             total += results.detach()
