@@ -27,29 +27,50 @@ _SPECIALS = ["<s>", "[PAD]", "</s>", "[UNK]", "[SEP]"]
 _RARE_TEXT = "Zbigniew Bo Zoë René सीता आई 李 明 住 在 北 京 。 AT&T O'Brien J. R. < > / [ ] X Q"
 
 
+def _texts():
+    return [_RARE_TEXT, *(document.text for document in read_corpus("builtin:demo").documents)]
+
+
+def _merged(pre_tokenizer, first_pieces=(), normalizer=None, **options):
+    """Of the library's trainers, only that for BPE gives the same vocabulary in every run."""
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.normalizer = normalizer
+    tokenizer.pre_tokenizer = pre_tokenizer
+    first = [*_SPECIALS, *first_pieces]
+    trainer = trainers.BpeTrainer(vocab_size=500, special_tokens=first, show_progress=False, **options)
+    tokenizer.train_from_iterator(_texts(), trainer)
+    return tokenizer
+
+
+def _bpe():
+    alphabet = pre_tokenizers.ByteLevel.alphabet()
+    return _merged(pre_tokenizers.ByteLevel(add_prefix_space=False), initial_alphabet=alphabet)
+
+
+def _wordpiece():
+    normalizer, pre_tokenizer = normalizers.BertNormalizer(lowercase=False), pre_tokenizers.BertPreTokenizer()
+    words = (word for text in _texts() for word, _ in pre_tokenizer.pre_tokenize_str(normalizer.normalize_str(text)))
+    # The trainer would number these in the order of a hash table, and it breaks ties by number.
+    inner = sorted({f"##{character}" for word in words for character in word[1:]})
+    vocabulary = _merged(pre_tokenizer, inner, normalizer, continuing_subword_prefix="##").get_vocab()
+    tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
+    tokenizer.normalizer = normalizer
+    tokenizer.pre_tokenizer = pre_tokenizer
+    return tokenizer
+
+
+def _sentencepiece():
+    vocabulary = _merged(pre_tokenizers.Metaspace()).get_vocab()
+    scored = [(piece, -5 - vocabulary[piece] / 1000) for piece in sorted(vocabulary, key=vocabulary.get)]
+    tokenizer = Tokenizer(models.Unigram(scored, unk_id=vocabulary["[UNK]"]))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    return tokenizer
+
+
 @cache
 def tokenizer_json(kind):
-    options = {"vocab_size": 500, "special_tokens": _SPECIALS, "show_progress": False}
-    if kind == "wordpiece":
-        tokenizer, trainer = (
-            Tokenizer(models.WordPiece(unk_token="[UNK]")),
-            trainers.WordPieceTrainer(**options),
-        )
-        tokenizer.normalizer = normalizers.BertNormalizer(lowercase=False)
-        tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-    elif kind == "bpe":
-        tokenizer = Tokenizer(models.BPE())
-        trainer = trainers.BpeTrainer(initial_alphabet=pre_tokenizers.ByteLevel.alphabet(), **options)
-        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    else:
-        tokenizer, trainer = (
-            Tokenizer(models.Unigram()),
-            trainers.UnigramTrainer(unk_token="[UNK]", **options),
-        )
-        tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
-    tokenizer.train_from_iterator(
-        [_RARE_TEXT, *(document.text for document in read_corpus("builtin:demo").documents)], trainer
-    )
+    tokenizer = {"wordpiece": _wordpiece, "bpe": _bpe, "sentencepiece": _sentencepiece}[kind]()
+    tokenizer.add_special_tokens(_SPECIALS)
     tokenizer.post_processor = processors.TemplateProcessing("<s> $A </s>", special_tokens=[("<s>", 0), ("</s>", 2)])
     tokenizer.enable_truncation(16)  # As some published tokenizers arrive.
     return tokenizer.to_str()

@@ -38,7 +38,7 @@ SCRIPTS = {
     "new_types": (["MODEL", "data", "data", "out"], rf"test: F1 {FIGURE}"),
     "partial_labels": (["data", "out"], rf"(?s)marginal: .*full: validation F1 {FIGURE}.*rest-as-O: "),
     "own_language": (["personal.jsonl", "out"], rf"direct {FIGURE}.*precision {FIGURE}"),
-    "raw_text": (["MODEL", "data/eng.testb"], rf"raw text: F1 {FIGURE}"),
+    "raw_text": (["MODEL", "DEMO"], rf"raw text: F1 {FIGURE}"),
     "reading": (["data/eng.train"], r"10x: 2000 words"),
     "redaction": (["EXPORT", "demo", "PER", "0.5"], rf"test: {FIGURE}.* of other words"),
     "selection": (["DEMO", "out", "1"], rf"selected-\d+: F1 {FIGURE}"),
