@@ -124,7 +124,7 @@ def test_where_entities_are_sparse_copies_take_the_place_of_every_second_epoch(
 
 @pytest.mark.parametrize(
     ("template", "count", "backbone"),
-    [(ENGLISH, 500, "roberta-large"), (ENGLISH, 5000, "roberta-base"), (GERMAN, 500, "xlm-roberta-base")],
+    [(ENGLISH, 5000, "roberta-large"), (ENGLISH, 9000, "roberta-base"), (GERMAN, 500, "xlm-roberta-base")],
 )
 def test_the_backbone_suits_the_weak_text_too(chosen, template, count, backbone):
     assert chosen(records(ENGLISH, 100), weak=records(template, count)).model.backbone == f"FacebookAI/{backbone}"

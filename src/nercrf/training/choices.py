@@ -19,6 +19,8 @@ _MOST_PASSES, _MOST_EPOCHS, _SECOND_ROUND = 40, 4, 1.5
 _MOST_COPIES, _COPIES_OF_SPARSE = 10, 3
 # Beside weak labels, yours are learnt three times over, so each of those stages is short.
 _GOLD_PIECES_AFTER_WEAK, _GOLD_STEPS_AFTER_WEAK = 30_000, 80
+# Few labels are read many times and weak ones once. A smaller backbone would lose what the weak ones add.
+_WEAK_SHARE_BESIDE_FEW = 0.2
 LARGEST_HOLDOUT = 0.3
 _Keys = dict[str, object]
 
@@ -144,7 +146,8 @@ def _backbone(recipe: Recipe, job: _Job) -> _Backbone:
     large, *others = _ENGLISH_ON_CPU
     # A limit on the steps asks for haste.
     is_costly = job.is_taught or not recipe.model.freeze_embeddings or recipe.training.max_steps
-    if not is_costly and job.size + job.raw_size + job.weak_size < large.most_pieces:
+    weak_share = _WEAK_SHARE_BESIDE_FEW if job.size else 1
+    if not is_costly and job.size + job.raw_size + job.weak_size * weak_share < large.most_pieces:
         return large
     pieces = job.size + job.raw_size + job.weak_size / 2  # Weak labels are read once, and the others at least twice.
     return next(backbone for backbone in others if pieces <= backbone.most_pieces)
