@@ -46,7 +46,9 @@ def test_hmm_example(example, write):
 
 def test_the_example_that_starts_from_names(example, backbone, tmp_path):
     *_, serving, redacted = example("from_names_to_server.py", tmp_path, backbone).splitlines()
-    assert set(Tagger.load(serving.split()[5]).types) == {"LOC", "MISC", "ORG", "PER"}
+    served = Tagger.load(serving.split()[5])
+    assert set(served.types) == {"LOC", "MISC", "ORG", "PER"}
+    assert served.redact("Write to ada@example.org.", types=["EMAIL"]).text == "Write to [EMAIL_1]."
     # The tiny model may take the address for a part of a longer name, so its placeholder is open.
     assert redacted.endswith("_1].")
     assert "example.org" not in redacted
