@@ -14,10 +14,10 @@ from pathlib import Path
 from fastapi.testclient import TestClient
 
 from nercrf import evaluate, read_corpus
-from nercrf.deploy.label_studio.client import KEY_VARIABLE
-from nercrf.deploy.label_studio.interface import read_interface
-from nercrf.deploy.label_studio.learner import Learner
-from nercrf.deploy.server import create_app
+from nercrf.serving.label_studio.client import KEY_VARIABLE
+from nercrf.serving.label_studio.interface import read_interface
+from nercrf.serving.label_studio.learner import Learner
+from nercrf.serving.server import create_app
 
 
 def studio_with(tasks):

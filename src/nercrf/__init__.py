@@ -17,17 +17,17 @@ if TYPE_CHECKING:
     from nercrf.corpus.load import read_corpus as read_corpus
     from nercrf.corpus.summary import inspect_data as inspect_data
     from nercrf.crf.layer import CRF as CRF
-    from nercrf.deploy.batch_tagger import BatchTagger as BatchTagger
-    from nercrf.deploy.export import export as export
-    from nercrf.deploy.frames import entity_features as entity_features
-    from nercrf.deploy.frames import entity_frame as entity_frame
-    from nercrf.deploy.frames import entity_lists as entity_lists
-    from nercrf.deploy.publish import push_to_hub as push_to_hub
     from nercrf.evaluation.compare import compare as compare
     from nercrf.evaluation.evaluate import evaluate as evaluate
     from nercrf.evaluation.leaks import redaction_threshold as redaction_threshold
     from nercrf.evaluation.score import score as score
+    from nercrf.exporting.export import export as export
+    from nercrf.exporting.publish import push_to_hub as push_to_hub
     from nercrf.files.options import ReadOptions as ReadOptions
+    from nercrf.integrations.batch_tagger import BatchTagger as BatchTagger
+    from nercrf.integrations.frames import entity_features as entity_features
+    from nercrf.integrations.frames import entity_frame as entity_frame
+    from nercrf.integrations.frames import entity_lists as entity_lists
     from nercrf.model.config import CrfConfig as CrfConfig
     from nercrf.model.network import CrfForTokenClassification as CrfForTokenClassification
     from nercrf.privacy.files import redact_files as redact_files
@@ -47,7 +47,7 @@ os.environ.setdefault("HF_UPDATE_DOWNLOAD_COUNTS", "0")
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
 _HOMES = {
-    "BatchTagger": "deploy.batch_tagger",
+    "BatchTagger": "integrations.batch_tagger",
     "CRF": "crf.layer",
     "CrfConfig": "model.config",
     "CrfForTokenClassification": "model.network",
@@ -61,13 +61,13 @@ _HOMES = {
     "compare": "evaluation.compare",
     "constraints_for": "core.tags",
     "convert": "corpus.convert",
-    "entity_features": "deploy.frames",
-    "entity_frame": "deploy.frames",
-    "entity_lists": "deploy.frames",
+    "entity_features": "integrations.frames",
+    "entity_frame": "integrations.frames",
+    "entity_lists": "integrations.frames",
     "evaluate": "evaluation.evaluate",
-    "export": "deploy.export",
+    "export": "exporting.export",
     "inspect_data": "corpus.summary",
-    "push_to_hub": "deploy.publish",
+    "push_to_hub": "exporting.publish",
     "read_corpus": "corpus.load",
     "redaction_threshold": "evaluation.leaks",
     "redact_files": "privacy.files",
@@ -82,7 +82,7 @@ __all__ = [*_HOMES, "register_with_transformers"]
 
 def register_with_transformers() -> None:
     """Let `AutoConfig`, `AutoModelForTokenClassification` and `pipeline("ner")` take our checkpoints."""
-    import_module("nercrf.deploy.pipeline")
+    import_module("nercrf.integrations.pipeline")
 
 
 def __getattr__(name: str) -> Any:

@@ -8,8 +8,8 @@ from serving import served
 from tiny import lexicon_tagger
 
 from nercrf.core.markup import Palette
-from nercrf.deploy.server import create_app
 from nercrf.pages.rendering import entities_page
+from nercrf.serving.server import create_app
 
 TOKEN = "pässword-密"
 # Oslo's probability is 0.497, which is shown as 0.50.

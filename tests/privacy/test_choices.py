@@ -11,8 +11,8 @@ from redacting import LEXICON, TAGGER
 from tiny import lexicon_tagger
 
 from nercrf import NercrfError, Tagger, export, train
-from nercrf.deploy.server import create_app
 from nercrf.privacy import fakes
+from nercrf.serving.server import create_app
 from nercrf.tagging.abilities import abilities_of
 
 GERMAN = "Die Geschäftsführung hat beschlossen, dass die Lieferung der Ersatzteile bis Ende des Monats erfolgt."

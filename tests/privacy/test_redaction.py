@@ -13,8 +13,8 @@ from tiny import LexiconEngine, lexicon_tagger
 
 from nercrf import NercrfError, Span, Tagger, redaction_threshold
 from nercrf.corpus.patterns import read_patterns
-from nercrf.deploy.server import create_app
 from nercrf.privacy.mentions import Mentions, identities
+from nercrf.serving.server import create_app
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from fastapi.testclient import TestClient
 from tiny import keys, mentions
 
 from nercrf import NercrfError, Tagger, compare, evaluate, read_corpus
-from nercrf.deploy.server import create_app
+from nercrf.serving.server import create_app
 from nercrf.tagging.language_model.tagger import PART_CHARACTERS
 
 LEXICON = {"pad thai": "dish", "Korean": "cuisine"}

@@ -29,7 +29,7 @@ from nercrf import (
 from nercrf.corpus.patterns import read_patterns
 from nercrf.decoding.decoder import DecodeOptions, Decoder
 from nercrf.decoding.lattices import Lattice
-from nercrf.deploy.server import create_app
+from nercrf.serving.server import create_app
 from nercrf.text import patterns as matching
 from nercrf.text.segment import segmented
 

@@ -20,8 +20,8 @@ from nercrf import (
     score,
     train,
 )
-from nercrf.deploy.server import create_app
 from nercrf.evaluation.mistakes import Recall
+from nercrf.serving.server import create_app
 
 ROWS = (
     "Ada B-PER O O\nleft O O O\nthe O O O\nBank B-ORG O O\nof I-ORG O O\nOslo I-ORG B-LOC O\n. O O O\n\n"

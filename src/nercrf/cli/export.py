@@ -26,7 +26,7 @@ def command(
     running: Running,
 ) -> None:
     """Write a model as ONNX, to run without torch."""
-    from nercrf.deploy.export import export
+    from nercrf.exporting.export import export
 
     result = export(
         model,

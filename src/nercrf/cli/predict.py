@@ -101,9 +101,9 @@ def command(
     running: Running,
 ) -> None:
     """Find the entities in text."""
+    from nercrf.cli.bulk import refuse_inputs_as_output, run_bulk
     from nercrf.corpus.output import TABLES, output_format
     from nercrf.decoding.decoder import DecodeOptions
-    from nercrf.deploy.bulk import refuse_inputs_as_output, run_bulk
     from nercrf.tagging.engine import stored_tags
 
     chosen = output_format(output, format, _FORMATS, "jsonl" if output else "pretty")

@@ -109,7 +109,8 @@ def command(
         refuse_replacing(written, None if texts else source, model, data, *patterns or ())
     if source != STDIN and not Path(source).exists():
         locate(source, read)
-    tagger, wanted = Tagger.load(model, **running | Running(patterns=patterns)), ",".join(types or ()) or None
+    tagger = Tagger.load(model, **running | Running(patterns=patterns)).with_probabilities()
+    wanted = ",".join(types or ()) or None
     if recall is not None and data is not None:
         threshold = redaction_threshold(tagger, data, recall, types=wanted)
         notices.info("On %s, %s.", data, threshold)

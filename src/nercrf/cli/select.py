@@ -44,9 +44,9 @@ def command(
     running: Running,
 ) -> None:
     """Choose the texts that are most worth labelling, with the model's entities marked."""
+    from nercrf.cli.bulk import counted, refuse_inputs_as_output
     from nercrf.corpus.output import as_task, output_format, write_documents
     from nercrf.corpus.texts import read_texts
-    from nercrf.deploy.bulk import counted, refuse_inputs_as_output
     from nercrf.tagging.selection import select
     from nercrf.tagging.tagger import Tagger
 

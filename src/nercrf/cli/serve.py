@@ -29,8 +29,8 @@ def command(
 ) -> None:
     """Serve a model over HTTP, with a page to try it on."""
     require_extra("serve", "fastapi", "uvicorn", "prometheus_client", "defusedxml")
-    from nercrf.deploy.label_studio.learner import Learner
-    from nercrf.deploy.server import serve
+    from nercrf.serving.label_studio.learner import Learner
+    from nercrf.serving.server import serve
 
     if token == "":
         raise typer.BadParameter("the token is empty.")

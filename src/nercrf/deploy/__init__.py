@@ -1,1 +1,1 @@
-"""Putting a model to work: bulk runs, export, the HTTP server and the spaCy component."""
+"""Holds `nercrf.deploy.server.create_app`, the name under which the manual gives the server."""

@@ -1,7 +1,7 @@
 """The next step that an evaluation's errors point to."""
 
+from nercrf.evaluation.analysis import Analysis
 from nercrf.evaluation.mistakes import NOTHING
-from nercrf.evaluation.result import Evaluation
 
 _BOUNDARY = "wrong boundaries. Check that the labels treat titles, articles and punctuation the same way throughout."
 _BY_KIND = {
@@ -16,7 +16,7 @@ _WITH_A_MODEL = {
 }
 
 
-def _lacking_types(evaluation: Evaluation) -> list[str]:
+def _lacking_types(evaluation: Analysis) -> list[str]:
     known = evaluation.model_types
     lacking = {label: row.support for label, row in evaluation.per_type.items() if row.support and label not in known}
     if not (known and lacking):
@@ -27,7 +27,7 @@ def _lacking_types(evaluation: Evaluation) -> list[str]:
     ]
 
 
-def advice(evaluation: Evaluation) -> list[str]:
+def advice(evaluation: Analysis) -> list[str]:
     total = sum(evaluation.errors.values())
     silent = f"The labels are silent on {evaluation.unjudged} predictions, which precision and F1 leave out."
     caveats = ([silent] if evaluation.unjudged else []) + _lacking_types(evaluation)

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from nercrf.chain.rows import Integers
 from nercrf.core.document import Document
+from nercrf.core.markup import Palette
 from nercrf.core.nesting import NestedTagSet, by_depth
 from nercrf.core.result import Result
 from nercrf.core.tags import WordSpan, tag_names
@@ -18,7 +20,9 @@ from nercrf.decoding.chains import Chains
 from nercrf.decoding.lattices import LatticeBatch
 from nercrf.evaluation.evaluate import labelled_for, lattices_with_progress
 from nercrf.evaluation.mistakes import Mistake, mistakes_in
+from nercrf.evaluation.reports import listing_of
 from nercrf.evaluation.scores import paired
+from nercrf.pages.rendering import write_page
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.alignment import Aligned, aligned
 from nercrf.text.segment import segmented
@@ -163,3 +167,11 @@ def first_sentences(documents: Sequence[Document]) -> list[int]:
 def audit_with(tagger: Tagger, corpus: Corpus, top: int) -> Audit:
     documents, unjudged = labelled_for(tagger, corpus), Counter[str]()
     return Audit(suspects_in(tagger, documents, first_sentences(documents), unjudged), top, unjudged)
+
+
+def write_audit_report(audit: Audit, path: str | Path, title: str = "Audit", types: Sequence[str] = ()) -> None:
+    """`types` are the model's, which then have the colours that they have on its other pages."""
+    palette = Palette(types or (span.label for suspect in audit for span in suspect.mistakes[0].pair.predicted))
+    notes = (f"score {suspect.score:.2f}" for suspect in audit)
+    listing = listing_of([suspect.mistakes for suspect in audit], notes, palette)
+    write_page(path, "audit.html", title=title, listing=listing, summary=audit.summary)

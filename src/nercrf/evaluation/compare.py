@@ -22,9 +22,9 @@ from nercrf.evaluation.score import as_prediction, pairs_from
 from nercrf.evaluation.scores import Pair, Scores, span_scores
 from nercrf.files.options import ReadOptions
 from nercrf.tagging.language_model.description import is_description
-from nercrf.tagging.tagger import Tagger
+from nercrf.tagging.protocol import AnyTagger
 
-System = str | Path | Tagger
+System = str | Path | AnyTagger
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def _is_model(name: str | Path) -> bool:
 def _pairs(
     system: System, gold: Corpus, split: str, type_map: Mapping[str, str] | None, running: Running
 ) -> list[Pair]:
-    if not (isinstance(system, Tagger) or _is_model(system)):
+    if not (isinstance(system, AnyTagger) or _is_model(system)):
         return pairs_from(
             gold, read_gold(system, as_prediction(ReadOptions(layers=gold.has_layers), gold), split), type_map
         )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from nercrf.core.document import Document
 from nercrf.core.result import Result
 from nercrf.evaluation.advice import advice
-from nercrf.evaluation.result import Evaluation
+from nercrf.evaluation.analysis import Analysis
 
 _FEWEST_EXAMPLES = 20
 _WIDE_INTERVAL = 0.1
@@ -40,7 +40,7 @@ class Estimate(Result):
         ]
 
 
-def estimate_from(held_out: Evaluation, labelled: Iterable[Document]) -> Estimate:
+def estimate_from(held_out: Analysis, labelled: Iterable[Document]) -> Estimate:
     counts = Counter(span.label for document in labelled for span in document.entities)
     scarce = {label: count for label, count in reversed(counts.most_common()) if count < _FEWEST_EXAMPLES}
     # Resampling a handful of answers that are all right finds no spread, though the next few may be wrong.

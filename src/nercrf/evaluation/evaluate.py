@@ -26,6 +26,7 @@ from nercrf.evaluation.scores import Pair, paired
 from nercrf.files.findings import announce
 from nercrf.files.options import ReadOptions
 from nercrf.tagging.engine import stored_tags
+from nercrf.tagging.protocol import AnyTagger
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.segment import as_segmentation
 
@@ -35,25 +36,25 @@ def require_known_keywords(running: Running) -> None:
         raise TypeError(f"unexpected keyword {unknown[0]!r}. {suggestion(unknown[0], Running.__optional_keys__)}")
 
 
-def as_tagger(model: str | Path | Tagger, **running: Unpack[Running]) -> Tagger:
+def as_tagger(model: str | Path | AnyTagger, **running: Unpack[Running]) -> AnyTagger:
     require_known_keywords(running)
-    return model.with_options(**running) if isinstance(model, Tagger) else Tagger.load(model, **running)
+    return model.with_options(**running) if isinstance(model, AnyTagger) else Tagger.load(model, **running)
 
 
-def model_name(model: str | Path | Tagger) -> str:
-    return (model.location or "a model") if isinstance(model, Tagger) else os.fspath(model)
+def model_name(model: str | Path | AnyTagger) -> str:
+    return (model.location or "a model") if isinstance(model, AnyTagger) else os.fspath(model)
 
 
-def reading_for(model: str | Path | Tagger | None, reading: ReadOptions | None) -> ReadOptions | None:
+def reading_for(model: str | Path | AnyTagger | None, reading: ReadOptions | None) -> ReadOptions | None:
     """A nested model is judged on all layers of tags."""
     has_layers = (
-        model.is_nested if isinstance(model, Tagger) else model is not None and stored_tags(model).scheme == NESTED
+        model.is_nested if isinstance(model, AnyTagger) else model is not None and stored_tags(model).scheme == NESTED
     )
     return replace(reading or ReadOptions(), layers=True) if has_layers else reading
 
 
 def read_gold(
-    data: Data, reading: ReadOptions | None, split: str | None, model: str | Path | Tagger | None = None
+    data: Data, reading: ReadOptions | None, split: str | None, model: str | Path | AnyTagger | None = None
 ) -> Corpus:
     """Data with no labels is refused before `model` is loaded, unless that segments: then its words are the labels."""
     corpus = read_corpus(data, reading_for(model, reading), split)
@@ -63,7 +64,7 @@ def read_gold(
     return corpus
 
 
-def labelled_for(tagger: Tagger, corpus: Corpus) -> list[Document]:
+def labelled_for(tagger: AnyTagger, corpus: Corpus) -> list[Document]:
     """The documents that the model is to be judged on."""
     if tagger.is_segmenter:
         corpus = replace(corpus, documents=list(map(as_segmentation, corpus.documents)))
@@ -71,7 +72,7 @@ def labelled_for(tagger: Tagger, corpus: Corpus) -> list[Document]:
     return corpus.documents
 
 
-def gold_for(tagger: Tagger, corpus: Corpus, type_map: Mapping[str, str] | None = None) -> list[Document]:
+def gold_for(tagger: AnyTagger, corpus: Corpus, type_map: Mapping[str, str] | None = None) -> list[Document]:
     """The same, with a notice about the types that it cannot find."""
     documents, renamed = labelled_for(tagger, corpus), type_map or {}
     known = {"O", *(renamed.get(label, label) for label in tagger.types)}
@@ -105,11 +106,12 @@ def decoded_pairs(
 
 
 def predicted_pairs(
-    tagger: Tagger, documents: Sequence[Document], type_map: Mapping[str, str] | None = None
+    tagger: AnyTagger, documents: Sequence[Document], type_map: Mapping[str, str] | None = None
 ) -> list[Pair]:
     """What a language model leaves unlabelled counts as missed."""
     if tagger.has_probabilities:
-        return decoded_pairs(tagger.decoder, lattices_with_progress(tagger, documents), type_map)
+        model = tagger.with_probabilities()
+        return decoded_pairs(model.decoder, lattices_with_progress(model, documents), type_map)
     tagged = tagger.predict(documents)
     return [paired(gold, found.entities, type_map) for gold, found in zip(documents, tagged, strict=True)]
 
@@ -153,7 +155,7 @@ def evaluate_lattices(
 
 
 def evaluate(
-    model: str | Path | Tagger,
+    model: str | Path | AnyTagger,
     data: Data,
     *,
     split: str = "test",
@@ -184,6 +186,7 @@ def evaluate(
     tagger = as_tagger(model, **running)
     documents = gold_for(tagger, corpus, type_map)
     if tagger.has_probabilities or want_recall or want_precision:
+        tagger = tagger.with_probabilities()
         evaluation = evaluate_lattices(
             tagger.decoder,
             lattices_with_progress(tagger, documents),

@@ -20,6 +20,7 @@ from nercrf.evaluation.evaluate import as_tagger, read_gold
 from nercrf.files.cells import Cell
 from nercrf.files.options import ReadOptions
 from nercrf.privacy.finder import Finder
+from nercrf.tagging.protocol import AnyTagger
 from nercrf.tagging.tagger import Tagger
 
 _DEVIATIONS = 1.645  # One side of the normal distribution, at 95%.
@@ -115,7 +116,7 @@ class Trial:
 
 
 def redaction_threshold(
-    model: str | Path | Tagger,
+    model: str | Path | AnyTagger,
     data: Data,
     recall: float,
     *,
@@ -128,4 +129,4 @@ def redaction_threshold(
         raise NercrfError("a wanted recall is a share from 0 to 1, such as 0.99.")
     corpus = read_gold(data, reading, "validation", model)
     corpus.require_labels()
-    return Trial(as_tagger(model, **running), corpus.documents, types).assuring(recall)
+    return Trial(as_tagger(model, **running).with_probabilities(), corpus.documents, types).assuring(recall)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from textwrap import shorten
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,14 +13,11 @@ from nercrf.core.nesting import NestedTagSet
 from nercrf.core.span import Span, SpanIndex
 from nercrf.decoding.decoder import Decoder
 from nercrf.evaluation.advice import advice
+from nercrf.evaluation.analysis import Analysis
 from nercrf.evaluation.estimate import Estimate
 from nercrf.evaluation.history import History, Standing
 from nercrf.evaluation.mistakes import KINDS, Mistake
-from nercrf.evaluation.result import Evaluation
 from nercrf.pages.rendering import marked_text, pages, write_page
-
-if TYPE_CHECKING:
-    from nercrf.evaluation.audit import Audit
 
 _CONTEXT_CHARACTERS = 100
 
@@ -58,7 +55,7 @@ def _in_context(mistakes: Sequence[Mistake], sides: Sequence[SpanIndex], palette
     return {"changes": changes, "gold": gold, "predicted": predicted}
 
 
-def _listing(groups: Sequence[Sequence[Mistake]], notes: Iterable[str], palette: Palette) -> dict[str, Any]:
+def listing_of(groups: Sequence[Sequence[Mistake]], notes: Iterable[str], palette: Palette) -> dict[str, Any]:
     pairs = {id(group[0].pair): group[0].pair for group in groups}
     sides = {key: [SpanIndex(pair.gold.entities), SpanIndex(pair.predicted)] for key, pair in pairs.items()}
     items: list[dict[str, Any]] = [
@@ -69,7 +66,7 @@ def _listing(groups: Sequence[Sequence[Mistake]], notes: Iterable[str], palette:
     return {"entries": items, "kinds": KINDS, "types": sorted(types)}
 
 
-def _evaluation_values(evaluation: Evaluation) -> dict[str, Any]:
+def _evaluation_values(evaluation: Analysis) -> dict[str, Any]:
     mistakes, has_scores = evaluation.mistakes, evaluation.calibration is not None
     notes = (f"score {mistake.predicted.score:.3f}" if mistake.predicted and has_scores else "" for mistake in mistakes)
     palette = Palette(evaluation.model_types or evaluation.per_type)
@@ -77,24 +74,16 @@ def _evaluation_values(evaluation: Evaluation) -> dict[str, Any]:
         "result": evaluation,
         "palette": palette,
         "advice": advice(evaluation),
-        "listing": _listing([[mistake] for mistake in mistakes], notes, palette),
+        "listing": listing_of([[mistake] for mistake in mistakes], notes, palette),
     }
 
 
-def evaluation_page(evaluation: Evaluation) -> str:
+def evaluation_page(evaluation: Analysis) -> str:
     return pages().get_template("evaluation.html").render(title="Evaluation", **_evaluation_values(evaluation))
 
 
-def write_evaluation_report(evaluation: Evaluation, path: str | Path, title: str = "Evaluation") -> None:
+def write_evaluation_report(evaluation: Analysis, path: str | Path, title: str = "Evaluation") -> None:
     write_page(path, "evaluation.html", title=title, **_evaluation_values(evaluation))
-
-
-def write_audit_report(audit: "Audit", path: str | Path, title: str = "Audit", types: Sequence[str] = ()) -> None:
-    """`types` are the model's, which then have the colours that they have on its other pages."""
-    palette = Palette(types or (span.label for suspect in audit for span in suspect.mistakes[0].pair.predicted))
-    notes = (f"score {suspect.score:.2f}" for suspect in audit)
-    listing = _listing([suspect.mistakes for suspect in audit], notes, palette)
-    write_page(path, "audit.html", title=title, listing=listing, summary=audit.summary)
 
 
 def write_training_report(
@@ -102,7 +91,7 @@ def write_training_report(
     title: str,
     history: History,
     decoder: Decoder,
-    test: Evaluation | None,
+    test: Analysis | None,
     standings: Mapping[str, Standing],
     estimate: Estimate | None,
     next_step: str,

@@ -23,6 +23,7 @@ from nercrf.privacy.key import Key, open_key
 from nercrf.privacy.one_file import FileRedactor, container_to_redact, look_at
 from nercrf.privacy.redactor import Redacting, Redactor
 from nercrf.privacy.review import Review
+from nercrf.tagging.protocol import AnyTagger
 from nercrf.tagging.tagger import Tagger
 
 Output = str | Path | BinaryIO
@@ -119,7 +120,7 @@ def _redact_file(source: Source, output: Output, redactor: Redactor, writer: Fil
 
 
 def redact_files(
-    model: str | Path | Tagger,
+    model: str | Path | AnyTagger,
     input: str | Path,
     output: Output,
     *,
@@ -140,7 +141,7 @@ def redact_files(
         skip_unreadable: Leave out a folder's files that cannot be read, instead of refusing it.
         options: `types`, `min_score`, `style`, `keep`, `allow` and `any_language`.
     """
-    tagger = model if isinstance(model, Tagger) else Tagger.load(model)
+    tagger = (model if isinstance(model, AnyTagger) else Tagger.load(model)).with_probabilities()
     reading, path = reading or ReadOptions(text_unit="file"), as_path(output)
     with redaction(tagger, input, path, key, report, **options) as redactor:
         writer = FileRedactor(redactor, keeps_pictures=keep_pictures)

@@ -14,6 +14,7 @@ from nercrf.core.errors import NercrfError, notices
 from nercrf.decoding.decoder import Decoder
 from nercrf.decoding.lattices import Lattice, LatticeBatch
 from nercrf.tagging.inputs import as_documents
+from nercrf.tagging.protocol import AnyTagger
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.likeness import Lookalikes, vocabulary_of
 
@@ -37,7 +38,7 @@ def _all_with_doubt(tagger: Tagger, pool: Iterable[Document]) -> Iterator[tuple[
 
 
 def select(
-    tagger: Tagger, pool: Iterable[str | Document], top: int, *, exclude: Iterable[str | Document] = ()
+    tagger: AnyTagger, pool: Iterable[str | Document], top: int, *, exclude: Iterable[str | Document] = ()
 ) -> list[Document]:
     """The `top` texts that the model doubts most, tagged, and with `id` and `doubt` among their fields.
 
@@ -63,7 +64,7 @@ def select(
 
     # One text can displace several that are like it, so more are held than are wanted.
     least = -math.inf
-    for order, (doubt, document) in enumerate(_all_with_doubt(tagger, unlabelled())):
+    for order, (doubt, document) in enumerate(_all_with_doubt(tagger.with_probabilities(), unlabelled())):
         if doubt <= least:
             continue
         rivals = kept.like(words := vocabulary_of(document.text))

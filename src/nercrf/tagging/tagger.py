@@ -7,15 +7,14 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack, overload
+from typing import Unpack, cast
 
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.files import anchored
 from nercrf.core.memory import collection_paused
 from nercrf.core.nesting import NESTED, stored_tag_set
-from nercrf.core.notebook import Documents
-from nercrf.core.settings import PatternFiles, Running, SettingOverrides
+from nercrf.core.settings import PatternFiles, SettingOverrides
 from nercrf.core.tags import OUTSIDE, UNTYPED, Tag, TagSet
 from nercrf.corpus.patterns import as_paths, read_patterns
 from nercrf.decoding.decoder import DecodeOptions, Decoder, Decoding
@@ -23,21 +22,18 @@ from nercrf.decoding.lattices import Lattice
 from nercrf.tagging.engine import Engine, fingerprint, load_engine
 from nercrf.tagging.inputs import as_documents
 from nercrf.tagging.language_model.description import is_description
+from nercrf.tagging.protocol import AnyTagger
 from nercrf.text.patterns import Patterns
 from nercrf.text.pieces import PieceEncoder
 from nercrf.text.scoring import LEAST_ROW_FILL, WordBatches
 from nercrf.text.segment import segmented
-
-if TYPE_CHECKING:
-    from nercrf.privacy.redacted import Redacted
-    from nercrf.privacy.redactor import Redacting
 
 # Sorting this many batches' worth of text by length leaves little padding.
 _BATCHES_SORTED_TOGETHER, _MOST_PIECES_TOGETHER = 32, 131_072
 _SCHEME_PROBE = "Yesterday Maria Schmidt flew from Paris to London to meet John Smith of Microsoft in Germany."
 
 
-class Tagger:
+class Tagger(AnyTagger):
     """Safe to share between threads. One made by `load` can be pickled, and loads again in the other process."""
 
     has_probabilities = True
@@ -53,8 +49,6 @@ class Tagger:
         if chosen.window > engine.longest_row:
             raise NercrfError(f"a window of {chosen.window} pieces is more than the model's {engine.longest_row}.")
         self.encoder = PieceEncoder(engine.tokenizer_json, chosen.window)
-        self._reload: partial[Tagger] | None = None
-        self.fingerprint = self.location = ""
         tag_set = stored_tag_set(engine.labels, chosen.scheme)
         if chosen.scheme is None and tag_set.scheme in ("iob1", "iob2") and engine.transitions is None:
             tag_set = self._with_probed_scheme(tag_set)
@@ -89,9 +83,9 @@ class Tagger:
         What the files of `patterns` match is an entity, and the model's entities fit around it.
         """
         model, matcher = os.fspath(model), read_patterns(patterns) if patterns else None
-        tagger: Tagger
+        tagger: AnyTagger
         if is_description(model):
-            from nercrf.tagging.language_model.tagger import LanguageModelTagger  # It extends this class.
+            from nercrf.tagging.language_model.tagger import LanguageModelTagger  # Most runs never need it.
 
             tagger = LanguageModelTagger(Path(model), patterns=matcher, **settings)
         else:
@@ -101,26 +95,13 @@ class Tagger:
         tagger._reload = partial(cls.load, location, device=device, precision=precision, patterns=files, **settings)
         tagger.location = location
         tagger.fingerprint += f" with the patterns {matcher.fingerprint}" if matcher else ""
-        return tagger
+        return cast(Tagger, tagger)  # A language model has all of the methods that the manual shows.
 
-    def with_options(self, **running: Unpack[Running]) -> "Tagger":
-        """This tagger, or if there are options, the same model loaded with those."""
-        given = {name: value for name, value in running.items() if value is not None}
-        if not given:
-            return self
-        if self._reload is None:
-            raise NercrfError(f"this tagger was not made by Tagger.load, so it cannot take {', '.join(given)}.")
-        return self._reload(**given)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        if self._reload is None:
-            raise TypeError("only a Tagger made by Tagger.load can be pickled")
-        # `datasets.map` keys its cache by the pickle, which must therefore change when the model is trained again.
-        return self._reload, (), {"fingerprint": self.fingerprint}
+    def with_probabilities(self) -> "Tagger":
+        return self
 
     @property
     def types(self) -> tuple[str, ...]:
-        """The model's, and then those that patterns add."""
         return tuple(dict.fromkeys([*self.decoder.tag_set.types, *(self.patterns.types if self.patterns else ())]))
 
     @property
@@ -129,22 +110,7 @@ class Tagger:
 
     @property
     def is_segmenter(self) -> bool:
-        """Whether the spans cover the whole text, as words do."""
         return OUTSIDE not in self.decoder.tag_set.tags and self.types == (UNTYPED,)
-
-    @overload
-    def predict(self, texts: str | Document, **options: Unpack[Decoding]) -> Document: ...  # type: ignore[overload-overlap]
-
-    @overload
-    def predict(self, texts: Iterable[str | Document], **options: Unpack[Decoding]) -> list[Document]: ...
-
-    def predict(
-        self, texts: str | Document | Iterable[str | Document], **options: Unpack[Decoding]
-    ) -> Document | list[Document]:
-        """Tag one text or several. The options are `min_score`, `candidates` and `n_best`."""
-        if isinstance(texts, str | Document):
-            return next(self.stream([texts], **options))
-        return Documents(self.stream(texts, **options))
 
     def stream(self, texts: Iterable[str | Document], **options: Unpack[Decoding]) -> Iterator[Document]:
         """The lazy form of `predict`: results come in input order, in memory that does not grow."""
@@ -159,33 +125,6 @@ class Tagger:
                         word_lines=given.word_lines,
                     )
                 yield tagged
-
-    @overload
-    def redact(  # type: ignore[overload-overlap]
-        self, texts: str | Document, *, key: str | Path | None = None, **options: Unpack["Redacting"]
-    ) -> "Redacted": ...
-
-    @overload
-    def redact(
-        self, texts: Iterable[str | Document], *, key: str | Path | None = None, **options: Unpack["Redacting"]
-    ) -> list["Redacted"]: ...
-
-    def redact(
-        self,
-        texts: str | Document | Iterable[str | Document],
-        *,
-        key: str | Path | None = None,
-        **options: Unpack["Redacting"],
-    ) -> "Redacted | list[Redacted]":
-        """Remove personal data from one text or several.
-
-        The options are `types`, `min_score`, `style`, `allow` and `any_language`.
-        With `key`, a file, all texts share their placeholders, with each other and with other runs.
-        """
-        from nercrf.privacy.redactor import redact_texts  # Only those who redact wait for the recognizers.
-
-        results = redact_texts(self, (document.text for document in as_documents(texts)), key, **options)
-        return results[0] if isinstance(texts, str | Document) else results
 
     def lattices(self, texts: Iterable[str | Document]) -> Iterator[Lattice]:
         """Run the backbone and stop before decoding, for callers that decode in several ways."""

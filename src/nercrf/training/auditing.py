@@ -8,15 +8,14 @@ from nercrf.core.errors import NercrfError
 from nercrf.core.outputs import refuse_replacing
 from nercrf.core.settings import Running
 from nercrf.corpus.load import Data, name_of
-from nercrf.evaluation.audit import Audit, audit_with
+from nercrf.evaluation.audit import Audit, audit_with, write_audit_report
 from nercrf.evaluation.evaluate import as_tagger, model_name, read_gold, require_known_keywords
-from nercrf.evaluation.reports import write_audit_report
 from nercrf.files.options import ReadOptions
-from nercrf.tagging.tagger import Tagger
+from nercrf.tagging.protocol import AnyTagger
 
 
 def audit(
-    model: str | Path | Tagger,
+    model: str | Path | AnyTagger,
     data: Data,
     *,
     top: int = 100,
@@ -49,7 +48,7 @@ def audit(
         raise NercrfError("--set changes the recipe that --folds trains, so it needs --folds.")
     else:
         corpus = read_gold(data, reading, split or "test", model)
-        tagger = as_tagger(model, **running)
+        tagger = as_tagger(model, **running).with_probabilities()
         suspects, types = audit_with(tagger, corpus, top), tagger.types
     if report:
         write_audit_report(suspects, report, f"Audit of {name_of(data)}", types)

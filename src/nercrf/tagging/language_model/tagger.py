@@ -21,7 +21,7 @@ from nercrf.tagging.inputs import as_documents
 from nercrf.tagging.language_model.description import read_description
 from nercrf.tagging.language_model.prompt import quotes_in
 from nercrf.tagging.language_model.replies import Replies, Reply
-from nercrf.tagging.tagger import Tagger
+from nercrf.tagging.protocol import AnyTagger
 from nercrf.text.patterns import Patterns
 from nercrf.text.quotes import placed_quotes
 from nercrf.text.segment import segmented
@@ -48,10 +48,10 @@ def parts_of(document: Document) -> list[Offsets]:
     return [(words[first][0], words[stop - 1][1]) for first, stop in pairwise([*firsts, len(words)])]
 
 
-class LanguageModelTagger(Tagger):
+class LanguageModelTagger(AnyTagger):
     """It has no probabilities, so all that needs them refuses it before any text is sent."""
 
-    has_probabilities = is_nested = is_segmenter = False
+    has_probabilities = False
 
     def __init__(self, path: Path, *, patterns: Patterns | None = None, **settings: Unpack[SettingOverrides]) -> None:
         self.description = read_description(path)
@@ -64,15 +64,13 @@ class LanguageModelTagger(Tagger):
         if patterns:
             patterns.spell_types_as(list(self.description.types))
 
-    def _refuse(self) -> NoReturn:
+    def with_probabilities(self) -> NoReturn:
         path = self.description.path
         raise NercrfError(
             "this needs probabilities, which a language model does not give, so no text was sent. Train a model first: "
             f"nercrf train default --teacher {path} --unlabelled TEXTS",
             str(path),
         )
-
-    decoder = encoder = engine = property(_refuse)
 
     @property
     def types(self) -> tuple[str, ...]:
@@ -175,7 +173,7 @@ class LanguageModelTagger(Tagger):
     def stream(self, texts: Iterable[str | Document], **options: Unpack[Decoding]) -> Iterator[Document]:
         """It reads all the texts first, to say how many it will send."""
         if DecodeOptions(**options) != DecodeOptions():
-            self._refuse()
+            self.with_probabilities()
         documents = [segmented(document, self.settings.word_rule) for document in as_documents(texts)]
         new, tally, tokens = self._new_texts(documents), Counter[str](), 0
         is_shown = bool(new) and not self.is_quiet

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from fastapi import HTTPException, Request, Response
@@ -14,11 +14,12 @@ from nercrf.core.settings import Running
 from nercrf.core.span import Span
 from nercrf.decoding.decoder import DecodeOptions
 from nercrf.decoding.lattices import Lattice
-from nercrf.deploy.batcher import ROUND_CHARACTERS, Answer, Batcher, Overloaded, Read
 from nercrf.evaluation.evaluate import as_tagger
 from nercrf.files.containers.base import RefusedText
 from nercrf.files.json_values import to_json
+from nercrf.serving.batcher import ROUND_CHARACTERS, Answer, Batcher, Overloaded, Read
 from nercrf.tagging.language_model.tagger import LanguageModelTagger
+from nercrf.tagging.protocol import AnyTagger
 from nercrf.tagging.selection import with_doubt
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.patterns import RunawayExpression
@@ -32,8 +33,10 @@ def json_response(value: object) -> Response:
     return Response(to_json(value), media_type="application/json")
 
 
-def _name_of(model: str | Path | Tagger) -> str:
-    return "model" if isinstance(model, Tagger) else Path(model).resolve().name if Path(model).exists() else str(model)
+def _name_of(model: str | Path | AnyTagger) -> str:
+    return (
+        "model" if isinstance(model, AnyTagger) else Path(model).resolve().name if Path(model).exists() else str(model)
+    )
 
 
 def _parts(texts: list[str]) -> Iterator[list[str]]:
@@ -47,7 +50,7 @@ def _parts(texts: list[str]) -> Iterator[list[str]]:
     yield part
 
 
-def _asked(language_model: Tagger, texts: list[str]) -> list[Document]:
+def _asked(language_model: AnyTagger, texts: list[str]) -> list[Document]:
     try:
         return language_model.predict(texts)
     except NercrfError as error:  # Its server's words may quote the text, so only the client is told them.
@@ -57,9 +60,12 @@ def _asked(language_model: Tagger, texts: list[str]) -> list[Document]:
 
 class Service:
     def __init__(
-        self, model: str | Path | Tagger, running: Running, max_queue: int, registry: CollectorRegistry
+        self, model: str | Path | AnyTagger, running: Running, max_queue: int, registry: CollectorRegistry
     ) -> None:
         self._running = running
+        self._max_queue = max_queue
+        self._askers = ThreadPoolExecutor(max(1, max_queue), "nercrf-asking")
+        self._asking = 0
         self.name, self._batcher = _name_of(model), Batcher(self._loaded(model), max_queue)
         self._words, batcher = Counter("nercrf_words", "Words tagged", registry=registry), self._batcher
         self._entities = Counter("nercrf_entities", "Entities found", ["type"], registry=registry)
@@ -69,16 +75,18 @@ class Service:
         self._redactions = Counter("nercrf_redactions", "Values removed", ["type"], registry=registry)
         for label in self.tagger.types:  # A type that is never found shows as 0, and not as no series.
             self._entities.labels(label)
-        Gauge("nercrf_queue", "Requests waiting", registry=registry).set_function(lambda: batcher.waiting)
+        Gauge("nercrf_queue", "Requests waiting", registry=registry).set_function(
+            lambda: batcher.waiting + self._asking
+        )
         Gauge("nercrf_rounds", "Rounds of requests tagged together", registry=registry).set_function(
             lambda: batcher.rounds
         )
 
     @property
-    def tagger(self) -> Tagger:
+    def tagger(self) -> AnyTagger:
         return self._batcher.tagger
 
-    def _loaded(self, model: str | Path | Tagger) -> Tagger:
+    def _loaded(self, model: str | Path | AnyTagger) -> AnyTagger:
         """With its kernels, before the first request needs them."""
         tagger = as_tagger(model, **self._running)
         if isinstance(tagger, LanguageModelTagger):
@@ -86,6 +94,7 @@ class Service:
             tagger.is_quiet = True
             notices.warning("Every text will be sent to %s at %s.", tagger.description.model, tagger.description.host)
             return tagger
+        tagger = tagger.with_probabilities()
         tagger.predict("Ada flew to Oslo.", candidates=0.5, n_best=2)
         tagger.redact("Ada flew to Oslo.")
         with_doubt(tagger.decoder, list(tagger.lattices(["Ada"])))
@@ -130,9 +139,19 @@ class Service:
                 422, "a language model gives no probabilities, so it takes no threshold. Train a model first"
             )
         else:
-            documents = await self.work_on(client, given, partial(_asked, tagger))
+            documents = await self._in_turns(client, given, lambda texts, _: self._ask(tagger, texts))
         self.count(entity for document in documents for entity in document.entities)
         return documents
+
+    async def _ask(self, language_model: AnyTagger, texts: list[str]) -> list[Document]:
+        """On a thread of its own, so that a slow reply holds up no other request."""
+        if self._asking >= self._max_queue:
+            raise Overloaded
+        self._asking += 1
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._askers, _asked, language_model, texts)
+        finally:
+            self._asking -= 1
 
     async def work_on(
         self, client: Request, given: str | list[str], work: Callable[[list[str]], list[Answer]]

@@ -1,12 +1,11 @@
 """The requests and replies of the HTTP API."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from nercrf.core.document import Document
-from nercrf.core.tags import WordSpan, tag_names
 from nercrf.decoding.decoder import DecodeOptions
+from nercrf.integrations.hub_format import HubParameters
 from nercrf.privacy.redactor import DEFAULT_MIN_SCORE, Style
 
 Texts = Annotated[list[str], Field(max_length=10_000)]
@@ -95,11 +94,6 @@ class RedactedText(BaseModel):
     redactions: list[Redaction]
 
 
-class HubParameters(BaseModel):
-    aggregation_strategy: Literal["none", "simple", "first", "average", "max"] | None = None
-    ignore_labels: list[str] | None = None
-
-
 class HubRequest(BaseModel):
     """Hugging Face's token-classification request."""
 
@@ -107,23 +101,3 @@ class HubRequest(BaseModel):
 
     inputs: str | Texts = Field(description="A text, or a list of them.")
     parameters: HubParameters | None = Field(None, description="aggregation_strategy and ignore_labels.")
-
-
-def hub_reply(document: Document, parameters: HubParameters) -> list[dict[str, Any]]:
-    """Every strategy gives whole entities, except `none`, which gives their words with the entity's score."""
-    reply = []
-    for span in document.entities:
-        words = WordSpan(*document.words_between(span.start, span.end), span.label)
-        parts = [("entity_group", span.label, span.start, span.end)]
-        if parameters.aggregation_strategy == "none":
-            size = words.stop - words.first
-            tags = tag_names([words._replace(first=0, stop=size)], size, "iob2")
-            parts = [
-                ("entity", tag, *word) for tag, word in zip(tags, document.words[words.first : words.stop], strict=True)
-            ]
-        reply += [
-            {key: name, "score": span.score, "word": document.text[start:end], "start": start, "end": end}
-            for key, name, start, end in parts
-            if not {name, span.label} & set(parameters.ignore_labels or ())
-        ]
-    return reply

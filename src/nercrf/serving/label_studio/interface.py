@@ -11,7 +11,7 @@ from defusedxml import ElementTree
 from nercrf.core.errors import NercrfError
 from nercrf.core.span import Span
 from nercrf.corpus.formats.label_studio import region_of
-from nercrf.tagging.tagger import Tagger
+from nercrf.tagging.protocol import AnyTagger
 
 OUR_VERSIONS = re.compile(r"nercrf-[0-9a-f]{8}")
 _NEEDED = (
@@ -20,7 +20,7 @@ _NEEDED = (
 )
 
 
-def version_of(tagger: Tagger) -> str:
+def version_of(tagger: AnyTagger) -> str:
     """The name under which Label Studio keeps a model's suggestions."""
     return f"nercrf-{hashlib.sha256(tagger.fingerprint.encode()).hexdigest()[:8]}"
 

@@ -17,11 +17,11 @@ from studio import LABELLING, SPANS, TEXTS, first_model, round_keys
 from tiny import lexicon_tagger
 
 from nercrf import NercrfError
-from nercrf.deploy.label_studio import client
-from nercrf.deploy.label_studio.interface import read_interface
-from nercrf.deploy.label_studio.learner import Learner, Order
-from nercrf.deploy.label_studio.round import annotated_documents, learn
-from nercrf.deploy.server import create_app
+from nercrf.serving.label_studio import client
+from nercrf.serving.label_studio.interface import read_interface
+from nercrf.serving.label_studio.learner import Learner, Order
+from nercrf.serving.label_studio.round import annotated_documents, learn
+from nercrf.serving.server import create_app
 from nercrf.tagging.engine import fingerprint
 
 TRAFFIC = json.loads(Path(__file__).with_name("label_studio_traffic.json").read_text())
@@ -210,7 +210,7 @@ def test_held_out_tasks_with_no_entity_are_named_as_the_cause(model, monkeypatch
     tasks = json.loads(json.dumps(TRAFFIC["tasks"]))
     for task in (task for task in tasks if task["id"] % 5 == 0):
         task["annotations"][0]["result"] = []
-    monkeypatch.setattr("nercrf.deploy.label_studio.round.tasks_of", lambda *_: tasks)
+    monkeypatch.setattr("nercrf.serving.label_studio.round.tasks_of", lambda *_: tasks)
     with pytest.raises(NercrfError, match="none of the 2 held-out tasks has an entity"):
         learn(Order("", 1, LABELLING, model, "", {}))
 

@@ -117,7 +117,7 @@ def write_checked(original: Tagger, engine: TorchEngine, staged: Path, *, int8: 
     _write_description(engine, original, staged, int8=int8)
     _check(original, staged, int8=False)
     if int8:
-        from nercrf.deploy.quantize import quantize
+        from nercrf.exporting.quantize import quantize
 
         quantize(staged / GRAPH_FILE)
         _check(original, staged, int8=True)

@@ -51,11 +51,11 @@ def export(
     if not overwrite and (taken := [name for name in _FILES if (folder / name).exists()]):
         raise NercrfError(f"the folder already holds {taken[0]}. Choose another, or pass --overwrite.", str(folder))
     corpus = None if data is None else read_gold(data, reading, split, model)
-    from nercrf.deploy.graph import write_checked  # These import torch, which a mistake above need not wait for.
+    from nercrf.exporting.graph import write_checked  # These import torch, which a mistake above need not wait for.
     from nercrf.model.engine import TorchEngine
 
     settings.update({"device": "cpu", "precision": "auto"})
-    original = Tagger.load(model, **settings)
+    original = Tagger.load(model, **settings).with_probabilities()
     engine = original.engine
     if not isinstance(engine, TorchEngine):
         raise NercrfError("this is an export already. Pass the model that it was made from.", str(model))

@@ -17,6 +17,7 @@ from nercrf.corpus.patterns import as_paths, read_patterns
 from nercrf.files.cells import Cell, row_cells, with_edits, with_texts
 from nercrf.files.frames import column_values
 from nercrf.tagging.engine import fingerprint, is_export
+from nercrf.tagging.protocol import AnyTagger
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.patterns import Patterns
 
@@ -49,7 +50,7 @@ def _worker_device() -> str:
 
 
 @lru_cache(maxsize=2)
-def _worker_tagger(model: str, revision: object, running: tuple[tuple[str, Any], ...]) -> Tagger:
+def _worker_tagger(model: str, revision: object, running: tuple[tuple[str, Any], ...]) -> AnyTagger:
     """Spark unpickles the function anew for each task, so the process holds the model. `revision` tells a new one."""
     return Tagger.load(model, **{"device": "auto" if is_export(model) else _worker_device(), **dict(running)})
 
@@ -67,7 +68,7 @@ class BatchTagger:
 
     def __init__(
         self,
-        model: str | os.PathLike[str] | Tagger,
+        model: str | os.PathLike[str] | AnyTagger,
         column: str = "text",
         *,
         output: str = "entities",
@@ -76,16 +77,16 @@ class BatchTagger:
         errors: str | None = None,
         **running: Unpack[Running],
     ) -> None:
-        if isinstance(model, Tagger) and running:
+        if isinstance(model, AnyTagger) and running:
             raise NercrfError(f"this tagger is already loaded. Pass {', '.join(running)} to Tagger.load.")
-        self._model = model if isinstance(model, Tagger) else anchored(model)
+        self._model = model if isinstance(model, AnyTagger) else anchored(model)
         patterns = tuple(map(anchored, as_paths(running.get("patterns"))))
-        is_local = not isinstance(model, Tagger) and Path(model).exists()
+        is_local = not isinstance(model, AnyTagger) and Path(model).exists()
         # A file that only the workers have cannot be looked at here.
         known = read_patterns([file for file in patterns if Path(file).is_file()]) if patterns else None
         self._revision = (fingerprint(str(self._model)) if is_local else "", known and known.fingerprint)
         self._running = tuple({**running, "patterns": patterns}.items())
-        self._fields = entity_fields(model.patterns if isinstance(model, Tagger) else known)
+        self._fields = entity_fields(model.patterns if isinstance(model, AnyTagger) else known)
         self._column, self._output, self._errors, self._min_score = column, output, errors, min_score
         self._redacting: Redacting | None = None
         if redact is not False:
@@ -95,9 +96,9 @@ class BatchTagger:
             self._redacting = {"min_score": min_score, **self._redacting}
 
     @property
-    def tagger(self) -> Tagger:
+    def tagger(self) -> AnyTagger:
         model = self._model
-        return model if isinstance(model, Tagger) else _worker_tagger(model, self._revision, self._running)
+        return model if isinstance(model, AnyTagger) else _worker_tagger(model, self._revision, self._running)
 
     def _added_types(self) -> dict[str, "pyarrow.DataType"]:
         import pyarrow
@@ -150,7 +151,7 @@ class BatchTagger:
         """A column in which nothing changes is left out, unless it may hold values that no row shows."""
         from nercrf.privacy.redactor import Redactor  # Only those who redact wait for its recognizers.
 
-        redactor = Redactor(self.tagger, **self._redacting or {})
+        redactor = Redactor(self.tagger.with_probabilities(), **self._redacting or {})
         given = {name: column_values(batch[name]) for name in names if not redactor.is_kept(Cell("", (str(name),)))}
         kinds = {name: str(getattr(batch[name], "type" if is_arrow else "dtype", "")) for name in given}
         if binary := [name for name in given if kinds[name].partition("[")[0].endswith(("binary", "binary_view"))]:

@@ -1,4 +1,4 @@
-"""One round of learning from corrections, in a process of its own: python -m nercrf.deploy.label_studio.round
+"""One round of learning from corrections, in a process of its own: python -m nercrf.serving.label_studio.round
 
 It reads an `Order` from the first line of standard input, and ends when that closes. It prints its progress, and then
 an `Outcome`.
@@ -18,14 +18,15 @@ from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.memory import keep_freed_memory
 from nercrf.corpus.load import read_corpus
-from nercrf.deploy.label_studio.client import tasks_of
-from nercrf.deploy.label_studio.interface import Interface, read_interface
-from nercrf.deploy.label_studio.learner import Order, Outcome
 from nercrf.evaluation.evaluate import predicted_pairs
 from nercrf.evaluation.scores import span_scores
+from nercrf.serving.label_studio.client import tasks_of
+from nercrf.serving.label_studio.interface import Interface, read_interface
+from nercrf.serving.label_studio.learner import Order, Outcome
 from nercrf.tagging.engine import is_export
 from nercrf.tagging.language_model.description import is_description
 from nercrf.tagging.language_model.tagger import LanguageModelTagger
+from nercrf.tagging.protocol import AnyTagger
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.alignment import aligned
 from nercrf.training.run import train
@@ -60,7 +61,7 @@ def annotated_documents(tasks: Iterable[dict[str, Any]], interface: Interface) -
     return [document for document in documents if document.fields["id"] % _ONE_HELD_OUT_IN], held
 
 
-def _f1(tagger: Tagger, documents: list[Document], interface: Interface) -> float:
+def _f1(tagger: AnyTagger, documents: list[Document], interface: Interface) -> float:
     """In the project's names, and without the types that it lacks."""
     names = {label: interface.name_of(label) for label in tagger.types}
     return span_scores(predicted_pairs(tagger, documents, names)).f1
@@ -106,7 +107,8 @@ def learn(order: Order) -> Outcome:
     learnt, held = annotated_documents(tasks, interface)
     _require_entities(learnt, held)
     notices.info("Training on %d tasks", len(learnt))
-    live, weak = Tagger.load(order.live), None
+    live: AnyTagger = Tagger.load(order.live)
+    weak = None
     before = _f1(live, held, interface)
     if isinstance(live, LanguageModelTagger):
         types = {span.label for document in learnt for span in document.entities}

@@ -7,7 +7,7 @@ from typing import Any
 from transformers import TokenClassificationPipeline
 
 from nercrf.core.document import Document
-from nercrf.deploy.schemas import HubParameters, hub_reply
+from nercrf.integrations.hub_format import HubParameters, hub_reply
 from nercrf.model import huggingface
 from nercrf.model.engine import TorchEngine
 from nercrf.model.network import CrfForTokenClassification

@@ -9,13 +9,14 @@ from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
 from nercrf.decoding.decoder import DecodeOptions
 from nercrf.decoding.lattices import Lattice
-from nercrf.deploy.label_studio.interface import Interface, read_interface, version_of
-from nercrf.deploy.service import Service, json_response
+from nercrf.serving.label_studio.interface import Interface, read_interface, version_of
+from nercrf.serving.service import Service, json_response
+from nercrf.tagging.protocol import AnyTagger
 from nercrf.tagging.selection import with_doubt
 from nercrf.tagging.tagger import Tagger
 
 if TYPE_CHECKING:
-    from nercrf.deploy.label_studio.learner import Learner
+    from nercrf.serving.label_studio.learner import Learner
 
 
 class Setup(BaseModel):
@@ -78,7 +79,7 @@ def label_studio_routes(service: Service, learner: "Learner | None") -> APIRoute
             )
         given, live = [text or "" for text in texts], service.tagger
 
-        def suggestion(tagger: Tagger, document: Document) -> dict[str, object]:
+        def suggestion(tagger: AnyTagger, document: Document) -> dict[str, object]:
             return {"result": interface.regions(document.entities), "model_version": version_of(tagger)}
 
         def scored_suggestions(tagger: Tagger, lattices: list[Lattice]) -> list[dict[str, object]]:

@@ -10,7 +10,7 @@ from urllib.error import HTTPError
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from nercrf.core.errors import NercrfError
-from nercrf.deploy.label_studio.interface import OUR_VERSIONS
+from nercrf.serving.label_studio.interface import OUR_VERSIONS
 
 KEY_VARIABLE = "LABEL_STUDIO_API_KEY"
 _TASKS_ON_A_PAGE, _SECONDS_TO_ANSWER = 100, 60

@@ -17,9 +17,9 @@ from urllib.parse import urlsplit
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.files import write_text
 from nercrf.core.stored import read_versioned
-from nercrf.deploy.label_studio.client import KEY_VARIABLE, remove_suggestions, require_access
-from nercrf.deploy.label_studio.interface import version_of
-from nercrf.deploy.service import Service
+from nercrf.serving.label_studio.client import KEY_VARIABLE, remove_suggestions, require_access
+from nercrf.serving.label_studio.interface import version_of
+from nercrf.serving.service import Service
 from nercrf.tagging.engine import fingerprint
 
 _STATE_FILE, _STATE_VERSION = "live.json", 2
@@ -109,7 +109,7 @@ class Learner:
         self.status = f"A round of training is under way since {self._began}: {progress}."
 
     def _outcome(self, order: Order) -> Outcome:
-        command, outcome = [sys.executable, "-m", "nercrf.deploy.label_studio.round"], None
+        command, outcome = [sys.executable, "-m", "nercrf.serving.label_studio.round"], None
         # Its notices may quote the tasks.
         with subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL

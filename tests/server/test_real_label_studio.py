@@ -19,9 +19,9 @@ from playwright.sync_api import expect
 from serving import served, wait_until
 from studio import LABELLING, SPANS, TEXTS, round_keys
 
-from nercrf.deploy.label_studio.client import KEY_VARIABLE
-from nercrf.deploy.label_studio.learner import Learner
-from nercrf.deploy.server import create_app
+from nercrf.serving.label_studio.client import KEY_VARIABLE
+from nercrf.serving.label_studio.learner import Learner
+from nercrf.serving.server import create_app
 
 ROOT = Path(__file__).parents[2]
 ENVIRONMENT = Path(os.environ.get("LABEL_STUDIO_VENV", ROOT / ".venv-label-studio"))

@@ -23,8 +23,8 @@ from serving import served
 from tiny import lexicon_tagger
 
 from nercrf import Tagger
-from nercrf.deploy.server import create_app
-from nercrf.deploy.service import Service
+from nercrf.serving.server import create_app
+from nercrf.serving.service import Service
 
 LEXICON = {"Ada": "B-PER", "Lovelace": "I-PER", "Oslo": {"O": 8, "B-LOC": 9}}
 TEXT = "😀 <b>Marie Curie left London and flew to Paris with Tom."

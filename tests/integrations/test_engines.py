@@ -10,7 +10,7 @@ import pytest
 from local_clusters import CLUSTERS
 
 from nercrf import BatchTagger, Tagger
-from nercrf.deploy.batch_tagger import _worker_device
+from nercrf.integrations.batch_tagger import _worker_device
 
 pytestmark = pytest.mark.engines
 TEXTS = [None if row % 50 == 7 else f"Marie Curie left London with Tom on day {row}." for row in range(600)]

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from nercrf.decoding.lattices import Lattice
+from nercrf.tagging.protocol import AnyTagger
 from nercrf.tagging.tagger import Tagger
 
 # Enough to fill batches of similar lengths, and little enough that the first request of a round is not kept long.
@@ -33,7 +34,7 @@ class _Job:
 class Batcher:
     """What arrives while one round runs makes the next, so a lone request never waits for company."""
 
-    def __init__(self, tagger: Tagger, max_queue: int) -> None:
+    def __init__(self, tagger: AnyTagger, max_queue: int) -> None:
         self.tagger = tagger
         """It may be replaced at any time. A round keeps to the one that it began with."""
         self._jobs, self._max_queue = deque[_Job](), max_queue
@@ -65,7 +66,7 @@ class Batcher:
 
     def _answers(self, jobs: list[_Job]) -> list[list[Any] | Exception]:
         try:
-            tagger = self.tagger
+            tagger = self.tagger.with_probabilities()
             lattices = tagger.lattices(text for job in jobs for text in job.texts)
             return [job.read(tagger, [*islice(lattices, len(job.texts))]) for job in jobs]
         except Exception as error:  # One request's failure must reach neither the others nor the loop.

@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Unpack
 
+from nercrf.cli import sharding
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.files import (
@@ -30,7 +31,6 @@ from nercrf.core.progress import progress_bar
 from nercrf.core.settings import Running
 from nercrf.core.stored import read_versioned, refuse_changes
 from nercrf.decoding.decoder import DecodeOptions
-from nercrf.deploy import sharding
 from nercrf.tagging.tagger import Tagger
 
 _NOTE_VERSION = 1

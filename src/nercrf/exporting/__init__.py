@@ -1,0 +1,1 @@
+"""Writing a model for other runtimes, and sending it to the Hub."""
