@@ -28,12 +28,17 @@ if TYPE_CHECKING:
     from nercrf.integrations.frames import entity_features as entity_features
     from nercrf.integrations.frames import entity_frame as entity_frame
     from nercrf.integrations.frames import entity_lists as entity_lists
+    from nercrf.integrations.trainer_metrics import viterbi_metrics as viterbi_metrics
     from nercrf.model.config import CrfConfig as CrfConfig
     from nercrf.model.network import CrfForTokenClassification as CrfForTokenClassification
     from nercrf.privacy.files import redact_files as redact_files
     from nercrf.privacy.restoring import restore_files as restore_files
     from nercrf.tagging.selection import select as select
     from nercrf.tagging.tagger import Tagger as Tagger
+    from nercrf.trainer.callbacks import Callback as Callback
+    from nercrf.trainer.callbacks import Run as Run
+    from nercrf.trainer.losses import LossBatch as LossBatch
+    from nercrf.trainer.optimizer import parameter_groups as parameter_groups
     from nercrf.training.auditing import audit as audit
     from nercrf.training.run import train as train
     from nercrf.training.seeds import train_seeds as train_seeds
@@ -49,11 +54,14 @@ os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 _HOMES = {
     "BatchTagger": "integrations.batch_tagger",
     "CRF": "crf.layer",
+    "Callback": "trainer.callbacks",
     "CrfConfig": "model.config",
     "CrfForTokenClassification": "model.network",
     "Document": "core.document",
+    "LossBatch": "trainer.losses",
     "NercrfError": "core.errors",
     "ReadOptions": "files.options",
+    "Run": "trainer.callbacks",
     "Span": "core.span",
     "TagSet": "core.tags",
     "Tagger": "tagging.tagger",
@@ -67,15 +75,17 @@ _HOMES = {
     "evaluate": "evaluation.evaluate",
     "export": "exporting.export",
     "inspect_data": "corpus.summary",
+    "parameter_groups": "trainer.optimizer",
     "push_to_hub": "exporting.publish",
     "read_corpus": "corpus.load",
-    "redaction_threshold": "evaluation.leaks",
     "redact_files": "privacy.files",
+    "redaction_threshold": "evaluation.leaks",
     "restore_files": "privacy.restoring",
     "score": "evaluation.score",
     "select": "tagging.selection",
     "train": "training.run",
     "train_seeds": "training.seeds",
+    "viterbi_metrics": "integrations.trainer_metrics",
 }
 __all__ = [*_HOMES, "register_with_transformers"]
 

@@ -15,7 +15,7 @@ import typer
 
 from nercrf import __version__
 from nercrf.cli.terminal import NoticeHandler, printable
-from nercrf.core.errors import NercrfError, notices
+from nercrf.core.errors import NercrfError, is_command, notices
 from nercrf.core.memory import keep_freed_memory
 from nercrf.core.processes import is_first_process
 
@@ -88,6 +88,7 @@ def main(arguments: list[str] | None = None) -> None:
     notices.addHandler(handler)
     notices.propagate = False
     notices.setLevel(logging.INFO if is_first_process() else logging.ERROR)
+    was_command = is_command.set(True)
     try:
         app(arguments, prog_name="nercrf")
     except NercrfError as error:
@@ -100,5 +101,6 @@ def main(arguments: list[str] | None = None) -> None:
             "permissions and the free space."
         )
     finally:
+        is_command.reset(was_command)
         notices.removeHandler(handler)
         notices.propagate = True

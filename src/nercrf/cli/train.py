@@ -1,15 +1,11 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from nercrf.cli.options import Assignments, Patterns, with_reading_keys
-from nercrf.cli.terminal import percent, printable
+from nercrf.cli.terminal import printable
 from nercrf.core.errors import NercrfError
-
-if TYPE_CHECKING:
-    from nercrf.training.folder import TrainingResult
-    from nercrf.training.seeds import SeedResults
 
 
 def _seed_list(seeds: str) -> list[int]:
@@ -17,29 +13,6 @@ def _seed_list(seeds: str) -> list[int]:
     if not all(part.isdecimal() and len(part) < 10 for part in parts):
         raise NercrfError(f"--seeds is a count such as 3, or a list such as 1,2,3, and not {seeds!r}.")
     return [int(part) for part in parts] if len(parts) > 1 else list(range(1, int(seeds) + 1))
-
-
-def _describe(result: "TrainingResult") -> str:
-    test_score = f", test F1 {percent(result.test.f1)}" if result.test else ""
-    caveat = f" ({result.caveat})" if result.caveat else ""
-    state = "trained" if result.estimated_f1 else f"validation F1 {percent(result.validation.f1)}{caveat}"
-    lines = [f"{result.output}: {state}{test_score}"]
-    if standings := [f"{name} {100 * standing.f1:.1f}" for name, standing in result.distillation.items()]:
-        lines.append(f"F1 on the same sentences: {', '.join(standings)}.")
-    if result.estimated_f1:
-        lines += result.estimated_f1.lines
-    if result.next_step:
-        lines.append(f"Next: {result.next_step}")
-    return printable("\n".join(lines))
-
-
-def _describe_seeds(results: "SeedResults") -> str:
-    spreads = [
-        f"{name} F1 {percent(spread.mean)} ± {percent(spread.deviation)}"
-        for name, spread in (("validation", results.validation), ("test", results.test))
-        if spread
-    ]
-    return "\n".join([*map(_describe, results.runs.values()), f"Mean ± standard deviation: {', '.join(spreads)}"])
 
 
 @with_reading_keys
@@ -77,9 +50,9 @@ def command(
 ) -> None:
     """Fine-tune a backbone with a CRF head."""
     from nercrf.training import run
-    from nercrf.training.loop.signals import TrainingInterrupted
     from nercrf.training.recipe_file import parse_overrides
     from nercrf.training.seeds import train_seeds
+    from nercrf.training.signals import TrainingInterrupted
 
     overrides = parse_overrides(assignments or []) | {f"data.read.{key}": value for key, value in reading.items()}
     for key, value in {"training.epochs": epochs, "training.backbone_rate": lr, "model.backbone": backbone}.items():
@@ -99,10 +72,9 @@ def command(
     )
     try:
         if seeds is None:
-            print(_describe(run.train(recipe, output=output, overrides=overrides, **options)))
+            summary = str(run.train(recipe, output=output, overrides=overrides, **options))
         else:
-            print(
-                _describe_seeds(train_seeds(recipe, _seed_list(seeds), output=output, overrides=overrides, **options))
-            )
-    except TrainingInterrupted as interruption:
-        raise typer.Exit(128 + interruption.signal_number) from None
+            summary = str(train_seeds(recipe, _seed_list(seeds), output=output, overrides=overrides, **options))
+    except TrainingInterrupted as interruption:  # typer would take it for Ctrl-C, whichever signal it was.
+        raise SystemExit(interruption.code) from None
+    print(printable(summary))

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from importlib.util import find_spec
 
 notices = logging.getLogger("nercrf")
+is_command = ContextVar("is_command", default=False)
 _is_silenced = ContextVar("is_silenced", default=False)
 notices.addFilter(lambda _: not _is_silenced.get())
 
@@ -60,3 +61,8 @@ def excerpt(value: object, limit: int = 60) -> str:
     """A value from the user's data, quoted and short enough for a message."""
     quoted = repr(value)
     return quoted if len(quoted) <= limit else f"{quoted[:limit]}…"
+
+
+def option(name: str) -> str:
+    """How to turn on a switch, in the words of whoever runs this: the command's flag, or Python's keyword."""
+    return f"--{name}" if is_command.get() else f"{name}=True"

@@ -10,6 +10,7 @@ from typing import Any, SupportsIndex
 from nercrf.core.document import Document
 from nercrf.core.errors import notices
 from nercrf.core.markup import Palette, highlighted
+from nercrf.core.processes import is_first_process
 
 _DOCUMENTS_SHOWN = 50
 
@@ -67,11 +68,11 @@ class ProgressLine:
 
 @contextmanager
 def showing_notices() -> Iterator[None]:
-    """What a run chose and how each epoch went, in a notebook whose user has not set up logging."""
-    if not is_notebook() or notices.hasHandlers() or notices.level:
+    """What a run chose and how each epoch went, in a notebook or a script whose user has not set up logging."""
+    if notices.hasHandlers() or notices.level or not is_first_process():
         yield
         return
-    handler = logging.StreamHandler(sys.stdout)
+    handler = logging.StreamHandler(sys.stdout if is_notebook() else sys.stderr)
     notices.addHandler(handler)
     notices.setLevel(logging.INFO)
     try:

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, TypedDict, get_args
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, TypedDict, get_args
 
 from nercrf.core.errors import NercrfError
 
@@ -40,6 +40,10 @@ class TaggingSettings:
                 raise NercrfError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}.")
         if self.window < 4 or self.overlap < 0 or not self.temperature > 0:
             raise NercrfError("window must be at least 4, overlap at least 0, and temperature above 0.")
+
+    def to_dict(self) -> dict[str, Any]:
+        """As a model stores them."""
+        return asdict(self)
 
 
 class SettingOverrides(TypedDict, total=False):

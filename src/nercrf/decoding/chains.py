@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,6 @@ from nercrf.core.tags import TagSet
 
 Spans = Integers
 """A row for each entity: its first word and its stop, counted through the batch, and the index of its type."""
-Value = TypeVar("Value", bound=np.generic)
 
 
 @dataclass(frozen=True)
@@ -82,13 +81,6 @@ class Chains:
         """Each chain's total of one value for each word."""
         totals: Floats = np.add.reduceat(values, self.edges[:-1], dtype=np.float64)
         return totals
-
-    def padded(self, values: NDArray[Value], fill: int) -> NDArray[Value]:
-        """One value for each word, as (chains, longest chain, ...), for the torch layer."""
-        lengths = np.diff(self.edges)
-        rows = np.full((len(lengths), lengths.max(), *values.shape[1:]), fill, values.dtype)
-        rows[np.arange(lengths.max()) < lengths[:, None]] = values
-        return rows
 
     def best_paths(self) -> Integers:
         """Each word's tag; -1 throughout a chain that has no path."""

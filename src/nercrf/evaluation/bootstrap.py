@@ -7,12 +7,11 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from nercrf.evaluation.scores import Figures, Pair, Scores
+from nercrf.evaluation.scores import RATES, Figures, Pair, Scores
 
 RESAMPLES = 1000
 # Errors cluster in documents, so those are what is resampled; but a handful of them gives no usable interval.
 _FEWEST_DOCUMENTS = 30
-_NAMES = ("precision", "recall", "f1")
 Counts = NDArray[np.float64]
 """The last axis holds the numbers of right, predicted and gold spans."""
 AnyFigures = TypeVar("AnyFigures", bound=Figures)
@@ -53,7 +52,7 @@ def interval(samples: NDArray[np.float64]) -> tuple[float, float]:
 
 def with_intervals(scores: Scores, pairs: Sequence[Pair]) -> Scores:
     def bounded(figures: AnyFigures, samples: NDArray[np.float64]) -> AnyFigures:
-        return replace(figures, intervals={name: interval(samples[:, index]) for index, name in enumerate(_NAMES)})
+        return replace(figures, intervals={name: interval(samples[:, index]) for index, name in enumerate(RATES)})
 
     if not scores.per_type:
         return scores

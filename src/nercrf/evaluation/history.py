@@ -1,28 +1,53 @@
 """How a training run went."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from nercrf.core.result import Result
+from nercrf.evaluation.scores import RATES, Scores
 
 
-@dataclass(frozen=True, kw_only=True)
-class Epoch(Result):
-    """A line of metrics.jsonl. The scores are those on the validation data."""
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Epoch(Scores):
+    """A line of metrics.jsonl. The scores are those on the validation data.
+
+    Attributes:
+        rate: The backbone's, at the epoch's end.
+        gradient_norm: The mean over the epoch, before clipping.
+        logged: The last of each value that callbacks logged in the epoch.
+    """
 
     epoch: int
     step: int
     loss: float
-    precision: float
-    recall: float
-    f1: float
-    support: int
     seconds: float
+    rate: float | None = None
+    gradient_norm: float | None = None
+    logged: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, scores: Scores, **others: Any) -> "Epoch":
+        return cls(**{name: getattr(scores, name) for name in vars(Scores())}, **others)
+
+    @classmethod
+    def stored(cls, line: Mapping[str, Any]) -> "Epoch":
+        """Earlier releases stored no scores by type."""
+        scores = Scores.from_dict(Scores().to_dict() | dict(line))
+        return cls(**dict(line) | vars(scores))
+
+    def __repr__(self) -> str:
+        rates = ", ".join(f"{rate}={getattr(self, rate):.4f}" for rate in RATES)
+        return f"Epoch(epoch={self.epoch}, step={self.step}, loss={self.loss:.4f}, {rates}, support={self.support})"
 
 
-def best_epoch(epochs: Sequence[Epoch]) -> Epoch:
+def best_epoch(epochs: Sequence[Epoch], keep_by: str) -> Epoch:
     """A tie goes to the later one, which has trained longer."""
-    return max(reversed(epochs), key=lambda epoch: epoch.f1)
+    return max(reversed(epochs), key=lambda epoch: epoch.figure(keep_by))
+
+
+def name_of_figure(keep_by: str) -> str:
+    return "F1" if keep_by == "f1" else keep_by
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,14 +74,15 @@ class History:
     """By default, the one that validated best."""
     stages: Sequence[tuple[str, int]] = ()
     """What each learnt, and its last epoch, if there were several."""
+    keep_by: str = "f1"
 
     @property
     def kept(self) -> Epoch:
-        return self.epochs[self.kept_epoch - 1] if self.kept_epoch else best_epoch(self.epochs)
+        return self.epochs[self.kept_epoch - 1] if self.kept_epoch else best_epoch(self.epochs, self.keep_by)
 
     @property
     def story(self) -> str:
-        reason = "" if self.kept_epoch else ", for the best validation F1"
+        reason = "" if self.kept_epoch else f", for the best validation {name_of_figure(self.keep_by)}"
         sentences = [f"Epoch {self.kept.epoch} of {len(self.epochs)} was kept{reason}."]
         if self.stages:
             listed = "; ".join(f"{title}, to epoch {last}" for title, last in self.stages)

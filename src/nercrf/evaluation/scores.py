@@ -1,8 +1,9 @@
 """Precision, recall and F1. A span is right when its offsets and its type are those of a gold one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
+from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nercrf.core.document import Document
@@ -11,6 +12,8 @@ from nercrf.core.span import Span
 
 if TYPE_CHECKING:
     import pandas
+
+RATES = ("precision", "recall", "f1")
 
 
 class Pair(NamedTuple):
@@ -38,6 +41,12 @@ class Scores(Figures):
 
     per_type: dict[str, Figures] = field(default_factory=dict)
     macro: Figures = field(default_factory=Figures)
+
+    def figure(self, name: str) -> float:
+        """Such as `f1`, `macro.f1` or `ORG.recall`."""
+        owner, _, rate = name.rpartition(".")
+        figures = {**self.per_type, "": self, "macro": self.macro}.get(owner, Figures())
+        return float(getattr(figures, rate))
 
     def to_frame(self) -> "pandas.DataFrame":
         """A row for each type, and then `micro` and `macro`."""
@@ -126,19 +135,33 @@ def span_scores(pairs: Iterable[Pair]) -> Scores:
     return Scores(**vars(figures("micro avg")), per_type=per_type, macro=figures("macro avg"))
 
 
-def estimated_figures(pairs: Sequence[Pair], marking_rate: float) -> Figures:
+def _estimated(counted: Figures, pairs: Sequence[Pair], labels: Container[str], marking_rate: float) -> Figures:
+    predicted = found_marked = unjudged = 0
+    for pair in pairs:
+        is_sampled = pair.gold.coverage.has_some
+        keys = {span.key for span in pair.gold.entities}
+        found = [span for span in pair.predicted if span.label in labels]
+        predicted += len(found)
+        found_marked += sum(is_sampled(span.label) and span.key in keys for span in found)
+        unjudged += sum(is_sampled(span.label) and span.label in labels for span in pair.unjudged)
+    if not unjudged or not counted.recall:
+        return Figures(precision=counted.precision, recall=counted.recall, f1=counted.f1, support=counted.support)
+    right = counted.recall * counted.support + min(unjudged, found_marked and found_marked * (1 / marking_rate - 1))
+    precision = right / (predicted + unjudged)
+    f1 = 2 * precision * counted.recall / (precision + counted.recall)
+    return Figures(precision=precision, recall=counted.recall, f1=f1, support=counted.support)
+
+
+def estimated_figures(pairs: Sequence[Pair], marking_rate: float) -> Scores:
     """For labels that mark only `marking_rate` of the mentions of some types, so that precision cannot be counted.
 
     A model finds an unmarked mention as often as a marked one, which tells how many unjudged predictions are right.
     """
-    counted, found_marked, unjudged = span_scores(pairs), 0, 0
-    for pair in pairs:
-        is_sampled, keys = pair.gold.coverage.has_some, {span.key for span in pair.gold.entities}
-        found_marked += sum(is_sampled(span.label) and span.key in keys for span in pair.predicted)
-        unjudged += sum(is_sampled(span.label) for span in pair.unjudged)
-    if not unjudged or not counted.recall:
+    counted = span_scores(pairs)
+    if not (counted.per_type and any(pair.unjudged for pair in pairs)):
         return counted
-    right = counted.recall * counted.support + min(unjudged, found_marked and found_marked * (1 / marking_rate - 1))
-    precision, recall = right / (sum(len(pair.predicted) for pair in pairs) + unjudged), counted.recall
-    f1 = 2 * precision * recall / (precision + recall)
-    return Figures(precision=precision, recall=recall, f1=f1, support=counted.support)
+    every_label = {span.label for pair in pairs for span in (*pair.predicted, *pair.unjudged)}
+    per_type = {label: _estimated(row, pairs, {label}, marking_rate) for label, row in counted.per_type.items()}
+    means: dict[str, Any] = {rate: fmean(getattr(row, rate) for row in per_type.values()) for rate in RATES}
+    overall = _estimated(counted, pairs, every_label, marking_rate)
+    return Scores(**vars(overall), per_type=per_type, macro=replace(counted.macro, **means))

@@ -14,7 +14,7 @@ from transformers import AutoModelForTokenClassification, PreTrainedModel
 
 from nercrf.core.errors import NercrfError
 from nercrf.core.settings import TaggingSettings
-from nercrf.model import cpu_linear, huggingface
+from nercrf.model import cpu_linear, huggingface, masks
 from nercrf.model.attention import without_cudnn_attention
 from nercrf.model.config import CrfConfig, label_names
 from nercrf.model.network import CrfForTokenClassification
@@ -31,7 +31,7 @@ def input_names(model: PreTrainedModel) -> list[str]:
 
 def model_inputs(model: PreTrainedModel, batch: Batch) -> dict[str, Tensor | None]:
     arrays = {name: getattr(batch, name) for name in input_names(model)}
-    if huggingface.takes_ready_mask(model):
+    if masks.takes_ready_mask(model.base_model):
         arrays["attention_mask"] = (
             None if batch.attention_mask.all() else batch.attention_mask.astype(bool)[:, None, None]
         )

@@ -181,12 +181,22 @@ def build_head_transform(config: Any) -> nn.Module:
     return ModernBertPredictionHead(config)
 
 
+def _position_table(backbone: Any) -> nn.Embedding | None:
+    table = getattr(getattr(backbone, "embeddings", None), "position_embeddings", None)
+    return table if isinstance(table, nn.Embedding) else None
+
+
+def first_position(backbone: Any) -> int:
+    """RoBERTa counts from past its pad id."""
+    table = _position_table(backbone)
+    return 0 if table is None or table.padding_idx is None else table.padding_idx + 1
+
+
 def longest_row(model: PreTrainedModel) -> int:
     """The most pieces that the model has positions for."""
     backbone = model.base_model
-    positions = getattr(getattr(backbone, "embeddings", None), "position_embeddings", None)
-    if isinstance(positions, nn.Embedding) and positions.padding_idx is not None:
-        return positions.num_embeddings - positions.padding_idx - 1  # RoBERTa counts from past its pad id.
+    if (table := _position_table(backbone)) and first_position(backbone):
+        return table.num_embeddings - first_position(backbone)
     limit = getattr(backbone.config, "max_position_embeddings", None)
     return limit if isinstance(limit, int) and limit > 0 else 512
 
@@ -196,15 +206,3 @@ def use_for_ner(pipeline: type) -> None:
     from transformers.pipelines import PIPELINE_REGISTRY
 
     PIPELINE_REGISTRY.supported_tasks["token-classification"]["impl"] = pipeline
-
-
-def takes_ready_mask(model: PreTrainedModel) -> bool:
-    """Given a mask of two dimensions, transformers reads it to see if it is needed, and so waits for a GPU.
-
-    These families also take one of four dimensions as it is. Others derive more from it, such as sliding windows.
-    """
-    config: Any = model.base_model.config
-    return (
-        config.model_type in ("bert", "distilbert", "electra", "roberta", "xlm-roberta")
-        and config._attn_implementation == "sdpa"
-    )

@@ -42,3 +42,16 @@ def freeze_layers(backbone: Any, count: int) -> None:
             parameter.requires_grad_(False)
         if isinstance(module, nn.Dropout):
             module.p = 0.0
+
+
+def layers_above(backbone: Any) -> dict[nn.Parameter, int]:
+    """For each weight, the layers of the stack that come after it. The embeddings lie below them all."""
+    stack = _stack(backbone, "training.layer_decay")
+    in_stack = {weight: len(stack) - 1 - index for index, layer in enumerate(stack) for weight in layer.parameters()}
+    depths = {}
+    outside = len(stack)
+    for weight in backbone.parameters():
+        if weight in in_stack:
+            outside = 0
+        depths[weight] = in_stack.get(weight, outside)
+    return depths

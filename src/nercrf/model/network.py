@@ -18,7 +18,6 @@ from nercrf.core.tags import IGNORE, Tag, TagSet, has_prefix
 from nercrf.crf import CRF
 from nercrf.model import huggingface
 from nercrf.model.config import FORMAT_VERSION, CrfConfig, label_names
-from nercrf.model.transfer import sent
 from nercrf.text.pieces import SHAPES
 
 _LABEL_OPTIONS = ("num_labels", "id2label", "label2id")
@@ -31,6 +30,8 @@ class CrfForTokenClassification(PreTrainedModel):
     """
 
     config: CrfConfig
+    _features: Tensor | None
+    """What sums a nested head's outputs into tags."""
     config_class = CrfConfig
     base_model_prefix = "backbone"
     supports_gradient_checkpointing = True
@@ -55,8 +56,8 @@ class CrfForTokenClassification(PreTrainedModel):
         self.case_embedding = nn.Embedding(len(SHAPES), width) if config.case_embedding else None
         self.dropout = nn.Dropout(config.head_dropout)
         tag_set = config.tag_set
-        self._features = tag_set.features if isinstance(tag_set, NestedTagSet) else None
-        outputs = len(tag_set) if self._features is None else self._features.shape[1]
+        outputs = tag_set.features.shape[1] if isinstance(tag_set, NestedTagSet) else len(tag_set)
+        self.register_buffer("_features", None, persistent=False)
         config.stamp_format()
         self.transform = huggingface.build_head_transform(config.backbone_config) if config.head_transform else None
         self.classifier = nn.Linear(config.backbone_config.hidden_size, outputs)
@@ -71,6 +72,8 @@ class CrfForTokenClassification(PreTrainedModel):
         has_scheme = any(map(has_prefix, tag_set.names))
         self.crf.constrain(tag_set.constraints if is_crf and has_scheme and self.config.settings.constrained else None)
         self.crf.requires_grad_(is_crf)
+        if isinstance(tag_set, NestedTagSet):
+            self._features = torch.tensor(tag_set.features, device=self.crf.transitions.device)
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
@@ -163,7 +166,7 @@ class CrfForTokenClassification(PreTrainedModel):
         if self._features is None:
             head[new] = rows[old]
         else:  # A nested head's outputs are summed into tags, so this is the least change that gives those rows.
-            features = torch.from_numpy(self._features)[new]
+            features = self._features[new]
             head += torch.linalg.pinv(features) @ (rows[old] - features @ head)
         self.classifier.weight.copy_(head[:, :-1])
         self.classifier.bias.copy_(head[:, -1])
@@ -229,7 +232,7 @@ class CrfForTokenClassification(PreTrainedModel):
         with torch.autocast(input_ids.device.type, enabled=False):
             weight, bias = self.classifier.weight.float(), self.classifier.bias.float()
             if self._features is not None:
-                features = sent(self._features, weight.device)
+                features = self._features.float()
                 weight, bias = features @ weight, features @ bias
             emissions = nn.functional.linear(self.dropout(states.float()), weight, bias)
         loss = None

@@ -35,7 +35,7 @@ def by_length(
 
     A group that has a quarter of its budget takes no row under `least_fill` of its width. With 1, none is padded.
     """
-    specials = len(encoder.prefix) + len(encoder.suffix)
+    specials = encoder.specials
     groups: list[list[Window]] = []
     filled, width = budget, 1
     for window in sorted(windows, key=attrgetter("size"), reverse=True):

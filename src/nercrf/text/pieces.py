@@ -67,7 +67,8 @@ class PieceEncoder:
             raise NercrfError("the tokenizer has no vocabulary. Save the model together with its tokenizer.")
         self.prefix: list[int] = probe.ids[: ordinary[0]]
         self.suffix: list[int] = probe.ids[ordinary[-1] + 1 :]
-        self.capacity = window - len(self.prefix) - len(self.suffix)
+        self.specials = len(self.prefix) + len(self.suffix)
+        self.capacity = window - self.specials
 
         tokenizer.encode_special_tokens = True
         # Byte-level BPE marks a word's start only if it sees the space; some others add that space themselves.

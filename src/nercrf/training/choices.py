@@ -177,9 +177,11 @@ def _second_round(recipe: Recipe, job: _Job) -> float:
         return 0
     if job.weak_size:
         return 1 if holds_out_few else 0
-    if job.is_taught or (holds_out_few and "training.max_steps" in open_keys(recipe)):
-        return _SECOND_ROUND
-    return 0
+    is_open = open_keys(recipe)
+    if job.is_taught:
+        return _SECOND_ROUND if "training.epochs" in is_open else 1
+    # A further stage would train for longer than the user has said.
+    return _SECOND_ROUND if holds_out_few and {"training.max_steps", "training.epochs"} <= is_open else 0
 
 
 def _holdout(recipe: Recipe, job: _Job) -> float:
@@ -213,7 +215,7 @@ def _budget(job: _Job, cost: _Cost) -> float:
 def _length_for_many(recipe: Recipe, job: _Job, budget: float) -> _Keys:
     least = 1 if job.language or recipe.model.frozen_layers else 2
     passes = max(least, min(_MOST_EPOCHS, round(budget / job.size)))
-    is_open = {"training.epochs", "training.min_steps", "distil.swapped_copies"} <= open_keys(recipe)
+    is_open = {"training.min_steps", "distil.swapped_copies"} <= open_keys(recipe)
     if passes > 1 and is_open and 0 < job.copy_size < job.size / 2:
         # Where most text has no entities, copies of the rest teach more than a second pass over all of it.
         return {"training.epochs": math.ceil(passes / 2), "distil.swapped_copies": _COPIES_OF_SPARSE}
@@ -223,13 +225,15 @@ def _length_for_many(recipe: Recipe, job: _Job, budget: float) -> _Keys:
 def _length_for_few(recipe: Recipe, job: _Job, budget: float) -> _Keys:
     training, is_open, budget = recipe.training, open_keys(recipe), max(budget, 2 * job.size)
     steps = round(budget / (1 + training.second_round) / training.batch_pieces / training.accumulation)
-    if not {"training.min_steps", "training.epochs"} <= is_open:
+    if "training.min_steps" not in is_open:
         passes = round(budget / (1 + training.second_round) / job.size)
-        return {"training.min_steps": steps, "training.epochs": max(1, min(_MOST_EPOCHS, passes))}
+        return {"training.epochs": max(1, min(_MOST_EPOCHS, passes))}
     # As many as a second round has time for. A batch is not always full, so one round has little more.
     copies = int(budget * _SECOND_ROUND / (1 + _SECOND_ROUND) / job.size) - 1
+    if recipe.data.task == "segmentation":
+        copies = 0
     keys: _Keys = {
-        "distil.swapped_copies": min(_MOST_COPIES, copies) * (recipe.data.task == "entities"),
+        "distil.swapped_copies": min(_MOST_COPIES, copies),
         "training.epochs": 1 if training.second_round else 2,
         "training.min_steps": steps,
     }
@@ -245,6 +249,8 @@ def _length_after_weak(job: _Job) -> _Keys:
 
 def _length(recipe: Recipe, job: _Job, cost: _Cost) -> _Keys:
     weak: _Keys = {"weak.epochs": 1} if job.weak_size and job.size else {}
+    if "training.epochs" not in open_keys(recipe):
+        return weak
     if not job.has_few_labels:
         return weak | _length_for_many(recipe, job, _budget(job, cost))
     return weak | (_length_after_weak(job) if job.weak_size else _length_for_few(recipe, job, _budget(job, cost)))

@@ -3,12 +3,15 @@
 from dataclasses import replace
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from nercrf.core.settings import Context, Precision, WordRule
+from nercrf.evaluation.scores import RATES
 from nercrf.files.options import ReadOptions
+from nercrf.trainer.settings import Schedule
 
 RECIPE_VERSION = 1
+GRAPH = "graph"
 Auto = Literal["auto"]
 _USUAL_LIKENESS, _USUAL_TEACHER_WEIGHT = 0.5, 0.7
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -34,6 +37,13 @@ def _as_file(value: object) -> object:
     return {"path": value} if isinstance(value, str) else value
 
 
+def _as_figure(name: str) -> str:
+    owner, dot, rate = name.rpartition(".")
+    if rate.lower() not in RATES:
+        raise ValueError("it is f1, precision or recall; or one of those for `macro` or a type, as in ORG.recall")
+    return f"{owner}{dot}{rate.lower()}"
+
+
 class DataSection(Section):
     source: str | None = None
     train: Annotated[list[Annotated[TrainingFile, BeforeValidator(_as_file)]], BeforeValidator(_as_list)] = []
@@ -48,6 +58,12 @@ class DataSection(Section):
     task: Literal["entities", "segmentation"] = "entities"
     word_rule: Literal["auto"] | WordRule = "auto"
     read: ReadOptions = ReadOptions()
+
+    @property
+    def learnt_paths(self) -> list[str]:
+        """All but the test's."""
+        labelled = (self.source, *(file.path for file in self.train), self.validation)
+        return [path for path in (*labelled, *self.unlabelled, *self.patterns, *self.weak) if path]
 
 
 class PartialSection(Section):
@@ -65,6 +81,7 @@ class DistilSection(Section):
     swapped_copies: Annotated[int, Field(ge=0, le=100)] = 0
     invented_people: bool = False
     cache: str | None = None
+    score_teacher: bool = False
 
 
 class WeakSection(Section):
@@ -111,12 +128,16 @@ class TrainingSection(Section):
     batch_pieces: Count = 640
     gpu_batch_pieces: Count | None = None
     accumulation: Count = 1
+    pack: Auto | bool = "auto"
     backbone_rate: Rate = 5e-5
     head_rate: Rate = 1e-3
     crf_rate: Rate = 2e-2
+    layer_decay: Annotated[float, Field(gt=0, le=1)] = 1.0
     weight_decay: Rate = 0.0
+    schedule: Schedule = "linear"
     warmup: Share = 0.1
     clip: Annotated[float, Field(gt=0)] | None = 1.0
+    keep_by: Annotated[str, AfterValidator(_as_figure)] = "f1"
     patience: Count | None = 3
     save_every: Count | None = 500
     precision: Precision = "auto"
@@ -150,6 +171,8 @@ class Recipe(Section):
             raise ValueError("segmentation labels every character, so the `partial` keys do not apply")
         if self.model.nested is True and not self.may_nest:
             raise ValueError("model.nested needs the constrained CRF head with BIO tags")
+        if self.training.compile == GRAPH and self.training.pack is False:
+            raise ValueError("training.compile=graph replays steps of one shape, so training.pack cannot be false")
         return self
 
     @property

@@ -109,12 +109,14 @@ def _explain(
     return NercrfError(message, source, lines.get(key, 0))
 
 
-def _give_way(model: dict[str, Any], overrides: Mapping[str, object]) -> None:
-    """Take from a shipped recipe's model what was chosen for a setting that the user has replaced."""
+def _give_way(settings: dict[str, Any], overrides: Mapping[str, object]) -> None:
+    """Take from a shipped recipe what was chosen for a setting that the user has replaced."""
     if "model.backbone" in overrides:
-        model.pop("layers", None)
+        settings["model"].pop("layers", None)
     if overrides.get("model.nested"):
-        model.pop("scheme", None)
+        settings["model"].pop("scheme", None)
+    if "training.epochs" in overrides:
+        settings["training"].pop("min_steps", None)
 
 
 def load_recipe(recipe: RecipeSource, overrides: Mapping[str, object] | None = None) -> Recipe:
@@ -123,7 +125,7 @@ def load_recipe(recipe: RecipeSource, overrides: Mapping[str, object] | None = N
     if isinstance(recipe, str | Path):
         settings, source, lines = _read(recipe)
         if Path(source) in shipped_recipes().values():
-            _give_way(settings["model"], overrides)
+            _give_way(settings, overrides)
     else:
         settings = recipe.model_dump(exclude_unset=True) if isinstance(recipe, Recipe) else copy.deepcopy(dict(recipe))
         source, lines = "recipe", {}

@@ -1,10 +1,10 @@
 """A whole training run, from a recipe to a folder that is a model."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.notebook import showing_notices
@@ -14,21 +14,24 @@ from nercrf.core.settings import PatternFiles
 from nercrf.corpus.load import Data
 from nercrf.corpus.patterns import as_paths
 from nercrf.files.source import Undecodable
-from nercrf.tagging.language_model.description import is_description
-from nercrf.training.folder import (
-    LOCK_FILE,
-    RECIPE_FILE,
-    RESULTS_FILE,
-    TrainingResult,
+from nercrf.tagging.language_model.description import is_description, read_description
+from nercrf.trainer.callbacks import Callback
+from nercrf.training.folder import LOCK_FILE, RECIPE_FILE, RESULTS_FILE, TrainingResult, require_free
+from nercrf.training.identity import (
+    LANGUAGE_MODEL_KEY,
+    LOSS_KEY,
     files_identity,
     recipe_to_resume,
-    require_free,
+    require_same_language_model,
     require_same_run,
 )
 from nercrf.training.labels.fingerprints import fingerprint
 from nercrf.training.labels.splits import Splits, load_splits
 from nercrf.training.recipe import Recipe
 from nercrf.training.recipe_file import RecipeSource, load_recipe
+
+if TYPE_CHECKING:
+    from nercrf.trainer.losses import Loss
 
 
 class RunOptions(TypedDict, total=False):
@@ -42,6 +45,8 @@ class RunOptions(TypedDict, total=False):
     teacher: str | Path | None
     unlabelled: str | Path | Sequence[str | Path] | None
     patterns: PatternFiles | None
+    callbacks: Sequence[Callback]
+    loss: "Loss | None"
     resume: bool
     overwrite: bool
 
@@ -98,7 +103,33 @@ def _splits_to_resume(recipe: Recipe, given: Mapping[str, Data]) -> Splits:
     return load_splits(load_recipe(recipe, {"data.read.encoding": "cp1252"}), given)
 
 
-def _run(recipe: Recipe, given: Mapping[str, Data], folder: Path, *, resume: bool, overwrite: bool) -> TrainingResult:
+def _checked(callbacks: Iterable[Callback], loss: "Loss | None") -> list[Callback]:
+    if loss is not None and not callable(loss):
+        raise TypeError(f"loss is a function of a batch, and not a {type(loss).__name__}")
+    listed: list[Callback] = list(callbacks) if isinstance(callbacks, Iterable) else [callbacks]
+    for callback in listed:
+        if not isinstance(callback, Callback):
+            raise TypeError(f"a callback is an instance of a subclass of nercrf.Callback, and not {callback!r}")
+    return listed
+
+
+def _sources_outside_the_data(recipe: Recipe, loss: "Loss | None") -> dict[str, str]:
+    identity = {} if loss is None else {LOSS_KEY: "your own"}
+    if recipe.distil.teacher and is_description(recipe.distil.teacher):
+        identity[LANGUAGE_MODEL_KEY] = read_description(Path(recipe.distil.teacher)).fingerprint
+    return identity
+
+
+def _run(
+    recipe: Recipe,
+    given: Mapping[str, Data],
+    folder: Path,
+    *,
+    callbacks: Sequence[Callback],
+    loss: "Loss | None",
+    resume: bool,
+    overwrite: bool,
+) -> TrainingResult:
     """The modules that need torch are imported once the recipe, the folder and the data have passed their checks."""
     if is_begun := resume and (folder / RECIPE_FILE).is_file():
         recipe = recipe_to_resume(folder, recipe)
@@ -106,12 +137,15 @@ def _run(recipe: Recipe, given: Mapping[str, Data], folder: Path, *, resume: boo
         _require_inputs(recipe, has_weak="weak" in given or bool(recipe.data.weak))
         require_free(folder, recipe, overwrite=overwrite)
     result = TrainingResult.read(folder) if resume and (folder / RESULTS_FILE).is_file() else None
+    identity = _sources_outside_the_data(recipe, loss)
+    if is_begun:
+        require_same_language_model(folder, identity)
     splits = _splits_to_resume(recipe, given) if is_begun else load_splits(recipe, given)
-    identity = splits.identity() | ({} if given.keys() - {"test"} else files_identity(recipe))
+    identity |= splits.identity() | ({} if given.keys() - {"test"} else files_identity(recipe))
     if result is None:
-        from nercrf.training.fit import fit
+        from nercrf.training.fit import Job, fit
 
-        return fit(splits, identity, folder, resume=resume)
+        return fit(Job(splits=splits, identity=identity, callbacks=callbacks, loss=loss), folder, resume=resume)
     require_same_run(result.fingerprints, identity, folder, recipe)
     if not splits.test or result.test_fingerprint == fingerprint(splits.test):
         notices.warning("The run in %s has already finished.", folder)
@@ -134,12 +168,14 @@ def train(
     teacher: str | Path | None = None,
     unlabelled: str | Path | Sequence[str | Path] | None = None,
     patterns: PatternFiles | None = None,
+    callbacks: Iterable[Callback] = (),
+    loss: "Loss | None" = None,
     output: str | Path | None = None,
     overrides: Mapping[str, object] | None = None,
     resume: bool = False,
     overwrite: bool = False,
 ) -> TrainingResult:
-    """Train a model, and leave the best one by validation F1 in `output`.
+    """Train a model, and leave the one that validates best in `output`.
 
     Args:
         recipe: A shipped recipe's name, a YAML file, or the same keys as a mapping.
@@ -149,8 +185,11 @@ def train(
         teacher: A model, or a language model's YAML file, that labels what the data leaves open.
         unlabelled: Files or folders of text for the teacher or the patterns to label.
         patterns: Files of names and expressions, whose matches are entities.
+        callbacks: Each is told of every stage's steps and epochs.
+        loss: A function from a `LossBatch` to one value for each sentence, in place of the usual loss.
         overrides: Recipe keys to replace, such as `{"training.epochs": 3}`.
     """
+    callbacks = _checked(callbacks, loss)
     folder = Path(output or default_output(recipe))
     keys = dict(overrides or {})
     if teacher is not None:
@@ -171,4 +210,4 @@ def train(
     if any(folder.resolve().is_relative_to(Path(path).resolve()) for path in resolved.data.unlabelled):
         raise NercrfError("the output is inside the unlabelled text's folder, so it would be read.", str(folder))
     with sole_writer(folder, folder / LOCK_FILE) if is_first_process() else nullcontext():
-        return _run(resolved, given, folder, resume=resume, overwrite=overwrite)
+        return _run(resolved, given, folder, callbacks=callbacks, loss=loss, resume=resume, overwrite=overwrite)

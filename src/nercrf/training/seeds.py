@@ -9,6 +9,7 @@ from typing import Unpack
 
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.files import write_text
+from nercrf.core.notebook import showing_notices
 from nercrf.core.processes import is_first_process
 from nercrf.core.stored import read_versioned
 from nercrf.training.folder import RESULTS_VERSION, TrainingResult
@@ -31,13 +32,20 @@ class Spread:
         return cls(statistics.mean(scores), statistics.stdev(scores), scores)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class SeedResults:
     runs: dict[int, TrainingResult]
     validation: Spread
     test: Spread | None
 
+    def __repr__(self) -> str:
+        """What the command prints."""
+        named = (("validation", self.validation), ("test", self.test))
+        spreads = [f"{name} F1 {100 * row.mean:.2f} ± {100 * row.deviation:.2f}" for name, row in named if row]
+        return "\n".join([*map(repr, self.runs.values()), f"Mean ± standard deviation: {', '.join(spreads)}"])
 
+
+@showing_notices()
 def train_seeds(
     recipe: RecipeSource,
     seeds: Sequence[int],

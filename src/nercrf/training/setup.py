@@ -1,18 +1,20 @@
-"""Building what a run needs from its recipe: the accelerator, the model and the loop."""
+"""Building what a run needs from its recipe: the accelerator, the model and the trainer."""
 
+import math
 import warnings
-from dataclasses import asdict
-from pathlib import Path
+from dataclasses import replace
+from typing import NamedTuple
 
 import torch
 from accelerate import Accelerator
 from accelerate.state import AcceleratorState
+from accelerate.utils import AutocastKwargs
 
 from nercrf.core.errors import NercrfError, first_line, notices, suggestion
 from nercrf.core.nesting import NestedTagSet
 from nercrf.core.settings import TaggingSettings
 from nercrf.crf.backends import TRITON_MAX_TAGS
-from nercrf.model import huggingface
+from nercrf.model import huggingface, masks
 from nercrf.model.huggingface import FastTokenizer
 from nercrf.model.layers import freeze_layers, keep_layers
 from nercrf.model.lora import add_adapters
@@ -20,13 +22,18 @@ from nercrf.model.network import CrfForTokenClassification
 from nercrf.model.precision import choose_device, choose_precision
 from nercrf.model.shared_head import share_rows
 from nercrf.text.pieces import PieceEncoder
+from nercrf.trainer.cpu_dropout import use_cpu_dropout
+from nercrf.trainer.examples import Examples
+from nercrf.trainer.loop import Trainer
+from nercrf.trainer.losses import Loss
+from nercrf.trainer.sampled_backward import use_sampled_backward
+from nercrf.trainer.settings import TrainerSettings
 from nercrf.training.labels.training_data import TrainingData
-from nercrf.training.loop.cpu_dropout import use_cpu_dropout
-from nercrf.training.loop.plan import Plan
-from nercrf.training.loop.resume import train_as_saved
-from nercrf.training.loop.sampled_backward import use_sampled_backward
-from nercrf.training.loop.stepping import Loop
-from nercrf.training.recipe import Recipe, TrainingSection
+from nercrf.training.recipe import GRAPH, Recipe, TrainingSection
+from nercrf.training.resume import train_as_saved
+from nercrf.training.stages import Stage
+
+_STEPS_BETWEEN_READS = 20
 
 
 def build_accelerator(recipe: Recipe, logging_dir: str, begun_in: str | None = None) -> tuple[Accelerator, str]:
@@ -42,6 +49,8 @@ def build_accelerator(recipe: Recipe, logging_dir: str, begun_in: str | None = N
             gradient_accumulation_steps=1,
             log_with=recipe.training.tracker,
             project_dir=logging_dir,
+            # A graph would keep the cached casts of the weights as they were when it was captured.
+            kwargs_handlers=[AutocastKwargs(cache_enabled=recipe.training.compile != GRAPH)],
         )
     except ValueError as error:
         raise NercrfError(f"accelerate refuses the settings: {first_line(error)}.") from error
@@ -54,8 +63,10 @@ def _is_uncased(tokenizer: FastTokenizer) -> bool:
     return bool(tokenizer.tokenize("Ada") == tokenizer.tokenize("ada"))
 
 
-def build_model(recipe: Recipe, data: TrainingData) -> tuple[CrfForTokenClassification, FastTokenizer]:
-    section, tag_set = recipe.model, data.tag_set
+def build_model(data: TrainingData) -> tuple[CrfForTokenClassification, FastTokenizer]:
+    recipe = data.stage.splits.recipe
+    section = recipe.model
+    tag_set = data.tag_set
     settings = TaggingSettings(
         scheme=tag_set.scheme,
         window=recipe.windows.size,
@@ -65,23 +76,23 @@ def build_model(recipe: Recipe, data: TrainingData) -> tuple[CrfForTokenClassifi
         word_rule=data.sources.word_rule,
         constrained=section.constrained,
     )
-    tokenizer = huggingface.load_tokenizer(section.backbone)
+    tokenizer = huggingface.load_tokenizer(data.stage.backbone)
     torch.manual_seed(recipe.seed)
     model = CrfForTokenClassification.from_backbone(
-        section.backbone,
+        data.stage.backbone,
         tag_set.names,
         head=section.head,
         case_embedding=_is_uncased(tokenizer) if section.case_embedding == "auto" else section.case_embedding,
         head_dropout=section.dropout,
         attention_dropout=section.attention_dropout,
         bidirectional=section.bidirectional,
-        tagging=asdict(settings),
+        tagging=settings.to_dict(),
         languages=data.languages,
         reads_any_case=recipe.data.recased_share > 0,
     )
     if settings.window > (longest := huggingface.longest_row(model)):
-        notices.warning("%s has %d positions, so windows.size is lowered to that.", section.backbone, longest)
-        model.config.tagging = asdict(settings) | {"window": longest}
+        notices.warning("%s has %d positions, so windows.size is lowered to that.", data.stage.backbone, longest)
+        model.config.tagging = replace(settings, window=longest).to_dict()
     model.backbone.get_input_embeddings().requires_grad_(not section.freeze_embeddings)
     if section.layers:
         keep_layers(model.backbone, section.layers)
@@ -97,11 +108,12 @@ def build_model(recipe: Recipe, data: TrainingData) -> tuple[CrfForTokenClassifi
 
 
 def fit_to_device(
-    model: CrfForTokenClassification, training: TrainingSection, device: torch.device, precision: str
+    model: CrfForTokenClassification, training: TrainingSection, device: torch.device, precision: str, *, packs: bool
 ) -> None:
     """The settings that trade time and memory."""
+    is_compiled = training.compile not in (False, GRAPH)
     # A sample's size is known only in the backward pass: a GPU would wait for it, and a compiled graph break at it.
-    if training.backward_variance and device.type == "cpu" and not training.compile:
+    if training.backward_variance and device.type == "cpu" and not is_compiled:
         use_sampled_backward(model.backbone, training.backward_variance)
     elif training.backward_variance:
         notices.info("The gradient is exact: training.backward_variance applies only to an uncompiled model on a CPU.")
@@ -112,31 +124,97 @@ def fit_to_device(
     if training.gradient_checkpointing:
         with warnings.catch_warnings(action="ignore", category=FutureWarning):  # All of transformers 5 has this name.
             model.backbone.gradient_checkpointing_enable({"use_reentrant": False})
-    if not training.compile:
+    if not is_compiled:
         use_cpu_dropout(model)
         return
-    backend = "inductor" if training.compile is True else training.compile
+    backend = "inductor" if training.compile is True else str(training.compile)
     if backend not in (backends := torch.compiler.list_backends(exclude_tags=())):
-        raise NercrfError(f"training.compile is true, false or a back end of torch's. {suggestion(backend, backends)}")
-    model.backbone.compile(backend=backend, dynamic=True)  # Batches by length come in every shape.
+        raise NercrfError(
+            f"training.compile is true, false, graph or a back end of torch's. {suggestion(backend, backends)}"
+        )
+    model.backbone.compile(backend=backend, dynamic=not packs)  # Batches by length come in every shape.
 
 
-def build_loop(
-    recipe: Recipe, data: TrainingData, accelerator: Accelerator, precision: str, resumed: Path | None = None
-) -> Loop:
-    """`resumed` is the folder of the run to go on with."""
-    model, tokenizer = build_model(recipe, data)
-    if resumed:
-        train_as_saved(model, resumed)
-    fit_to_device(model, recipe.training, accelerator.device, precision)
+def _packs(model: CrfForTokenClassification, training: TrainingSection, device: torch.device) -> bool:
+    window = model.config.settings.window
+    can_pack = masks.can_pack(model.backbone, window)
+    if training.pack is True and not can_pack:
+        family = model.backbone.config.model_type
+        notices.warning("A %s backbone cannot keep windows apart in one row, so its steps are not packed.", family)
+    if training.pack != "auto":
+        return training.pack and can_pack
+    return can_pack and training.pieces_on(device.type) >= window and device.type != "cpu"
+
+
+def _settings(stage: Stage, device: torch.device, *, packs: bool) -> TrainerSettings:
+    recipe = stage.splits.recipe
+    training = recipe.training
+    return TrainerSettings(
+        seed=recipe.seed,
+        length=stage.length,
+        batch_pieces=training.pieces_on(device.type),
+        accumulation=training.accumulation,
+        context=recipe.windows.context,
+        single_sentence_share=recipe.windows.single_sentence_share,
+        packs=packs,
+        backbone_rate=training.backbone_rate,
+        head_rate=training.head_rate,
+        crf_rate=training.crf_rate,
+        layer_decay=training.layer_decay,
+        weight_decay=training.weight_decay,
+        schedule=training.schedule,
+        warmup=training.warmup,
+        clip=training.clip,
+        replays=training.compile == GRAPH,
+        # On a CPU a read costs nothing. Elsewhere there must be one wherever the state is saved.
+        read_every=1 if device.type == "cpu" else math.gcd(_STEPS_BETWEEN_READS, training.save_every or 0),
+    )
+
+
+def _require_figure(keep_by: str, data: TrainingData) -> None:
+    label = keep_by.rpartition(".")[0]
+    scored = {span.label for document in data.validation for span in document.entities}
+    if data.validation and label not in {"", "macro", *scored}:
+        raise NercrfError(f"training.keep_by: the validation data has no {label}. {suggestion(label, scored)}")
+
+
+class Setup(NamedTuple):
+    trainer: Trainer
+    tokenizer: FastTokenizer
+    precision: str
+
+
+def set_up(
+    data: TrainingData,
+    accelerator: Accelerator,
+    precision: str,
+    loss: Loss | None = None,
+    *,
+    resumed_packed: bool | None = None,
+) -> Setup:
+    """`resumed_packed` is given if the stage goes on from a saved state, and says how its batches were made."""
+    stage = data.stage
+    recipe = stage.splits.recipe
+    device = accelerator.device
+    _require_figure(recipe.training.keep_by, data)
+    model, tokenizer = build_model(data)
+    if resumed_packed is None:
+        packs = _packs(model, recipe.training, device)
+    else:
+        packs = resumed_packed
+        train_as_saved(model, stage.folder)
+    fit_to_device(model, recipe.training, device, precision, packs=packs)
     encoder = PieceEncoder(tokenizer.backend_tokenizer.to_str(), model.config.settings.window)
     parts, words = data.parts(encoder, accelerator)
     if recipe.model.nested and (lost := sum(part().inexpressible for part in parts)):
         notices.warning("%d inner spans nest in a way that the tags lack. The labels around them are learnt.", lost)
-    plan = Plan(parts, recipe, accelerator.num_processes, accelerator.device.type, data.stage.reads_all)
+    examples = Examples(parts, data.marking_rate)
+    trainer = Trainer(model, examples, _settings(stage, device, packs=packs), accelerator, loss)
+    trainer.run.stage = stage.title
+    passes = f"{round(trainer.plan.passes, 1 if trainer.plan.passes > 1 else 2):g}"
     notices.info(
-        "Training %s on %s in %s: %d words, types %s, %d steps.",
-        recipe.model.backbone, accelerator.device, precision, words,
-        ", ".join(data.tag_set.types), plan.epoch_ends[-1],
+        "Training %s on %s in %s: %d words, types %s, %s %s in %d steps.",
+        stage.backbone, device, precision, words, ", ".join(data.tag_set.types),
+        passes, "pass" if passes == "1" else "passes", trainer.plan.steps,
     )  # fmt: skip
-    return Loop(accelerator, model, tokenizer, precision, plan, data.entity_ratio, data.marking_rate)
+    return Setup(trainer, tokenizer, precision)

@@ -12,50 +12,71 @@ from pathlib import Path
 from nercrf.core.errors import NercrfError, notices
 from nercrf.evaluation.history import Standing
 from nercrf.evaluation.scores import paired, span_scores
+from nercrf.trainer.settings import Length
 from nercrf.training.folder import GOLD_STAGE, STUDENT_STAGE, WEAK_STAGE, TrainingResult, read_metrics
 from nercrf.training.labels.complete import blank
 from nercrf.training.labels.shared_text import without_test_text, without_text_of, without_trained_text
 from nercrf.training.labels.splits import Splits
 from nercrf.training.labels.unlabelled import Unlabelled
 from nercrf.training.labels.weak import WeakLabels
-from nercrf.training.recipe_file import load_recipe
 
 # Two models' F1 on n entities differ by about this over the root of n, by chance.
 _CHANCE = 0.3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Stage:
     """
     Attributes:
-        splits: Its text, its teachers, and a recipe that has its backbone and its length.
+        splits: Its text, and its teachers.
+        backbone: The model that it starts from.
+        swapped_copies, likeness: As in the recipe.
+        labels_old_types: Whether the model that it starts from labels the types that the text leaves open.
         title: What it learns.
         parent: The stage that it goes on from. With no validation data, it takes over that one's scores.
         rival: The stage whose model stays instead, if that validated better.
         types: Those that its model must have, though its text may lack them.
-        reads_all: Whether the first pass is finished even if that takes more than `training.max_steps`.
         standings: The teacher and the earlier models, on the validation data.
         stands_as: The name under which its own model joins those.
     """
 
     splits: Splits
     folder: Path
+    backbone: str
+    length: Length
+    swapped_copies: int
+    likeness: float
+    labels_old_types: bool
     title: str = ""
     parent: "Stage | None" = None
     rival: "Stage | None" = None
     types: frozenset[str] = frozenset()
-    reads_all: bool = False
     standings: Mapping[str, Standing] = field(default_factory=dict)
     stands_as: str = ""
+
+    @classmethod
+    def of(cls, splits: Splits, folder: Path, title: str = "") -> "Stage":
+        """Just as the recipe says."""
+        recipe = splits.recipe
+        training = recipe.training
+        return cls(
+            splits=splits,
+            folder=folder,
+            backbone=recipe.model.backbone,
+            length=Length(epochs=training.epochs, min_steps=training.min_steps, max_steps=training.max_steps),
+            swapped_copies=recipe.distil.swapped_copies,
+            likeness=recipe.likeness,
+            labels_old_types=recipe.partial.types == "new",
+            title=title,
+        )
+
+    def after(self, parent: "Stage") -> "Stage":
+        return replace(self, backbone=str(parent.folder), parent=parent)
 
     @property
     def result(self) -> TrainingResult:
         """Of one that has finished."""
         return TrainingResult.read(self.folder)
-
-
-def _with_keys(splits: Splits, keys: Mapping[str, object]) -> Splits:
-    return replace(splits, recipe=load_recipe(splits.recipe, keys))
 
 
 def _before_the_test(splits: Splits) -> Splits:
@@ -65,7 +86,7 @@ def _before_the_test(splits: Splits) -> Splits:
 
 def _gold_alone(splits: Splits, folder: Path) -> Stage:
     alone = replace(_before_the_test(splits), unlabelled=Unlabelled(), teacher="", weak=None)
-    return Stage(alone, folder / GOLD_STAGE, "your labels alone")
+    return Stage.of(alone, folder / GOLD_STAGE, "your labels alone")
 
 
 def _steps_after(parent: Stage) -> int:
@@ -74,17 +95,19 @@ def _steps_after(parent: Stage) -> int:
 
 def _all_labels(splits: Splits, parent: Stage, folder: Path) -> Stage:
     steps = _steps_after(parent)
-    keys: dict[str, object] = {"model.backbone": str(parent.folder), "training.epochs": 1}
-    keys |= {"training.min_steps": steps, "training.max_steps": steps}
-    keys |= {"partial.types": parent.splits.recipe.partial.types}
     whole = replace(splits, train=[*splits.train, *splits.validation], validation=[], weak=None)
-    # The limit on the steps comes from the parent's length, and must not cost this stage any of the labels.
-    return Stage(_with_keys(whole, keys), folder, "all of your labels", parent, types=parent.types, reads_all=True)
+    return replace(
+        Stage.of(whole, folder, "all of your labels").after(parent),
+        # The limit on the steps comes from the parent's length, and must not cost this stage any of the labels.
+        length=Length(epochs=1, min_steps=steps, max_steps=steps, reads_all=True),
+        labels_old_types=parent.labels_old_types,
+        types=parent.types,
+    )
 
 
 def _with_teacher(splits: Splits, first: Stage, folder: Path) -> Stage:
-    keys = {"model.backbone": str(first.folder), "training.min_steps": _steps_after(first)}
-    return Stage(_with_keys(splits, keys), folder, "the teacher's labels too", parent=first, rival=first)
+    stage = Stage.of(splits, folder, "the teacher's labels too").after(first)
+    return replace(stage, length=replace(stage.length, min_steps=_steps_after(first)), rival=first)
 
 
 def _weak_alone(splits: Splits, weak: WeakLabels, folder: Path) -> Stage:
@@ -92,11 +115,11 @@ def _weak_alone(splits: Splits, weak: WeakLabels, folder: Path) -> Stage:
     documents = without_text_of(weak.documents, [*splits.train, *splits.validation, *splits.test])
     if not any(document.entities for document in documents):
         raise NercrfError("every text that has weak labels is in your own data too, so they add nothing.", weak.name)
-    keys = {"training.epochs": splits.recipe.weak.epochs or splits.recipe.training.epochs, "distil.swapped_copies": 0}
-    keys |= {"partial.ratio_weight": 0, "partial.likeness": 0}
     alone = replace(splits, train=list(map(blank, documents)), weak=WeakLabels(weak.name, documents))
     alone = replace(alone, unlabelled=Unlabelled(), is_held_out=False)
-    return Stage(_with_keys(alone, keys), folder, "the weak labels", types=frozenset(splits.types))
+    stage = Stage.of(alone, folder, "the weak labels")
+    length = replace(stage.length, epochs=splits.recipe.weak.epochs or stage.length.epochs)
+    return replace(stage, length=length, swapped_copies=0, likeness=0, types=frozenset(splits.types))
 
 
 def _teachers_standing(splits: Splits, weak: WeakLabels) -> dict[str, Standing]:
@@ -111,7 +134,8 @@ def _teachers_standing(splits: Splits, weak: WeakLabels) -> dict[str, Standing]:
 def _better(alone: Stage, student: Stage) -> Stage:
     """On few held-out labels a small lead is chance, and weak labels mostly help."""
     gold, taught = alone.result.validation, student.result.validation
-    if gold.f1 - taught.f1 <= _CHANCE / math.sqrt(max(1, gold.support)):
+    keep_by = alone.splits.recipe.training.keep_by
+    if gold.figure(keep_by) - taught.figure(keep_by) <= _CHANCE / math.sqrt(max(1, gold.support)):
         return student
     notices.warning("The weak labels did not help, so the model of your labels alone is kept.")
     return alone
@@ -120,21 +144,24 @@ def _better(alone: Stage, student: Stage) -> Stage:
 def _weak_then_gold(splits: Splits, weak: WeakLabels, folder: Path) -> Iterator[Stage]:
     splits = replace(splits, validation=without_trained_text(splits.validation, splits.train, "validation"))
     first = _weak_alone(splits, weak, folder / WEAK_STAGE)
-    yield (first := replace(first, splits=replace(first.splits, test=[])))
-    yield (alone := _gold_alone(splits, folder))
+    first = replace(first, splits=replace(first.splits, test=[]))
+    yield first
+    alone = _gold_alone(splits, folder)
+    yield alone
     standings = _teachers_standing(splits, weak)
     standings["weak labels alone"] = Standing(f1=first.result.validation.f1)
     standings["your labels alone"] = Standing(f1=alone.result.validation.f1)
-    keys = {"model.backbone": str(first.folder)}
     # Where your labels speak only for their own types, the first model labels the others, and is the only one to.
     adds_types = splits.recipe.partial.types != "all" and bool(weak.types - splits.types)
-    keys |= {"partial.types": "new"} if adds_types else {}
-    taught = _with_keys(replace(splits, weak=None), keys)
-    student = Stage(taught, folder, "your labels after those", first, None if adds_types else alone, weak.types)
+    taught = replace(splits, weak=None)
+    student = Stage.of(taught, folder, "your labels after those").after(first)
+    student = replace(student, types=weak.types)
+    student = replace(student, labels_old_types=True) if adds_types else replace(student, rival=alone)
     if not (splits.is_held_out and splits.recipe.training.second_round):
         yield replace(student, standings=standings, stands_as="student")
         return
-    yield (student := replace(student, splits=_before_the_test(taught), folder=folder / STUDENT_STAGE, rival=None))
+    student = replace(student, splits=_before_the_test(taught), folder=folder / STUDENT_STAGE, rival=None)
+    yield student
     standings["student"] = Standing(f1=student.result.validation.f1)
     parent = student if adds_types else _better(alone, student)
     yield replace(_all_labels(splits, parent, folder), standings=standings)
@@ -151,10 +178,12 @@ def stages_of(splits: Splits, folder: Path) -> Iterator[Stage]:
         only = _weak_alone(splits, splits.weak, folder)
         yield replace(only, standings=standings, stands_as="student" if standings else "")
     elif has_second_round and splits.teacher and is_all_labelled and (splits.is_held_out or splits.unlabelled.count):
-        yield (first := _gold_alone(splits, folder))
+        first = _gold_alone(splits, folder)
+        yield first
         yield _with_teacher(splits, first, folder)
     elif has_second_round and splits.is_held_out and not splits.teacher:
-        yield (first := _gold_alone(splits, folder))
+        first = _gold_alone(splits, folder)
+        yield first
         yield _all_labels(splits, first, folder)
     else:
-        yield Stage(splits, folder)
+        yield Stage.of(splits, folder)

@@ -13,6 +13,7 @@ from nercrf.training.labels.self_training import Likeness
 from nercrf.training.labels.splits import Splits
 from nercrf.training.labels.teacher import Teacher
 from nercrf.training.labels.word_rule import choose_word_rule
+from nercrf.training.stages import Stage
 
 _SURE_OF_AN_OLD_TYPE = 0.8  # It takes many names of the new types for its own.
 
@@ -53,9 +54,12 @@ def _starting_model(backbone: str, cache: Path, device: str, rule: WordRule) -> 
     return model
 
 
-def label_sources(splits: Splits, cache: Path, device: str) -> Sources:
+def label_sources(stage: Stage, cache: Path, device: str) -> Sources:
     """Patterns have already labelled your own and the raw text, since that decides what is held out."""
-    recipe, sources, teacher = splits.recipe, list[LabelSource](), None
+    splits = stage.splits
+    recipe = splits.recipe
+    sources: list[LabelSource] = []
+    teacher = None
     rule = None if recipe.data.word_rule == "auto" else recipe.data.word_rule
     if splits.weak and recipe.data.patterns:
         sources.append(pattern_source(recipe, splits.weak.documents))
@@ -69,9 +73,9 @@ def label_sources(splits: Splits, cache: Path, device: str) -> Sources:
     if rule is None:
         labelled = splits.weak.documents if splits.weak else splits.train
         rule = "characters" if recipe.data.task == "segmentation" else choose_word_rule(labelled)
-    if recipe.partial.types == "new":
-        sources.append(_starting_model(recipe.model.backbone, cache, device, rule))
-    if recipe.likeness and any(document.coverage.is_sampled for document in splits.train):
-        backbone, precision = recipe.model.backbone, recipe.training.precision
-        sources.append(Likeness(backbone, precision, device, recipe.windows.size, rule, recipe.likeness))
+    if stage.labels_old_types:
+        sources.append(_starting_model(stage.backbone, cache, device, rule))
+    if stage.likeness and any(document.coverage.is_sampled for document in splits.train):
+        precision = recipe.training.precision
+        sources.append(Likeness(stage.backbone, precision, device, recipe.windows.size, rule, stage.likeness))
     return Sources(sources, rule, teacher)

@@ -116,13 +116,14 @@ def _with_patterns(splits: Splits) -> Splits:
 
 
 def _ask_language_model(splits: Splits) -> WeakLabels:
-    """It also labels the text that models are validated on, so that it can be set beside them."""
+    """It is sent the raw text alone, unless the user wants it scored on the text that models are validated on."""
     name = str(splits.recipe.distil.teacher)
     if process_count() > 1:
         message = "each process would ask it again. Run `nercrf predict` with it first, and pass that output as --weak."
         raise NercrfError(message, name)
-    scored = splits.validation
-    if splits.train and not scored:
+    is_scored = splits.recipe.distil.score_teacher
+    scored = splits.validation if is_scored else []
+    if is_scored and splits.train and not scored:
         # `default` has yet to choose how much to hold out. Any smaller share is a part of the largest.
         most = load_recipe(splits.recipe, {"data.holdout": max(splits.recipe.data.holdout, LARGEST_HOLDOUT)})
         with without_notices():

@@ -1,7 +1,7 @@
 """All that a stage learns: its documents, completed by each of its sources of labels."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import chain, islice
@@ -20,9 +20,9 @@ from nercrf.text.alignment import aligned
 from nercrf.text.language import language_shares
 from nercrf.text.pieces import PieceEncoder
 from nercrf.text.segment import segmented
+from nercrf.trainer.examples import Part, TrainingSet
 from nercrf.training.folder import CACHE_FOLDER
 from nercrf.training.labels.complete import completed
-from nercrf.training.labels.examples import TrainingSet
 from nercrf.training.labels.recasing import recased
 from nercrf.training.labels.sampling import entity_ratio, marking_rate
 from nercrf.training.labels.shared_text import without_test_text, without_trained_text
@@ -31,8 +31,6 @@ from nercrf.training.labels.swapping import swapped
 from nercrf.training.labels.teacher import chunks
 from nercrf.training.stages import Stage
 
-Part = Callable[[], TrainingSet]
-"""Makes some of the examples. Only one part is in memory at a time."""
 _Chunk = list[Document] | Path
 """Documents with their labels, or a file of raw text that waits on disk."""
 _CHUNKS_IN_MEMORY = 16
@@ -56,7 +54,7 @@ class TrainingData:
     def __init__(self, stage: Stage, device: str) -> None:
         self.stage, splits, recipe = stage, stage.splits, stage.splits.recipe
         self._scratch, self._nested = stage.folder / CACHE_FOLDER, bool(recipe.model.nested)
-        self.sources = label_sources(splits, Path(recipe.distil.cache or self._scratch), device)
+        self.sources = label_sources(stage, Path(recipe.distil.cache or self._scratch), device)
         train, self.tested_sentences = without_test_text(splits.train, splits.test, is_filled=bool(self.sources.models))
         documents = self._with_words(train)
         self.validation = without_trained_text(splits.validation, documents, "validation")
@@ -79,10 +77,10 @@ class TrainingData:
 
     def _swapped_copies(self, documents: Sequence[Document]) -> list[Document]:
         distil = self.stage.splits.recipe.distil
-        if not distil.swapped_copies:
+        if not self.stage.swapped_copies:
             return []
         flat = [aligned(document) for document in documents if not (self._nested and has_nesting(document))]
-        return list(swapped(flat, distil.swapped_copies, invents_people=distil.invented_people))
+        return list(swapped(flat, self.stage.swapped_copies, invents_people=distil.invented_people))
 
     def _tag_set(self) -> TagSet:
         recipe, models = self.stage.splits.recipe, self.sources.models

@@ -1,9 +1,10 @@
 """Training documents as pieces and, for each word, the tags that it may take."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,42 +14,26 @@ from nercrf.core.coverage import SOME_MENTIONS
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError
 from nercrf.core.nesting import NestedTagSet, by_depth, outermost_first
-from nercrf.core.tags import IGNORE, TagSet, WordSpan
+from nercrf.core.tags import TagSet, WordSpan
 from nercrf.decoding.allowed import allowed_tags
 from nercrf.decoding.chains import ChainModel, Chains
 from nercrf.text.alignment import Aligned, aligned
-from nercrf.text.batches import Batch, collate
 from nercrf.text.pieces import PieceEncoder, Pieces
 from nercrf.text.windows import Window, stop_that_fits
 
 
-@dataclass(frozen=True)
-class Targets:
-    """A batch's chains, padded for the torch layer. Further pieces of a word and special tokens are in no chain."""
+class Sentence(NamedTuple):
+    """
+    Attributes:
+        weight: How much it counts.
+        openings: How many entities each tag starts, of the types of which only some mentions are marked.
+        rejections: For each rejected span, the allowed tags with that span marked too.
+    """
 
-    positions: NDArray[np.int64]
-    """Where each word's first piece is in the flattened batch. Shape: (chains, words)."""
-    labels: NDArray[np.int64]
-    """A tag that each word may take, and -100 as padding. Shape: (chains, words)."""
-    allowed: NDArray[np.bool_] | None
-    """Present if some word may take several tags. Shape: (chains, words, tags)."""
-    weights: NDArray[np.float32] | None = None
-    """How much each chain counts, if not all count fully. Shape: (chains,)."""
-    openings: NDArray[np.float32] | None = None
-    """How many entities each tag starts, of the types of which only some mentions are marked. Shape: (chains, tags)."""
-    rejections: tuple[NDArray[np.int64], NDArray[np.bool_]] | None = None
-    """For each rejected span, its chain, and the allowed tags with that span marked too."""
-
-    @classmethod
-    def of(cls, chains: Chains, positions: NDArray[np.int64]) -> "Targets":
-        allowed = chains.allowed
-        assert allowed is not None
-        is_partial = allowed.sum() > len(allowed)
-        return cls(
-            chains.padded(positions, 0),
-            chains.padded(allowed.argmax(1), IGNORE),
-            chains.padded(allowed, True) if is_partial else None,
-        )
+    words: int
+    weight: float
+    openings: NDArray[np.float32]
+    rejections: Sequence[Mask]
 
 
 def _within_windows(fitted: Aligned, pieces: Pieces, capacity: int) -> Aligned:
@@ -79,13 +64,16 @@ class TrainingSet:
     ) -> None:
         """The documents have words. `weights` says how much each counts."""
         self.tag_set, self.encoder = tag_set, encoder
-        self._weights = weights if any(weight != 1 for weight in weights) else ()
+        self._weights = weights
         self._model = ChainModel.build(tag_set, None, constrained=True, temperature=1.0)
         self.pieces: list[Pieces] = []
         self.chain_edges: list[NDArray[np.int32]] = []
         self._allowed_bits: list[NDArray[np.uint8]] = []
-        self._sampled: list[list[bool]] = []
-        self._rejections: list[list[tuple[int, Mask]]] = []
+        self._openings: list[NDArray[np.float32]] = []
+        self._openings_by_coverage: dict[tuple[bool, ...], NDArray[np.float32]] = {}
+        self._rejections: dict[tuple[int, int], list[Mask]] = {}
+        self.is_partial = False
+        """Whether any word may take several tags."""
         self.inexpressible = 0
         """The inner spans that the tags lack. Cutting a long sentence can make such a stack."""
         for document in documents:
@@ -115,8 +103,16 @@ class TrainingSet:
             file, line, _ = document.place_at(document.words[has_path.argmin()][0])
             raise NercrfError("no sequence of tags fits this sentence's labels. Complete or remove them.", file, line)
         self._allowed_bits.append(np.packbits(allowed, axis=1))
-        self._sampled.append([document.coverage.has_some(label) for label in self.tag_set.types])
-        self._rejections.append(list(self._refuted(document, allowed)))
+        self.is_partial |= bool(allowed.sum() > len(allowed))
+        self._openings.append(self._openings_in(document))
+        for first, holding in self._refuted(document, allowed):
+            self._rejections.setdefault((len(self.pieces) - 1, first), []).append(holding)
+
+    def _openings_in(self, document: Document) -> NDArray[np.float32]:
+        is_sampled = tuple(map(document.coverage.has_some, self.tag_set.types))
+        if is_sampled not in self._openings_by_coverage:
+            self._openings_by_coverage[is_sampled] = (self.tag_set.openings @ np.array(is_sampled)).astype(np.float32)
+        return self._openings_by_coverage[is_sampled]
 
     def _refuted(self, document: Document, allowed: Mask) -> Iterator[tuple[int, Mask]]:
         """For each rejected span that the labels allow, its sentence's first word, and the tags that would hold it."""
@@ -128,38 +124,31 @@ class TrainingSet:
                 if self._has_path([0, stop - first], holding).all():
                     yield first, holding
 
-    def _first_words(self, window: Window) -> NDArray[np.int32]:
-        edges = self.chain_edges[window.document]
-        return edges[edges.searchsorted(window.first) : edges.searchsorted(window.stop)]
+    def sentences(self, windows: Sequence[Window]) -> list[Sentence]:
+        found = []
+        for window in windows:
+            index = window.document
+            edges = self.chain_edges[index]
+            first, last = edges.searchsorted([window.first, window.stop])
+            weight = self._weights[index] if self._weights else 1.0
+            for start, stop in pairwise(edges[first : last + 1].tolist()):
+                rejections = self._rejections.get((index, start), ())
+                found.append(Sentence(stop - start, weight, self._openings[index], rejections))
+        return found
 
-    def chains(self, windows: Sequence[Window]) -> Chains:
-        """The windows' sentences, held to their labels. No path that the labels allow is preferred."""
-        lengths = np.concatenate([np.diff(self._first_words(window), append=window.stop) for window in windows])
+    def allowed(self, windows: Sequence[Window]) -> Mask:
+        """The tags that each of the windows' words may take. Shape: (words, tags)."""
         bits = np.concatenate([self._allowed_bits[window.document][window.first : window.stop] for window in windows])
-        allowed = np.unpackbits(bits, axis=1, count=len(self.tag_set)).astype(bool)
-        return Chains(self._model, np.cumsum([0, *lengths]), np.zeros(allowed.shape, np.float32), allowed)
+        return np.unpackbits(bits, axis=1, count=len(self.tag_set)).astype(bool)
 
-    def _with_guards(self, targets: Targets, windows: Sequence[Window]) -> Targets:
-        """What keeps a model from finding entities wherever the labels are silent."""
-        sentences = [(window.document, int(first)) for window in windows for first in self._first_words(window)]
-        openings = np.array([self._sampled[document] for document, _ in sentences]) @ self.tag_set.openings.T
-        refuted = [
-            (row, np.pad(holding, ((0, targets.labels.shape[1] - len(holding)), (0, 0)), constant_values=True))
-            for row, (document, first) in enumerate(sentences)
-            for start, holding in self._rejections[document]
-            if start == first
-        ]
-        rejections = (np.array([row for row, _ in refuted]), np.array([holding for _, holding in refuted]))
-        return replace(
-            targets,
-            openings=openings.astype(np.float32) if openings.any() else None,
-            rejections=rejections if refuted else None,
-        )
 
-    def batch(self, windows: Sequence[Window]) -> tuple[Batch, Targets]:
-        batch, chains = collate(windows, self.pieces, self.encoder), self.chains(windows)
-        targets = Targets.of(chains, np.flatnonzero(batch.is_scored))
-        if self._weights:
-            weights = [self._weights[window.document] for window in windows for _ in self._first_words(window)]
-            targets = replace(targets, weights=np.array(weights, np.float32))
-        return batch, targets if targets.allowed is None else self._with_guards(targets, windows)
+Part = Callable[[], TrainingSet]
+"""Makes some of the examples. Only one part is in memory at a time."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Where only some mentions are marked, `marking_rate` is their share."""
+
+    parts: Sequence[Part]
+    marking_rate: float = 0.0

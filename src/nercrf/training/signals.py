@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from types import FrameType
 
 
-class TrainingInterrupted(KeyboardInterrupt):
-    """A signal ended the run, after its state was saved."""
+class TrainingInterrupted(KeyboardInterrupt, SystemExit):
+    """A signal ended the run, after its state was saved. A script that does not catch this ends with no traceback."""
 
     def __init__(self, signal_number: int) -> None:
         super().__init__()
-        self.signal_number = signal_number
+        self.code = 128 + signal_number
 
 
 @contextmanager

@@ -1,1 +1,0 @@
-"""Taking steps: the plan, the loss, the optimiser, and the state to resume from."""
