@@ -13,7 +13,8 @@ from unittest.mock import patch
 import torch
 
 HERE = Path(__file__).parent
-TESTS = ["tests/training/test_on_the_device.py", "tests/crf/test_crf_properties.py", "-k", "triton or on_the_device"]
+FILES = ["tests/training/test_on_the_device.py", "tests/trainer", "tests/crf/test_crf_properties.py"]
+TESTS = [*FILES, "-k", "triton or on_the_device or test_graph"]
 
 
 def table(name, *arguments):

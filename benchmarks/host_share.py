@@ -19,7 +19,7 @@ class InstantEngine:
 
     def __init__(self, real):
         self.labels, self.settings = ["O", "B-NAME", "I-NAME"], real.settings
-        self.tokenizer_json, self.longest_row = real.tokenizer_json, real.longest_row
+        self.cutter, self.longest_row = real.cutter, real.longest_row
         self.scores = np.float32([[0, 4, 5] if shape == "capitalised" else [5, 0, 0] for shape in SHAPES])
 
     def emissions(self, batch):

@@ -7,18 +7,14 @@ one, and else in float32. Trainer's batches hold 32 sentences, which is about as
 import random
 import sys
 import time
-from pathlib import Path
 
 import torch
 from hugging_face_peer import build_trainer
+from own_trainer import seconds_for, trainer_for
 
 from nercrf import read_corpus
 from nercrf.core.memory import keep_freed_memory
-from nercrf.training.labels.splits import load_splits
-from nercrf.training.labels.training_data import TrainingData
 from nercrf.training.recipe_file import load_recipe
-from nercrf.training.setup import build_accelerator, build_loop
-from nercrf.training.stages import Stage
 
 ON_GPU = torch.cuda.is_available()
 DOCUMENTS = 900 if ON_GPU else 40
@@ -36,6 +32,8 @@ OURS = {
         "model.attention_dropout": None,
     },
 }
+if ON_GPU:
+    OURS["nercrf, replayed as a CUDA graph"] = {"training.compile": "graph"}
 
 
 def peer_seconds(documents, options):
@@ -50,18 +48,10 @@ def peer_seconds(documents, options):
 
 def own_seconds(documents, overrides):
     keep_freed_memory()  # As `nercrf train` does. It cannot be undone, so the peers run first.
-    recipe = load_recipe(
-        "conll2003-distil", {"data.source": None, "training.precision": "bf16" if ON_GPU else "fp32", **overrides}
-    )
-    splits = load_splits(recipe, {"train": documents, "validation": documents[:1]})
-    loop = build_loop(recipe, TrainingData(Stage(splits, Path()), "cpu"), *build_accelerator(recipe, "."))
-    loop.take_step(next(loop.plan.epoch(0)), [])  # It compiles the CRF's kernels.
-    loop.settle()
-    began = time.perf_counter()
-    for step in loop.plan.epoch(0):
-        loop.take_step(step, [])
-    loop.settle()
-    return time.perf_counter() - began
+    keys = {"data.source": None, "training.precision": "bf16" if ON_GPU else "fp32", **overrides}
+    trainer = trainer_for("conll2003-distil", keys, train=documents, validation=documents[:1])
+    seconds_for(trainer, [next(trainer.plan.epoch(0))])  # It compiles the CRF's kernels, and captures a graph.
+    return seconds_for(trainer, trainer.plan.epoch(0))
 
 
 def main():

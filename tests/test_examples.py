@@ -7,6 +7,7 @@ import pytest
 
 from nercrf import Tagger
 
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
 TEXT = "Marie Curie left London and flew to Paris with Tom."
 
@@ -35,7 +36,16 @@ def test_training_example(example, trained, tmp_path):
 
 
 def test_trainer_example(example, backbone, tmp_path):
-    assert "[('Ada Lovelace', 'PER'), ('Oslo', 'LOC')]" in example("huggingface_trainer.py", tmp_path, backbone)
+    *_, f1, change, entities = example("huggingface_trainer.py", tmp_path, backbone).splitlines()
+    assert (f1, entities) == ("F1 by Viterbi: 1.00", "[('Ada Lovelace', 'PER'), ('Oslo', 'LOC')]")
+    assert float(change.split()[-1]) > 0.2
+
+
+def test_the_example_with_a_loss_of_its_own(example, trained, tmp_path):
+    *epochs, summary = example("own_loss.py", tmp_path, trained).splitlines()
+    lines = [json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()]
+    assert [epoch.split()[-1] for epoch in epochs] == [f"{line['per_type']['MISC']['recall']:.2f}" for line in lines]
+    assert (lines[0]["logged"]["largest transition"] > 0, "validation F1" in summary) == (True, True)
 
 
 def test_hmm_example(example, write):

@@ -12,6 +12,7 @@ from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
 from nercrf import Tagger, read_corpus
 from nercrf.core.settings import TaggingSettings
+from nercrf.text.cutters import FastCutter
 from nercrf.text.pieces import PieceEncoder
 
 LABELS = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC", "B-ORG", "I-ORG"]
@@ -76,6 +77,10 @@ def tokenizer_json(kind):
     return tokenizer.to_str()
 
 
+def cutter(kind):
+    return FastCutter(tokenizer_json(kind))
+
+
 def save_backbone(folder, family, model_class=AutoModel, **options):
     tokenizer = PreTrainedTokenizerFast(
         tokenizer_object=Tokenizer.from_str(tokenizer_json(FAMILIES.get(family, "bpe"))),
@@ -119,9 +124,10 @@ class LexiconEngine:
     least_batches_ahead = 1
 
     def __init__(self, lexicon, kind="wordpiece", labels=LABELS):
-        self.labels, self.tokenizer_json = labels, tokenizer_json(kind)
+        self.labels = labels
+        self.cutter = cutter(kind)
         self.settings = TaggingSettings(window=32, overlap=8, context="document")
-        encoder = PieceEncoder(self.tokenizer_json, 32)
+        encoder = PieceEncoder(self.cutter, 32)
         entries = [
             (encoder.encode([word]).ids.tolist(), scored if isinstance(scored, dict) else {scored: 9})
             for word, scored in lexicon.items()

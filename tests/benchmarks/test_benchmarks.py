@@ -16,14 +16,18 @@ from transformers import AutoModelForTokenClassification, TrainingArguments
 
 from nercrf.training.recipe_file import dump_recipe, load_recipe
 
+pytestmark = pytest.mark.slow
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 SENTENCES = "-DOCSTART- O\n\nAda B-PER\nsaw O\nOslo B-LOC\n\nAn O\niPod B-product\n\n" * 40
+SIZES = ("small", "distil", "cpu")
 FIGURE = r"(?!0(?:\.0+)?\b(?!\.))\d"
 """Above zero: a benchmark that trains or scores nothing would print that."""
 SCRIPTS = {
     "ablation": (["data", "out"], rf"\| CRF \| {FIGURE}"),
     "correction_loop": (["MODEL", "data/eng.train", "data/eng.testb", "out", "1", "10"], r"A model of 8 tasks"),
     "crf_share": (["data"], r"CRF [\d.]+ ms"),
+    "ner_script": (["data", "out"], rf"(?s)the NER script \| {FIGURE}.*conll2003-cpu \| {FIGURE}"),
+    "packing": (["data", "conll2003-small", "3"], r"packed \| 1 \|"),
     "default_recipe": (
         ["data/eng.train", "data/eng.testb", "out"],
         rf"(?s)estimated {FIGURE}.*plain: test F1 {FIGURE}",
@@ -68,7 +72,7 @@ def tiny_world(tmp_path, monkeypatch, write, tiny_recipe):
     write("\n".join(records), "personal.jsonl")
     write(SENTENCES.replace("Ada B-PER", "Ada B-LOC"), "mislabelled.conll")
     write(SENTENCES.replace("An O", "An B-MISC").replace("product", "ORG"), "four-types.conll")
-    for name in ("default", "add-types", "distil", "from-patterns", "conll2003-small", "conll2003-distil"):
+    for name in ("default", "add-types", "distil", "from-patterns", *(f"conll2003-{size}" for size in SIZES)):
         keys = tiny_recipe | {"training.min_steps": 30, "training.max_steps": 30, "training.batch_pieces": 128}
         write(dump_recipe(load_recipe(name, keys)), name)
     (tmp_path / "distilbert").mkdir()
@@ -90,6 +94,7 @@ def test_every_benchmark_is_run_here():
         "scaling",
         "file_formats",
         "hugging_face_peer",
+        "own_trainer",
         # These need Ray and Spark, or Presidio.
         "engines",
         "personal_data",

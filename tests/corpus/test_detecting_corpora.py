@@ -7,7 +7,7 @@ import pytest
 from samples import EXPECTED, TAGS, WORDS, lines, sentences
 from tiny import keys, mentions
 
-from nercrf import NercrfError, ReadOptions, inspect_data, read_corpus
+from nercrf import NercrfError, ReadOptions, inspect_data, read_corpus, score
 from nercrf.corpus.texts import read_texts
 
 
@@ -154,3 +154,29 @@ def test_an_export_that_has_a_path_for_its_text_says_so(write):
     path = write(json.dumps([{"data": {"text": "/data/upload/3/note.txt"}, "annotations": result}]), "a.json")
     with pytest.raises(NercrfError, match=r"has the path of an uploaded file.*lacks its text"):
         read_corpus(path)
+
+
+@pytest.mark.parametrize("comment", ["## s1\t<Mira:PER> ran <New York:LOC>\n", ""])
+def test_a_row_for_each_character_and_blank_spells_the_text(write, comment):
+    tags = ["B-PER", *["I-PER"] * 3, *"OOOOO", "B-LOC", *["I-LOC"] * 7]
+    rows = "".join(f"{character}\t{tag}\n" for character, tag in zip("Mira ran New York", tags, strict=True))
+    (document,) = read_corpus(write(f"{comment}{rows}\n", "klue.tsv")).documents
+    assert (document.text, [span.text for span in document.entities]) == ("Mira ran New York", ["Mira", "New York"])
+    assert "".join(document.word_texts) == "MiraranNewYork"
+
+
+def test_a_comma_at_the_end_of_each_row_changes_nothing(write):
+    rows = ["text,entity,label", "Ada flew to Oslo.,Oslo,LOC", "Tom left Rome today.,Rome,LOC"]
+    plain, ended = (read_corpus(write(f"{end}\n".join([*rows, ""]), "rows.csv")).documents for end in ("", ","))
+    assert (ended, ended[0].entities[0].text) == (plain, "Oslo")
+
+
+def test_one_file_with_two_columns_of_bare_types_is_scored(write):
+    assert score(write("Old ADJ ADJ\nslowly ADV ADJ\nran VERB VERB\n")).per_type["VERB"].f1 == 1
+    assert score(write("Old ADJ ADJ\nslowly ADV ADJ\n")).support == 2
+
+
+@pytest.mark.parametrize("content", ["", "text,entity,label\n", "word,tag\n"])
+def test_a_file_with_no_text_is_not_converted(cli, write, tmp_path, content):
+    result = cli("convert", write(content, "empty.csv"), tmp_path / "out.jsonl")
+    assert (result.code, (tmp_path / "out.jsonl").exists()) == (2, False)

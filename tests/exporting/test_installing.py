@@ -11,6 +11,7 @@ import pytest
 
 from nercrf import Tagger
 
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 TEXT = "Marie Curie left London and flew to Paris with Tom."
 

@@ -20,6 +20,7 @@ from redacting import TAGGER
 from nercrf import NercrfError, ReadOptions, redact_files, restore_files
 from nercrf.corpus.texts import read_texts
 from nercrf.files.containers import office_xml, package
+from nercrf.files.containers.pdf import Pdf
 
 PLANTED = re.compile(rb"(?i)\bada\b|lovelace|marie|curie|qan|orrin|oslo|zu@|xq@|900123|78051120|\bXQ\b")
 ROUNDS = 30
@@ -277,3 +278,10 @@ def test_an_encoded_forward_and_a_folded_invitation_are_read(redacted):
     content = message.as_bytes().replace(b"application/x-forward", b"message/rfc822")
     written = unpacked(redacted(content, "a.eml").read_bytes())
     assert (b"so [LOC_1] it is" in written, b"BEGIN:VEVENT" in written, b"lace" in written) == (True, True, False)
+
+
+def test_predict_parses_each_pdf_of_a_folder_once(cli, exported, write, monkeypatch):
+    folder = write(pdf(["Ada Lovelace flew to Oslo."]), "letters/one.pdf").parent
+    parsed, records = [], Pdf.records
+    monkeypatch.setattr(Pdf, "records", lambda *given: parsed.append(None) or records(*given))
+    assert ("Lovelace" in cli("predict", exported, "--input", folder).out, len(parsed)) == (True, 1)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 import torch
+from runs import Interrupt
 from tiny import FAMILIES, LABELS, keys, save_backbone, weights
 from torch.testing import assert_close
 from transformers import AutoModelForTokenClassification
@@ -11,8 +12,7 @@ from transformers import AutoModelForTokenClassification
 from nercrf import CrfForTokenClassification, Tagger, export, train
 from nercrf.model import huggingface
 from nercrf.model.checkpoint import save_checkpoint
-from nercrf.training.loop.signals import TrainingInterrupted
-from nercrf.training.loop.stepping import Loop
+from nercrf.training.signals import TrainingInterrupted
 
 TEXT = "Ada Lovelace flew from Oslo to the old town of Bergen."
 
@@ -55,10 +55,8 @@ def test_a_run_that_began_with_other_weights_to_train_goes_on_with_those(tiny_re
         earlier.setattr(huggingface, "has_head_transform", lambda _: False)
         earlier.setattr("nercrf.training.setup.freeze_layers", lambda *_: None)
         whole = train("demo", output=tmp_path / "whole", overrides=overrides)
-        settle = Loop.settle
-        earlier.setattr(Loop, "settle", lambda loop: (settle(loop)[0], 2 * (loop.progress.step == 2)))
         with pytest.raises(TrainingInterrupted):
-            train("demo", output=tmp_path / "broken", overrides=overrides)
+            train("demo", output=tmp_path / "broken", overrides=overrides, callbacks=[Interrupt(2)])
     monkeypatch.setattr("nercrf.training.setup.freeze_layers", lambda backbone, _: backbone.requires_grad_(False))
     assert_close(weights(train("demo", output=tmp_path / "broken", overrides=overrides, resume=True)), weights(whole))
 

@@ -10,7 +10,7 @@ import yaml
 from safetensors.torch import load_file
 
 from nercrf import NercrfError, train
-from nercrf.training.loop.stepping import Loop
+from nercrf.trainer.loop import Trainer
 from nercrf.training.recipe_file import flattened, load_recipe
 
 STORED = Path(__file__).with_name("release-1")
@@ -53,14 +53,14 @@ def test_the_program_prints_what_it_did(stored, python):
 
 def test_a_stopped_run_whose_data_now_reads_differently_keeps_its_state(stored, notices, monkeypatch):
     saved, first = load_file("stopped/resume.state"), {}
-    take_step = Loop.take_step
+    take_step = Trainer.take_step
 
     def recording(loop, *arguments):
         moments = loop.optimizer.state_dict()["state"][0]["exp_avg"]
-        first.setdefault("state", (loop.model.classifier.weight.detach().clone(), moments.clone()))
+        first.setdefault("state", (loop.run.model.classifier.weight.detach().clone(), moments.clone()))
         take_step(loop, *arguments)
 
-    monkeypatch.setattr(Loop, "take_step", recording)
+    monkeypatch.setattr(Trainer, "take_step", recording)
     options = {"output": "stopped", "overrides": {"training.gpu_batch_pieces": 2048}, "resume": True}
     with pytest.raises(NercrfError, match="this changed: the train data"):
         train("stopped/recipe.yaml", train=TRAINING_FILES[:1], validation="dev.conll", **options)

@@ -6,7 +6,7 @@ import unicodedata
 import numpy as np
 import pandas as pd
 import pytest
-from tiny import TOKENIZER_KINDS, keys, lexicon_tagger, tokenizer_json
+from tiny import TOKENIZER_KINDS, cutter, keys, lexicon_tagger, tokenizer_json
 
 from nercrf import Document, NercrfError
 from nercrf.decoding.lattices import LatticeBatch
@@ -69,7 +69,7 @@ def test_words_get_the_pieces_that_they_have_in_running_text(kind):
     from tokenizers import Tokenizer
 
     running = Tokenizer.from_str(tokenizer_json(kind)).encode("the old train", add_special_tokens=False).ids
-    ours = PieceEncoder(tokenizer_json(kind), 32).encode(["old", "train"]).ids.tolist()
+    ours = PieceEncoder(cutter(kind), 32).encode(["old", "train"]).ids.tolist()
     assert ours == running[-len(ours) :]
 
 
@@ -81,7 +81,7 @@ def test_a_word_with_no_pieces_shifts_nothing(kind):
 
 @each_kind
 def test_typed_special_tokens_are_text(kind):
-    pieces = PieceEncoder(tokenizer_json(kind), 32).encode(["[SEP]", "[PAD]", "</s>", "<s>", "\ud800", "\0"])
+    pieces = PieceEncoder(cutter(kind), 32).encode(["[SEP]", "[PAD]", "</s>", "<s>", "\ud800", "\0"])
     assert not {0, 1, 2, 4} & set(pieces.ids.tolist())
     assert np.diff(pieces.starts).min() > 0
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tiny import tokenizer_json
+from tiny import cutter
 
 from nercrf import Document
 from nercrf.text.language import language_shares
@@ -84,7 +84,7 @@ def test_elisions_footnotes_and_hyphenation(text, words):
 
 
 def test_a_hyphenated_word_is_read_as_if_it_were_whole():
-    encoder = PieceEncoder(tokenizer_json("bpe"), 32)
+    encoder = PieceEncoder(cutter("bpe"), 32)
     broken, whole = encoder.encode(["Lon-\ndon", "Lon\u00addon", "Ab-\nCd"]), encoder.encode(["London"] * 2 + ["Ab-Cd"])
     assert broken.codes.tolist() == whole.codes.tolist()
 

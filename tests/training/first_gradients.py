@@ -9,21 +9,21 @@ from unittest.mock import patch
 
 from safetensors.torch import save_file
 
-from nercrf.training.loop.stepping import Loop
+from nercrf.trainer.step import Step
 
 
 @contextmanager
 def first_gradients():
     """Taken before clipping and Adam, which would hide a wrong scale."""
-    gradients, accumulate = {}, Loop.accumulate_gradients
+    gradients, update = {}, Step.update
 
-    def recording(loop, step):
-        results = accumulate(loop, step)
+    def recording(step, losses):
         if not gradients:
-            gradients.update({name: tensor.grad.clone() for name, tensor in loop.model.named_parameters()})
-        return results
+            model = step.accelerator.unwrap_model(step.objective).model
+            gradients.update({name: tensor.grad.clone() for name, tensor in model.named_parameters()})
+        return update(step, losses)
 
-    with patch.object(Loop, "accumulate_gradients", recording):
+    with patch.object(Step, "update", recording):
         yield gradients
 
 

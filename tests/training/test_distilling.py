@@ -2,12 +2,12 @@
 
 import json
 import shutil
-import signal
 from pathlib import Path
 
 import pytest
 import torch
-from tiny import LABELS, flags, save_backbone, tokenizer_json, weights
+from runs import Interrupt
+from tiny import LABELS, cutter, flags, save_backbone, weights
 from transformers import AutoModelForTokenClassification
 
 from nercrf import CrfForTokenClassification, Document, NercrfError, Span, Tagger, read_corpus, train
@@ -15,23 +15,23 @@ from nercrf.text.alignment import aligned
 from nercrf.text.pieces import PieceEncoder
 from nercrf.text.segment import segmented
 from nercrf.text.windows import whole_window
-from nercrf.training.labels.examples import TrainingSet
+from nercrf.trainer.examples import TrainingSet
+from nercrf.trainer.inputs import Loader, Shape
+from nercrf.trainer.losses import whole_labels
+from nercrf.trainer.step import Objective
 from nercrf.training.labels.swapping import swapped
-from nercrf.training.loop.objective import Objective
-from nercrf.training.loop.signals import TrainingInterrupted
-from nercrf.training.loop.stepping import Loop
-from nercrf.training.recipe import PartialSection
+from nercrf.training.signals import TrainingInterrupted
 
 
 def test_the_teachers_text_counts_by_its_weight(backbone):
     model = CrfForTokenClassification.from_backbone(backbone, LABELS)
-    objective = Objective(model, PartialSection(), 0.15, 1.0).eval()
+    objective = Objective(model, whole_labels, is_packed=False).eval()
     documents = [segmented(Document(text, [Span(0, 3, "PER")])) for text in ("Ada left", "Tom left")]
 
     def loss(*weights):
-        examples = TrainingSet(documents, model.config.tag_set, PieceEncoder(tokenizer_json("wordpiece"), 32), weights)
+        examples = TrainingSet(documents, model.config.tag_set, PieceEncoder(cutter("wordpiece"), 32), weights)
         windows = [whole_window(index, pieces, 0, 2) for index, pieces in enumerate(examples.pieces)]
-        return objective(*examples.batch(windows), 0.15)[0].item()
+        return objective(Loader(Shape(), False).load(examples, [[window] for window in windows], 1).inputs()).item()
 
     assert loss(1, 0.7) == pytest.approx(loss(1, 0) + 0.7 * loss(0, 1))
     assert loss(1, 0.7) < loss(1, 1) == loss()
@@ -100,15 +100,9 @@ def test_a_run_in_several_parts_resumes_with_the_same_bits(exported, tiny_recipe
         "unlabelled": text,
         "overrides": tiny_recipe | {"training.batch_pieces": 1024},
     }
-    whole, take_step = train("distil", output=tmp_path / "whole", **options), Loop.take_step
-    stop = whole.validation.step // 2
-    with monkeypatch.context() as patch, pytest.raises(TrainingInterrupted):
-        patch.setattr(
-            Loop,
-            "take_step",
-            lambda loop, step, _: take_step(loop, step, [signal.SIGINT] if loop.progress.step == stop else []),
-        )
-        train("distil", output=tmp_path / "broken", **options)
+    whole = train("distil", output=tmp_path / "whole", **options)
+    with pytest.raises(TrainingInterrupted):
+        train("distil", output=tmp_path / "broken", callbacks=[Interrupt(whole.validation.step // 2)], **options)
     with pytest.raises(NercrfError, match="this changed: the unlabelled data"):
         train("distil", output=tmp_path / "broken", resume=True, **options | {"unlabelled": [text, text]})
     resumed = train("distil", output=tmp_path / "broken", resume=True, **options)

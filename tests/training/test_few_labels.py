@@ -2,21 +2,21 @@
 
 import json
 import re
-import signal
 
 import pytest
 import torch
 import yaml
+from runs import Interrupt
 from samples import lines
 from tiny import mentions, weights
 from transformers import BertConfig
 
 from nercrf import Tagger, train
 from nercrf.evaluation.calibration import steadied
+from nercrf.trainer.loop import Trainer
 from nercrf.training.labels.splits import load_splits
-from nercrf.training.loop.signals import TrainingInterrupted
-from nercrf.training.loop.stepping import Loop
 from nercrf.training.recipe_file import load_recipe
+from nercrf.training.signals import TrainingInterrupted
 
 ENGLISH = "{} walked to the market in the morning, and bought some bread for the {} children."
 GERMAN = "{} ging am Morgen über die Brücke zum Markt und kaufte Brot für die {} Kinder."
@@ -90,14 +90,14 @@ def test_a_key_that_asks_for_no_more_work_makes_the_run_no_longer(chosen, notice
 
 
 def test_the_last_stage_reads_every_label_however_short_the_first(tiny_recipe, tmp_path, monkeypatch):
-    read, take_step = set(), Loop.take_step
+    read, take_step = set(), Trainer.take_step
 
-    def recorded(loop, step, signals):
-        if loop.plan.reads_all:
-            read.update(window.document for batch in step.batches for window in batch)
-        take_step(loop, step, signals)
+    def recorded(trainer, step):
+        if trainer.settings.length.reads_all:
+            read.update(window.document for batch in step.batches for row in batch for window in row)
+        take_step(trainer, step)
 
-    monkeypatch.setattr(Loop, "take_step", recorded)
+    monkeypatch.setattr(Trainer, "take_step", recorded)
     keys = tiny_recipe | TWO_ROUNDS | {"training.max_steps": 1, "training.batch_pieces": 128}
     train("default", train=records(ENGLISH, 20), output=tmp_path, overrides=keys)
     assert len(read) == 20
@@ -182,20 +182,12 @@ def test_a_run_resumes_in_either_round(tiny_recipe, tmp_path, monkeypatch, stop_
         overrides = tiny_recipe | TWO_ROUNDS | {"model.shared_head": True, "model.frozen_layers": 1}
         return train("default", train=records(ENGLISH, 20), output=tmp_path / name, overrides=overrides, **options)
 
-    whole, take_step, steps = run("whole"), Loop.take_step, []
-
-    def interrupted(loop, *arguments):
-        steps.append(None)
-        if len(steps) == stop_at:
-            signal.raise_signal(signal.SIGINT)
-        take_step(loop, *arguments)
-
-    monkeypatch.setattr(Loop, "take_step", interrupted)
+    whole, interrupt = run("whole"), Interrupt(stop_at)
     with pytest.raises(TrainingInterrupted):
-        run("stopped")
-    resumed = run("stopped", resume=True)
+        run("stopped", callbacks=[interrupt])
+    resumed = run("stopped", resume=True, callbacks=[interrupt])
     torch.testing.assert_close(weights(resumed), weights(whole), atol=0, rtol=0)
-    assert len(steps) == 60
+    assert interrupt.taken == 60
 
 
 def test_the_time_counts_copies_only_of_the_text_that_has_names(chosen, notices):

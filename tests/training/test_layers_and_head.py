@@ -15,7 +15,7 @@ from nercrf.model.checkpoint import save_checkpoint
 from nercrf.model.huggingface import load_tokenizer
 from nercrf.model.layers import freeze_layers, keep_layers
 from nercrf.model.shared_head import share_rows
-from nercrf.training.loop.stepping import Loop
+from nercrf.trainer.loop import Trainer
 
 IDS = torch.tensor([[0, 11, 12, 13, 2]])
 
@@ -43,10 +43,10 @@ def test_frozen_layers_and_all_below_them_stay_as_they_were(tiny_recipe, backbon
 @pytest.mark.parametrize("family", ["deberta-v2", "mpnet", "electra", "gpt2", "modernbert", "llama"])
 def test_the_backward_pass_ends_above_the_frozen_layers(tiny_recipe, tmp_path, monkeypatch, family):
     monkeypatch.setattr("nercrf.training.setup._is_uncased", lambda _: True)
-    is_tracked, take_step = [], Loop.take_step
+    is_tracked, take_step = [], Trainer.take_step
 
     def noting(loop, *arguments):
-        (stack,) = (part for part in loop.model.backbone.modules() if isinstance(part, torch.nn.ModuleList))
+        (stack,) = (part for part in loop.run.model.backbone.modules() if isinstance(part, torch.nn.ModuleList))
         with ExitStack() as hooks:
             for layer in stack:
                 hooks.enter_context(layer.register_forward_pre_hook(note))
@@ -55,7 +55,7 @@ def test_the_backward_pass_ends_above_the_frozen_layers(tiny_recipe, tmp_path, m
     def note(_, inputs):
         is_tracked.append(inputs[0].requires_grad)
 
-    monkeypatch.setattr(Loop, "take_step", noting)
+    monkeypatch.setattr(Trainer, "take_step", noting)
     keys = {"model.backbone": str(save_backbone(tmp_path / "bare", family)), "model.frozen_layers": 1}
     train("demo", output=tmp_path / "run", overrides=tiny_recipe | keys | {"training.max_steps": 1})
     assert is_tracked == [False, False]

@@ -1,23 +1,19 @@
 """Training and tagging on the GPU if there is one. On a CPU, all that does not need one."""
 
-import signal
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import torch
+from runs import Interrupt, trainer_for
 from tiny import keys, lexicon_tagger, weights
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from nercrf import NercrfError, Tagger, read_corpus, train
 from nercrf.model.attention import without_cudnn_attention
-from nercrf.training.labels.splits import load_splits
-from nercrf.training.labels.training_data import TrainingData
-from nercrf.training.loop.signals import TrainingInterrupted
-from nercrf.training.loop.stepping import Loop
-from nercrf.training.recipe_file import load_recipe
-from nercrf.training.setup import build_accelerator, build_loop
-from nercrf.training.stages import Stage
+from nercrf.training import setup
+from nercrf.training.signals import TrainingInterrupted
 
 HAS_GPU = torch.cuda.is_available()
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
@@ -58,26 +54,24 @@ def without_reads(monkeypatch):
         {"partial.mentions": "some"},
     ],
 )
-def test_a_step_reads_no_value(tiny_recipe, monkeypatch, partial, tmp_path):
+@pytest.mark.parametrize("pack", [False, True])
+def test_a_step_reads_no_value(tiny_recipe, monkeypatch, partial, pack, tmp_path):
     monkeypatch.chdir(tmp_path)
     Path("people").write_text("".join(f"Ada B-PER\nsaw O\n{number} O\n\n" for number in range(3000)))
     # In bf16 a CPU takes another attention than a GPU does.
     keys = {"training.accumulation": 2, "training.precision": "auto" if HAS_GPU else "fp32"}
-    recipe = load_recipe("demo", tiny_recipe | partial | keys)
-    loop = build_loop(
-        recipe, TrainingData(Stage(load_splits(recipe, {}), tmp_path), "cpu"), *build_accelerator(recipe, ".")
-    )
-    loop.model.crf.backend = "auto" if HAS_GPU else "reference"  # The CPU's kernels take arrays.
-    steps = loop.plan.epoch(0)
-    loop.take_step(first := next(steps), [])
-    assert any(first.examples.batch(batch)[1].allowed is not None for batch in first.batches) == bool(partial)
+    trainer = trainer_for(tiny_recipe | partial | keys | {"training.pack": pack})
+    trainer.run.model.crf.backend = "auto" if HAS_GPU else "reference"  # The CPU's kernels take arrays.
+    steps = trainer.plan.epoch(0)
+    trainer.take_step(next(steps))
+    assert trainer.plan.is_partial == bool(partial)
     with without_reads(monkeypatch):
         with pytest.raises((AssertionError, RuntimeError)):  # The guard itself works.
-            loop.model.crf.transitions.sum().item()
-        loop.take_step(next(steps), [])
-        loop.take_step(next(steps), [signal.SIGTERM])
-    losses, received = loop.settle()
-    assert (len(losses), min(losses) > 0, received) == (3, True, signal.SIGTERM)
+            trainer.run.model.crf.transitions.sum().item()
+        trainer.take_step(next(steps))
+        trainer.take_step(next(steps))
+    trainer.read_results()
+    assert [(report.step, report.loss > 0) for report in trainer.run.reports] == [(1, True), (2, True), (3, True)]
 
 
 @needs_gpu
@@ -93,16 +87,12 @@ def test_half_precision_learns(tiny_recipe, tmp_path, precision):
 
 
 def test_a_run_that_reads_its_results_late_resumes_exactly(tiny_recipe, tmp_path, monkeypatch):
-    monkeypatch.setattr(Loop, "is_due", property(lambda loop: loop.progress.step % 4 == 0))
-    overrides, take_step = tiny_recipe | {"training.max_steps": 10, "training.precision": "fp32"}, Loop.take_step
+    settings = setup._settings
+    monkeypatch.setattr(setup, "_settings", lambda *given, packs: replace(settings(*given, packs=packs), read_every=4))
+    overrides = tiny_recipe | {"training.max_steps": 10, "training.precision": "fp32"}
     whole = train("demo", output=tmp_path / "whole", overrides=overrides)
-    with monkeypatch.context() as patch, pytest.raises(TrainingInterrupted):
-        patch.setattr(
-            Loop,
-            "take_step",
-            lambda loop, step, _: take_step(loop, step, [signal.SIGINT] if loop.progress.step == 5 else []),
-        )
-        train("demo", output=tmp_path / "broken", overrides=overrides)
+    with pytest.raises(TrainingInterrupted):
+        train("demo", output=tmp_path / "broken", overrides=overrides, callbacks=[Interrupt(5)])
     resumed = train("demo", output=tmp_path / "broken", overrides=overrides, resume=True)
     # Some of a GPU's backward kernels add in no fixed order.
     torch.testing.assert_close(weights(resumed), weights(whole), rtol=0, atol=1e-3 if HAS_GPU else 0)
@@ -159,7 +149,7 @@ def test_the_next_group_is_started_before_the_last_is_awaited():
 
     def start(batch):
         events.append("started")
-        return lambda: events.append("awaited") or tagger.engine.emissions(batch)
+        return lambda: events.append("awaited") or tagger.engine.emissions(batch)[batch.is_scored]
 
     vars(tagger.engine).update(works_ahead=True, start=start, batch_pieces=10**6)
     texts = [f"Oslo{' ' * 600_000}", f"in Oslo{' ' * 600_000}"]
@@ -175,3 +165,18 @@ def test_cudnn_stays_off_until_the_last_of_two_overlapping_users_is_done():
     assert not torch.backends.cuda.cudnn_sdp_enabled()
     second.close()
     assert torch.backends.cuda.cudnn_sdp_enabled()
+
+
+def test_a_loaded_model_casts_its_matrices_once_and_scores_as_under_autocast(trained):
+    cast = Tagger.load(trained, precision="bf16")
+    assert cast.engine.model.backbone.encoder.layer[0].output.dense.weight.dtype == torch.bfloat16
+    plain = Tagger.load(trained, precision="fp32")
+    plain.engine.precision = "bf16"
+    assert cast.predict(TEXTS) == plain.predict(TEXTS)
+
+
+def test_only_the_scores_of_first_pieces_leave_the_device(trained):
+    tagger = Tagger.load(trained, precision="fp32")
+    expected = tagger.predict(TEXTS)
+    tagger.engine.works_ahead = True
+    assert tagger.predict(TEXTS) == expected

@@ -5,27 +5,30 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from tiny import LABELS, corpus, tokenizer_json
+from tiny import LABELS, corpus, cutter
 
 from nercrf import Document, Span, Tagger, TagSet, read_corpus, train
 from nercrf.core.coverage import SOME_MENTIONS, WHOLE, Coverage
 from nercrf.text.pieces import PieceEncoder
 from nercrf.text.segment import segmented
 from nercrf.text.windows import whole_window
-from nercrf.training.labels.examples import TrainingSet
+from nercrf.trainer.examples import TrainingSet
+from nercrf.trainer.inputs import Loader
+from nercrf.trainer.plan import Plan
+from nercrf.trainer.settings import TrainerSettings
 from nercrf.training.labels.splits import load_splits
-from nercrf.training.loop.plan import Plan
 from nercrf.training.recipe_file import load_recipe
 
 ROOT = Path(__file__).parents[2]
 
 
 def training_set(documents, window=16, labels=LABELS):
-    encoder = PieceEncoder(tokenizer_json("wordpiece"), window)
+    encoder = PieceEncoder(cutter("wordpiece"), window)
     return TrainingSet(map(segmented, documents), TagSet.from_names(labels), encoder)
 
 
-def test_every_word_is_trained_once_on_its_first_piece():
+@pytest.mark.parametrize("packs", [False, True])
+def test_every_word_is_trained_once_on_its_first_piece(packs):
     demo = read_corpus("demo", split="test").documents
     long_name = Document("see " + "Ada " * 40, [Span(4, 163, "PER")])
     examples = training_set(
@@ -34,20 +37,16 @@ def test_every_word_is_trained_once_on_its_first_piece():
             long_name,
         ]
     )
-    plan, trained = Plan([lambda: examples], load_recipe({"training": {"batch_pieces": 64}})), []
-    for _, (windows,) in plan.epoch(0):
-        batch, targets = examples.batch(windows)
-        kept = targets.labels != -100
-        assert batch.input_ids.size <= 64
-        assert examples.tag_set.constraints.start[targets.labels[:, 0]].all()
-        trained += zip(
-            batch.input_ids.flatten()[targets.positions[kept]].tolist(),
-            targets.labels[kept].tolist(),
-            strict=True,
-        )
+    plan, trained = Plan([lambda: examples], TrainerSettings(batch_pieces=64, packs=packs)), []
+    for _, (batch,) in plan.epoch(0):
+        inputs = Loader(plan.shape, plan.is_partial).load(examples, batch, 1).inputs()
+        assert inputs.input_ids.numel() <= 64
+        assert examples.tag_set.constraints.start[inputs.labels[:, 0][inputs.mask[:, 0]].tolist()].all()
+        pieces = inputs.input_ids.flatten()[inputs.first_pieces[inputs.mask]]
+        trained += zip(pieces.tolist(), inputs.labels[inputs.mask].tolist(), strict=True)
     whole = [whole_window(index, pieces, 0, len(pieces.starts) - 1) for index, pieces in enumerate(examples.pieces)]
     firsts = [piece for pieces in examples.pieces for piece in pieces.ids[pieces.starts[:-1]].tolist()]
-    expected = zip(firsts, examples.chains(whole).best_paths().tolist(), strict=True)
+    expected = zip(firsts, examples.allowed(whole).argmax(1).tolist(), strict=True)
     assert sorted(trained) == sorted(expected)
     assert len(trained) == sum(len(document.words) for document in demo) + 41
     assert list(plan.epoch(0)) != list(plan.epoch(1))
@@ -67,7 +66,7 @@ def test_what_unfinished_annotation_allows(coverage, expected):
     examples = training_set([Document("Ada saw Oslo", [Span(0, 3, "PER")], coverage=coverage)], labels=LABELS[:5])
     assert [
         " ".join(name for name, on in zip(LABELS, row, strict=False) if on)
-        for row in examples.chains([whole_window(0, examples.pieces[0], 0, 3)]).allowed
+        for row in examples.allowed([whole_window(0, examples.pieces[0], 0, 3)])
     ] == expected
 
 

@@ -90,3 +90,8 @@ def test_the_manual_lists_exactly_the_recipes_keys_with_their_defaults():
 def test_the_reference_has_every_exported_name():
     reference = (ROOT / "docs/python.md").read_text()
     assert [name for name in nercrf.__all__ if not re.search(rf"`{name}[(`]", reference)] == []
+
+
+def test_a_recipe_with_the_keys_of_the_ratio_term_still_opens(write):
+    path = write("partial:\n  mentions: some\n  ratio_weight: 10.0\n  ratio_margin: 0.05\n", "old.yaml")
+    assert load_recipe(path) == load_recipe({"partial": {"mentions": "some"}}, {"partial.ratio_weight": 3})

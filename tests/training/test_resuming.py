@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 from tiny import corpus, flags, weights
 
 from nercrf import NercrfError, train
-from nercrf.training.loop import resume
+from nercrf.training import resume
 
 ROOT = Path(__file__).parents[2]
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from samples import lines
-from tiny import corpus, keys, mentions, tokenizer_json
+from tiny import corpus, cutter, keys, mentions
 
 from nercrf import Document, NercrfError, Span, Tagger, evaluate, train
 from nercrf.core.coverage import SOME_MENTIONS
@@ -14,7 +14,7 @@ from nercrf.evaluation.scores import estimated_figures, paired
 from nercrf.text.pieces import PieceEncoder
 from nercrf.text.segment import segmented
 from nercrf.text.windows import whole_window
-from nercrf.training.labels.examples import TrainingSet
+from nercrf.trainer.examples import TrainingSet
 from nercrf.training.labels.splits import load_splits
 from nercrf.training.labels.training_data import TrainingData
 from nercrf.training.recipe_file import load_recipe
@@ -82,13 +82,14 @@ def test_the_share_of_entity_words_is_held_only_where_mentions_are_unmarked(tmp_
     whole, sample = (
         str(write("".join(f"{name} B-PER\nleft O\n{n} O\n\n" for n in range(12)), name)) for name in ("Ada", "Tom")
     )
-    data = TrainingData(
-        Stage(splits_of(data__train=[whole, {"path": sample, "mentions": "some"}], data__validation=whole), tmp_path),
-        "cpu",
+    splits = splits_of(data__train=[whole, {"path": sample, "mentions": "some"}], data__validation=whole)
+    data = TrainingData(Stage.of(splits, tmp_path), "cpu")
+    examples = TrainingSet(data.documents, data.tag_set, PieceEncoder(cutter("wordpiece"), 32))
+    sentences = examples.sentences([whole_window(index, examples.pieces[index], 0, 3) for index in (0, 12)])
+    assert ([sentence.openings.any() for sentence in sentences], data.entity_ratio) == (
+        [False, True],
+        pytest.approx(1 / 3),
     )
-    examples = TrainingSet(data.documents, data.tag_set, PieceEncoder(tokenizer_json("wordpiece"), 32))
-    _, targets = examples.batch([whole_window(index, examples.pieces[index], 0, 3) for index in (0, 12)])
-    assert (targets.openings.any(1).tolist(), data.entity_ratio) == ([False, True], pytest.approx(1 / 3))
 
 
 def test_two_files_over_one_text_nest(write):
@@ -101,8 +102,8 @@ def test_two_files_over_one_text_nest(write):
 def test_a_stack_that_the_tags_lack_costs_only_its_inner_span():
     tag_set = nested_tag_set("AB", [(Tag("B", "A"), Tag("B", "B"))])
     document = segmented(Document("a b c d", [Span(0, 3, "B"), Span(2, 3, "A"), Span(6, 7, "A")]))
-    examples = TrainingSet([document], tag_set, PieceEncoder(tokenizer_json("wordpiece"), 32))
-    allowed = examples.chains([whole_window(0, examples.pieces[0], 0, 4)]).allowed
+    examples = TrainingSet([document], tag_set, PieceEncoder(cutter("wordpiece"), 32))
+    allowed = examples.allowed([whole_window(0, examples.pieces[0], 0, 4)])
     assert [[tag_set.names[tag] for tag in row.nonzero()[0]] for row in allowed[2:]] == [["O"], ["B-A"]]
     assert (examples.inexpressible, allowed[1, tag_set.names.index("I-B")]) == (1, True)
 
@@ -111,7 +112,7 @@ def test_test_text_is_not_trained_on(write, tmp_path, notices):
     shared, other = "Ada B-PER\nsaw O\nthe O\nold O\ntown O\n\n", "Tom B-PER\nleft O\n\n"
     train_file = write(f"-DOCSTART- O\n\n{shared}{other}-DOCSTART- O\n\n{shared}", "train.conll")
     splits = splits_of(data__train=str(train_file), data__validation=str(train_file), data__test=str(write(shared)))
-    (document,) = TrainingData(Stage(splits, tmp_path), "cpu").documents
+    (document,) = TrainingData(Stage.of(splits, tmp_path), "cpu").documents
     assert (mentions([document]), document.can_judge(Span(4, 7, "PER"))) == ([("Tom", "PER")], False)
     assert "2 training sentences are also test data" in notices.text
 
@@ -168,7 +169,7 @@ def test_a_teacher_does_not_hand_test_text_back(write, tmp_path, trained):
         "distil", data__train=[file], data__validation=file["path"], data__test=str(write(shared)),
         distil__teacher=str(trained), distil__swapped_copies=0,
     )  # fmt: skip
-    assert [document.text for document in TrainingData(Stage(splits, tmp_path), "cpu").documents] == ["Tom left"]
+    assert [document.text for document in TrainingData(Stage.of(splits, tmp_path), "cpu").documents] == ["Tom left"]
 
 
 def test_validation_data_with_no_marked_mention_is_scored():

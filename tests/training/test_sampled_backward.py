@@ -6,7 +6,7 @@ from tiny import weights
 from torch.testing import assert_close
 
 from nercrf import train
-from nercrf.training.loop.sampled_backward import keep_probabilities, use_sampled_backward
+from nercrf.trainer.sampled_backward import keep_probabilities, use_sampled_backward
 
 
 def gradients(layer, inputs, upstream):

@@ -6,10 +6,9 @@ import torch
 from tiny import flags, weights
 
 from nercrf import Document, NercrfError, Span, Tagger, evaluate, read_corpus, train
+from nercrf.trainer.step import Objective
+from nercrf.training import resume
 from nercrf.training.labels.word_rule import choose_word_rule
-from nercrf.training.loop import resume
-from nercrf.training.loop.cpu_dropout import CpuDropout
-from nercrf.training.loop.objective import Objective
 from nercrf.training.recipe_file import load_recipe
 
 ROOT = Path(__file__).parents[2]
@@ -130,11 +129,3 @@ def test_raw_text_is_split_as_the_training_data_is():
     assert choose_word_rule([Document.from_words(["a", "well-known", "gene"])]) == "standard"
     assert choose_word_rule([Document.from_words(["a", "well", "-", "known", "gene"])]) == "split-hyphens"
     assert choose_word_rule(read_corpus([Document("pro-Ada rally", [Span(4, 7, "PER")])]).documents) == "split-hyphens"
-
-
-def test_cpu_dropout_has_the_rate_and_keeps_the_mean():
-    torch.manual_seed(0)
-    dropped = CpuDropout(0.25)(torch.ones(333, 301))
-    assert dropped.unique().tolist() == pytest.approx([0, 4 / 3])
-    assert dropped.mean().item() == pytest.approx(1, abs=0.01)
-    assert CpuDropout(0.25).eval()(torch.ones(9)).all()

@@ -2,20 +2,19 @@
 
 import json
 import random
-import signal
 
 import pytest
 import torch
 from chat_server import chat_server, describe, knowing
+from runs import Interrupt
 from samples import lines
 from tiny import flags, mentions, weights
 
-from nercrf import NercrfError, Tagger, train
+from nercrf import Callback, NercrfError, Tagger, train
 from nercrf.training.labels.splits import load_splits
 from nercrf.training.labels.training_data import TrainingData
-from nercrf.training.loop.signals import TrainingInterrupted
-from nercrf.training.loop.stepping import Loop
 from nercrf.training.recipe_file import load_recipe
+from nercrf.training.signals import TrainingInterrupted
 from nercrf.training.stages import stages_of
 
 PEOPLE = {"Ada": "PER", "Tom": "PER"}
@@ -68,17 +67,15 @@ def test_weak_labels_alone_measure_agreement_and_name_the_next_step(cli, keys, w
     assert cli("select", *command).code == 0
 
 
-def test_the_model_of_gold_alone_stays_if_it_is_better(keys, tmp_path, monkeypatch, notices):
-    take_step = Loop.take_step
+def test_the_model_of_gold_alone_stays_if_it_is_better(keys, tmp_path, notices):
+    class Spoiling(Callback):
+        def after_steps(self, run):
+            if run.stage == "your labels after those":
+                torch.nn.init.zeros_(run.model.classifier.weight)
 
-    def spoilt(loop, *arguments):
-        take_step(loop, *arguments)
-        if loop.recipe.model.backbone.endswith(".weak"):
-            torch.nn.init.zeros_(loop.model.classifier.weight)
-
-    monkeypatch.setattr(Loop, "take_step", spoilt)
     for name, more in (("held", {}), ("given", {"validation": records(TRUTH, ["Oslo", "music"], [31])})):
-        run = train(train=GOLD, weak=WEAK, output=tmp_path / name, overrides=keys | {"data.holdout": 0.3}, **more)
+        more["overrides"] = keys | {"data.holdout": 0.3}
+        run = train(train=GOLD, weak=WEAK, output=tmp_path / name, callbacks=[Spoiling()], **more)
         assert run.distillation["student"].f1 < run.distillation["your labels alone"].f1 == run.validation.f1 == 1
         assert found(run, "Tom saw Oslo on day 3") == [("Tom", "PER"), ("Oslo", "LOC")]
     assert notices.text.count("is kept") == 2
@@ -103,20 +100,9 @@ def test_shuffled_labels_give_the_very_model_of_gold_alone(keys, tmp_path, notic
     assert "hardly ever agree" in notices.text
 
 
-def test_a_language_model_teaches_as_its_file_of_labels_does_and_a_resume_asks_nothing(
-    keys, write, tmp_path, monkeypatch
-):
+def test_a_language_model_teaches_as_its_file_of_labels_does_and_a_resume_asks_nothing(keys, write, tmp_path):
     texts = write("".join(f"{record['text']}\n" for record in WEAK))
     from_file = train(train=GOLD, weak=WEAK, output=tmp_path / "file", overrides=keys)
-    take_step, steps = Loop.take_step, []
-
-    def interrupted(loop, *arguments):
-        steps.append(None)
-        if len(steps) in (5, 100):
-            signal.raise_signal(signal.SIGINT)
-        take_step(loop, *arguments)
-
-    monkeypatch.setattr(Loop, "take_step", interrupted)
     with chat_server(knowing(TEACHER)) as server:
         teacher = describe(tmp_path, server.url, ["PER", "LOC"])
         options = {
@@ -125,6 +111,7 @@ def test_a_language_model_teaches_as_its_file_of_labels_does_and_a_resume_asks_n
             "unlabelled": texts,
             "output": tmp_path / "run",
             "overrides": keys,
+            "callbacks": [Interrupt(5, 100)],
         }
         for resume in (False, True):
             with pytest.raises(TrainingInterrupted):
@@ -159,3 +146,22 @@ def test_a_type_that_only_the_weak_labels_have_survives_gold_that_does_not_label
     gold = records(PEOPLE, ["Oslo", "music"], range(20, 30))
     run = train(train=gold, weak=WEAK, output=tmp_path, overrides=keys | {"partial.types": "per-file"})
     assert found(run, "Tom saw Oslo on day 3") == [("Tom", "PER"), ("Oslo", "LOC")]
+
+
+def test_only_the_raw_text_is_sent_and_a_changed_description_sends_nothing(keys, write, tmp_path):
+    texts = write("".join(f"{record['text']}\n" for record in WEAK))
+    validation = records(TRUTH, ["Oslo"], [31])
+    with chat_server(knowing(TEACHER)) as server:
+        options = {"train": GOLD, "validation": validation, "unlabelled": texts, "output": tmp_path / "run"}
+        teacher = describe(tmp_path, server.url, ["PER", "LOC"])
+        with pytest.raises(TrainingInterrupted):
+            train(teacher=teacher, overrides=keys, callbacks=[Interrupt(2)], **options)
+        assert sorted(server.texts) == sorted(record["text"] for record in WEAK)
+        describe(tmp_path, server.url, ["PER", "LOC"], model="another")
+        with pytest.raises(NercrfError, match="the language model's `model`, `types` or `options` changed"):
+            train(teacher=teacher, overrides=keys, resume=True, **options)
+        assert len(server.texts) == len(WEAK)
+        describe(tmp_path, server.url, ["PER", "LOC"])
+        scored = train(teacher=teacher, overrides=keys | {"distil.score_teacher": True}, overwrite=True, **options)
+    assert sorted(server.texts[len(WEAK) :]) == [record["text"] for record in validation]
+    assert scored.distillation["teacher"].f1 == 1

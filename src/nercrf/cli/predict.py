@@ -11,7 +11,6 @@ from nercrf.cli.display import pretty
 from nercrf.cli.rewriting import require_one_input
 from nercrf.cli.terminal import console, printable
 from nercrf.core.document import Document
-from nercrf.core.errors import without_notices
 from nercrf.core.markup import Palette
 from nercrf.core.settings import Running
 from nercrf.files.options import ReadOptions
@@ -61,17 +60,14 @@ def _finish_table(format: str, input: str | None, lines: Path, output: Path | No
 def documents_to_tag(
     texts: list[str], input: str | None, reading: ReadOptions, *, error_rows: bool = False
 ) -> tuple[Iterable[Document], int | None]:
-    """Also their number, if it can be known. Counting finds any mistake in a file before the model is loaded."""
+    """Also their number, if it can be known."""
     from nercrf.core.processes import is_first_process
-    from nercrf.corpus.texts import read_texts
+    from nercrf.corpus.texts import count_texts, read_texts
 
     require_one_input(texts, input)
     if texts or not is_first_process():
         return map(Document, texts), None
-    total = None
-    if input and (Path(input).is_dir() or (Path(input).is_file() and Path("/dev") not in Path(input).parents)):
-        with without_notices():
-            total = sum(1 for _ in read_texts(input, reading, error_rows=error_rows))
+    total = count_texts(input, reading, error_rows=error_rows) if input else None
     return read_texts(input or "-", reading, error_rows=error_rows), total
 
 

@@ -48,7 +48,9 @@ def convert(
     """Write `data` to one file. With no `format`, the name tells it; and if it tells none, it is conll."""
     format = output_format(output, format, FORMATS, "conll")
     refuse_replacing(output, data, reading and reading.labels)
-    scheme, corpus = scheme_named(scheme), read_corpus(data, reading, split)
+    scheme = scheme_named(scheme)
+    corpus = read_corpus(data, reading, split)
+    corpus.require_text()
     announce(check_splits({"all": corpus}, nested=True) if format == "conll" else corpus.findings.problems)
     if format in TABLES:
         _refuse_unfinished(corpus.documents)

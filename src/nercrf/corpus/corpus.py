@@ -31,8 +31,11 @@ class Corpus:
         others = f" Its other fields are {excerpt(fields, 100)}." if (fields := list(self.documents[0].fields)) else ""
         return f"found no labels (it was read as {self.findings.get('format') or 'words'}).{others} {CONVERT_HINT}"
 
-    def require_labels(self) -> None:
+    def require_text(self) -> None:
         if not any(document.words for document in self.documents):
             raise NercrfError("the data holds no text.", self.name)
+
+    def require_labels(self) -> None:
+        self.require_text()
         if not self.has_labels:
             raise NercrfError(self.explain_missing_labels(), self.name)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from nercrf.core.coverage import BLANK
 from nercrf.core.document import Document, beside
-from nercrf.core.errors import NercrfError, notices
+from nercrf.core.errors import NercrfError, notices, without_notices
+from nercrf.core.files import suffix_of
 from nercrf.corpus.folders import data_files, is_brat_text
 from nercrf.corpus.formats import columns, docbin, inline, plain
 from nercrf.corpus.formats.column_proof import proof_of_words, why_surely_columns
@@ -20,7 +21,7 @@ from nercrf.files.containers.excel import SHEET, Excel
 from nercrf.files.containers.text import Text
 from nercrf.files.findings import Findings, LiveFindings
 from nercrf.files.headers import is_declared_table
-from nercrf.files.inputs import open_input, walk
+from nercrf.files.inputs import named_container, open_input, walk
 from nercrf.files.options import ReadOptions
 from nercrf.files.source import Source, suited
 
@@ -156,3 +157,16 @@ def read_texts(
             yield Document("", line=text.line, fields={"error": str(text), "line": text.line})
         else:
             raise text
+
+
+def count_texts(name: str, options: ReadOptions, *, error_rows: bool = False) -> int | None:
+    """Counting finds any mistake in a file early. `None` for a pipe, and for documents, which are slow to read."""
+    path = Path(name)
+    if not (path.is_dir() or (path.is_file() and Path("/dev") not in path.parents)):
+        return None
+    files = walk(path).files if path.is_dir() else [path]
+    containers = (named_container(suffix_of(file)) for file in files)
+    if any(container and container.is_document for container in containers):
+        return None
+    with without_notices():
+        return sum(1 for _ in read_texts(name, options, error_rows=error_rows))

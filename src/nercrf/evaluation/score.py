@@ -1,6 +1,6 @@
 """Scoring any system's output. This needs no model and no torch."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from nercrf.evaluation.lineup import lined_up
 from nercrf.evaluation.reports import write_evaluation_report
 from nercrf.evaluation.result import Evaluation, analyse
 from nercrf.evaluation.scores import Pair, paired
+from nercrf.files.names import share
 from nercrf.files.options import ReadOptions
 from nercrf.files.source import Source
 
@@ -33,12 +34,20 @@ def as_prediction(reading: ReadOptions, gold: Corpus) -> ReadOptions:
     return replace(reading, is_prediction=all(problem.kind != NESTED_LAYER for problem in gold.findings.problems))
 
 
+def _are_bare_types(gold: Sequence[str], predicted: Sequence[str]) -> bool:
+    """IO tags in which no word is O. Unlike a word and its tag, the two columns have the same values."""
+    shared = set(gold) & set(predicted)
+    return all(share(column, shared.__contains__) >= 0.5 for column in (gold, predicted))
+
+
 def _require_two_tag_columns(data: Data, reading: ReadOptions) -> None:
     source = Source(name_of(data), reading)
     if source.path.is_file():
         sample = sample_rows(source)
         width = sample.table.width
         if {width - 2, width - 1} <= set(tag_columns(sample.columns, reading.unknown_tag)):
+            return
+        if width > 2 and _are_bare_types(*sample.columns[-2:]):
             return
     raise NercrfError(
         "given alone, this must be a file in conlleval's layout, with the gold and the predicted tag as its last "

@@ -14,6 +14,7 @@ from nercrf.evaluation.scores import span_scores
 from nercrf.files.options import ReadOptions
 from nercrf.tagging.onnx_engine import GRAPH_FILE
 from nercrf.tagging.tagger import Tagger
+from nercrf.text.cutters import FastCutter
 
 _ACCEPTABLE_F1_LOSS = 0.003
 _FILES = ("config.json", GRAPH_FILE, "tokenizer.json", "README.md")
@@ -59,6 +60,9 @@ def export(
     engine = original.engine
     if not isinstance(engine, TorchEngine):
         raise NercrfError("this is an export already. Pass the model that it was made from.", str(model))
+    if not isinstance(engine.cutter, FastCutter):
+        message = "this backbone's tokenizer runs only in transformers, which an export lacks. Use the model as it "
+        raise NercrfError(f"{message}is, or distil it into another backbone.", str(model))
     with atomic_files(folder) as staged:
         write_checked(original, engine, staged, int8=int8)
         if (card := Path(model) / "README.md").is_file():

@@ -20,7 +20,6 @@ from nercrf.tagging.abilities import abilities_of
 from nercrf.tagging.onnx_engine import FORMAT_VERSION, GRAPH_FILE, MODEL_TYPE, OnnxEngine
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.batches import Batch, collate
-from nercrf.text.pieces import vocabulary_digest
 from nercrf.text.windows import stop_that_fits, whole_window
 
 _PROBE = "On 3 May , Maria Schmidt of Siemens AG flew from New York to meet Dr. Chen and the Brazilian team in Oslo ."
@@ -81,14 +80,14 @@ def _write_description(engine: TorchEngine, tagger: Tagger, folder: Path, *, int
         "int8": int8,
         "labels": engine.labels,
         "longest_row": engine.longest_row,
-        "vocabulary": vocabulary_digest(engine.tokenizer.backend_tokenizer),
+        "vocabulary": engine.cutter.digest,
         "sees_padding": engine.sees_padding,
         **abilities_of(tagger)._asdict(),
         "tagging": asdict(replace(tagger.settings, scheme=tagger.decoder.tag_set.scheme)),
         "transitions": engine.transitions and [part.tolist() for part in engine.transitions],
     }
     (folder / "config.json").write_text(json.dumps(config, indent=1), encoding="utf-8")
-    (folder / "tokenizer.json").write_text(engine.tokenizer_json, encoding="utf-8")
+    (folder / "tokenizer.json").write_text(engine.tokenizer.backend_tokenizer.to_str(), encoding="utf-8")
 
 
 def _check(original: Tagger, folder: Path, *, int8: bool) -> None:

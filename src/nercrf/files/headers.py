@@ -34,7 +34,8 @@ def separators(source: Source) -> list[str]:
 def records_in_head(source: Source, table: Table) -> list[list[str]]:
     """The first rows under the header, where a quoted cell may hold line breaks."""
     rows = rows_of(replace(table, row_per_line=table.separator == "\t"), source.head[:200])
-    return [row for _, row in rows if isinstance(row, list)]
+    found = [row for _, row in rows if isinstance(row, list)]
+    return list(map(table.trimmed, found)) if table.header else found
 
 
 def headed(table: Table, number: int, line: str) -> Table:

@@ -47,10 +47,14 @@ class Table:
 
     def split(self, line: str) -> list[str]:
         """Without padding, and without empty cells past the width."""
-        cells = [cell.strip(" ") for cell in self.cells(line)]
-        while len(cells) > self.width and not cells[-1]:
-            cells.pop()
-        return cells
+        return self.trimmed([cell.strip(" ") for cell in self.cells(line)])
+
+    def trimmed(self, cells: list[str]) -> list[str]:
+        """Without the empty cells past the width, which a separator at the end of each line makes."""
+        stop = len(cells)
+        while stop > self.width and not cells[stop - 1].strip(" "):
+            stop -= 1
+        return cells[:stop]
 
 
 def literal(cell: str) -> object:

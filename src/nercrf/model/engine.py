@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import AutoModelForTokenClassification, PreTrainedModel
 
 from nercrf.core.errors import NercrfError
@@ -19,6 +19,7 @@ from nercrf.model.attention import without_cudnn_attention
 from nercrf.model.config import CrfConfig, label_names
 from nercrf.model.network import CrfForTokenClassification
 from nercrf.model.precision import DTYPES, choose_device, choose_precision, is_out_of_memory
+from nercrf.model.tokenizer import cutter_of
 from nercrf.model.transfer import fetching, sent
 from nercrf.text.batches import Batch
 
@@ -38,12 +39,19 @@ def model_inputs(model: PreTrainedModel, batch: Batch) -> dict[str, Tensor | Non
     return {name: None if array is None else sent(array, model.device) for name, array in arrays.items()}
 
 
+def _cast_products(model: PreTrainedModel, precision: str) -> None:
+    """Autocast would make the same copy of each of the backbone's matrices for every batch."""
+    for module in model.base_model.modules():
+        if isinstance(module, nn.Linear):
+            module.to(DTYPES[precision])
+
+
 class TorchEngine:
     """One of our models, or any Hugging Face token classifier, which is a CRF whose transitions are zero."""
 
-    def __init__(self, model: PreTrainedModel, tokenizer: huggingface.FastTokenizer, precision: str = "fp32") -> None:
+    def __init__(self, model: PreTrainedModel, tokenizer: huggingface.AnyTokenizer, precision: str = "fp32") -> None:
         self.model, self.tokenizer, self.precision = model, tokenizer, precision
-        self.tokenizer_json: str = tokenizer.backend_tokenizer.to_str()
+        self.cutter = cutter_of(tokenizer)
         self.labels = label_names(model.config)
         # On a CPU, small batches stay in the cache; a GPU needs large ones to be busy.
         self.batch_pieces = 1024 if model.device.type == "cpu" else 32768
@@ -68,13 +76,15 @@ class TorchEngine:
             model, _ = huggingface.load_weights(AutoModelForTokenClassification.from_pretrained, name)
         # bf16 on a CPU would make an entity's score depend on what shares its batch, so there it must be asked for.
         precision = "fp32" if precision == "auto" and target.type == "cpu" else choose_precision(precision, target)
-        huggingface.require_own_tokenizer(model, tokenizer := huggingface.load_tokenizer(name), name)
+        _cast_products(model, precision)
         try:
-            return cls(model.to(target).eval(), tokenizer, precision)
+            engine = cls(model.to(target).eval(), huggingface.load_tokenizer(name), precision)
         except RuntimeError as error:
             if not is_out_of_memory(error):
                 raise
             raise NercrfError("the model does not fit the device's memory. Pass --device cpu.", str(name)) from error
+        huggingface.require_own_tokenizer(model, engine.tokenizer, engine.cutter, name)
+        return engine
 
     @cached_property
     def sees_padding(self) -> bool:
@@ -114,15 +124,16 @@ class TorchEngine:
         return torch.cat([self._logits(half) for half in batch.halves()])
 
     def middle_states(self, batch: Batch) -> NDArray[np.float32]:
-        """What the backbone's middle layer makes of each piece. Shape: (rows, length, width)."""
+        """What the backbone's middle layer makes of each scored word. Shape: (words, width)."""
         inputs = {name: array for name, array in model_inputs(self.model, batch).items() if name != "shape_ids"}
         with self._inference():
             states = self.model.base_model(**inputs, output_hidden_states=True).hidden_states
-            return fetching(states[len(states) // 2].float())()
+            return fetching(states[len(states) // 2].float())()[batch.is_scored]
 
     def start(self, batch: Batch) -> Callable[[], NDArray[np.float32]]:
-        """Queue the work, and give a function that waits for its emissions."""
-        return fetching(self._logits(batch))
+        """The first pieces are picked on the device, so that only their scores are copied."""
+        first_pieces = sent(np.flatnonzero(batch.is_scored), self.model.device)
+        return fetching(self._logits(batch).flatten(0, 1).index_select(0, first_pieces))
 
     def emissions(self, batch: Batch) -> NDArray[np.float32]:
-        return self.start(batch)()
+        return fetching(self._logits(batch))()

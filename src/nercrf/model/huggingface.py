@@ -19,10 +19,11 @@ from transformers.utils import logging
 
 import nercrf.model.config  # noqa: F401  It tells AutoConfig of our checkpoints.
 from nercrf.core.errors import NercrfError, first_line, notices
-from nercrf.text.pieces import FOREIGN_TOKENIZER, vocabulary_digest
+from nercrf.text.cutters import Cutter
+from nercrf.text.pieces import FOREIGN_TOKENIZER
 
-FastTokenizer: TypeAlias = Any
-"""A tokenizer of transformers that has a `backend_tokenizer`. Their classes share no typed base."""
+AnyTokenizer: TypeAlias = Any
+"""One of transformers. Their classes share no typed base."""
 _NUMBER = re.compile(r"\d+")
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
 HEAD_TRANSFORM = "head"
@@ -74,12 +75,12 @@ def load_config(name: str | Path, **options: Any) -> PreTrainedConfig:
     return config
 
 
-def load_tokenizer(name: str | Path) -> FastTokenizer:
+def load_tokenizer(name: str | Path) -> AnyTokenizer:
     with _loading(name, "tokenizer"):
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     # With no files to read, transformers builds a tokenizer that knows only its special tokens.
-    if not hasattr(tokenizer, "backend_tokenizer") or len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise NercrfError("the model has no fast tokenizer (tokenizer.json). Save one beside it.", str(name))
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise NercrfError("the model has no tokenizer. Save its tokenizer's files beside it.", str(name))
     return tokenizer
 
 
@@ -104,15 +105,15 @@ def load_weights(loader: Any, name: str | Path, **options: Any) -> tuple[Any, di
     return model, report
 
 
-def require_own_tokenizer(model: PreTrainedModel, tokenizer: FastTokenizer, name: str | Path) -> None:
-    backend, rows = tokenizer.backend_tokenizer, len(model.get_input_embeddings().state_dict()["weight"])
-    size, pad = backend.get_vocab_size(with_added_tokens=False), getattr(model.base_model.config, "pad_token_id", None)
+def require_own_tokenizer(model: PreTrainedModel, tokenizer: AnyTokenizer, cutter: Cutter, name: str | Path) -> None:
+    rows = len(model.get_input_embeddings().state_dict()["weight"])
+    pad = getattr(model.base_model.config, "pad_token_id", None)
     # Many models round their embeddings up, so a table that is larger proves nothing alone.
     is_small = len(tokenizer) < 0.97 * rows
     if digest := getattr(model.config, "vocabulary", None):
-        is_foreign = digest != vocabulary_digest(backend)
+        is_foreign = digest != cutter.digest
     else:
-        is_foreign = size > rows or (is_small and pad is not None and tokenizer.pad_token_id not in (None, pad))
+        is_foreign = cutter.size > rows or (is_small and pad is not None and tokenizer.pad_token_id not in (None, pad))
     if is_foreign:
         raise NercrfError(FOREIGN_TOKENIZER, str(name))
     if is_small and not digest:

@@ -1,6 +1,5 @@
 """What text a model can read: in which languages, and in which letter case."""
 
-import json
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -35,7 +34,7 @@ def _on_the_card(model: str) -> list[str]:
 
 
 def _has_english_vocabulary(tagger: Tagger) -> bool:
-    size = len(json.loads(tagger.engine.tokenizer_json)["model"].get("vocab", ()))
+    size = tagger.engine.cutter.size
     pieces = tagger.encoder.encode(_ENGLISH_WORDS).ids
     return len(set(pieces)) == len(pieces) == len(_ENGLISH_WORDS) and size <= _LARGEST_VOCABULARY_OF_ONE_LANGUAGE
 

@@ -18,13 +18,14 @@ from nercrf.core.tags import TagSet
 from nercrf.tagging.language_model.description import is_description
 from nercrf.tagging.onnx_engine import MODEL_TYPE, OnnxEngine
 from nercrf.text.batches import Batch
+from nercrf.text.cutters import Cutter
 
 _SAMPLES, _SAMPLE_BYTES = 64, 16_384
 _MODEL_FILES = (
     "README.md", "config.json", "model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json",
     "model.onnx", "model.onnx.data", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json",
     "added_tokens.json", "vocab.txt", "vocab.json", "merges.txt", "spm.model", "spiece.model",
-    "sentencepiece.bpe.model", "tokenizer.model",
+    "sentencepiece.bpe.model", "tokenizer.model", "bpe.codes",
 )  # fmt: skip
 
 
@@ -33,7 +34,7 @@ class Engine(Protocol):
 
     labels: list[str]
     settings: TaggingSettings
-    tokenizer_json: str
+    cutter: Cutter
     longest_row: int
     batch_pieces: int
     works_ahead: bool
@@ -44,7 +45,7 @@ class Engine(Protocol):
         """If so, it is given rows of one length."""
 
     def start(self, batch: Batch) -> Callable[[], NDArray[np.float32]]:
-        """Returns at once, with a function that waits for the emissions."""
+        """Returns at once, with a function that waits for the emissions of the scored words: (words, tags)."""
 
     @property
     def transitions(self) -> list[NDArray[np.float32]] | None:

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
 from nercrf.core.errors import NercrfError, first_line, require_extra
 from nercrf.core.settings import TaggingSettings
 from nercrf.core.stored import require_version
 from nercrf.text.batches import Batch
-from nercrf.text.pieces import FOREIGN_TOKENIZER, vocabulary_digest
+from nercrf.text.cutters import Cutter, FastCutter
+from nercrf.text.pieces import FOREIGN_TOKENIZER
 
 MODEL_TYPE = "nercrf-onnx"
 FORMAT_VERSION = 2
@@ -56,8 +56,7 @@ class OnnxEngine:
             self.settings = TaggingSettings(**config["tagging"])
             self.transitions = config["transitions"] and [np.array(part, np.float32) for part in config["transitions"]]
             self.sees_padding: bool = config.get("sees_padding", False)
-            tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-            self.tokenizer_json: str = tokenizer.to_str()
+            self.cutter: Cutter = FastCutter((folder / "tokenizer.json").read_text(encoding="utf-8"))
             self._session = _session(self._graph, threads)
         except NercrfError:
             raise
@@ -65,7 +64,7 @@ class OnnxEngine:
             raise NercrfError(
                 f"the export is damaged or incomplete ({first_line(error)}). Export it again.", str(folder)
             ) from error
-        if config.get("vocabulary", digest := vocabulary_digest(tokenizer)) != digest:
+        if config.get("vocabulary", self.cutter.digest) != self.cutter.digest:
             raise NercrfError(FOREIGN_TOKENIZER, str(folder))
         if (tags := self._session.get_outputs()[0].shape[-1]) != len(self.labels):
             raise NercrfError(
@@ -88,7 +87,8 @@ class OnnxEngine:
     def start(self, batch: Batch) -> Callable[[], NDArray[np.float32]]:
         if (process := os.getpid()) not in self._workers:  # A forked process has none of its parent's threads.
             self._workers[process] = ThreadPoolExecutor(self.least_batches_ahead, "nercrf-onnx")
-        return self._workers[process].submit(self.emissions, batch, self._on_one_core).result
+        work = self._workers[process].submit(self.emissions, batch, self._on_one_core)
+        return lambda: work.result()[batch.is_scored]
 
     def emissions(self, batch: Batch, session: Any = None) -> NDArray[np.float32]:
         inputs = {name: getattr(batch, name) for name in self._inputs}

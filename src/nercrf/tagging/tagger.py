@@ -9,6 +9,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Unpack, cast
 
+import numpy as np
+from numpy.typing import NDArray
+
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.files import anchored
@@ -23,6 +26,7 @@ from nercrf.tagging.engine import Engine, fingerprint, load_engine
 from nercrf.tagging.inputs import as_documents
 from nercrf.tagging.language_model.description import is_description
 from nercrf.tagging.protocol import AnyTagger
+from nercrf.text.batches import Batch
 from nercrf.text.patterns import Patterns
 from nercrf.text.pieces import PieceEncoder
 from nercrf.text.scoring import LEAST_ROW_FILL, WordBatches
@@ -48,7 +52,7 @@ class Tagger(AnyTagger):
             raise NercrfError("a nested model has a scheme of its own, and is always decoded under its constraints.")
         if chosen.window > engine.longest_row:
             raise NercrfError(f"a window of {chosen.window} pieces is more than the model's {engine.longest_row}.")
-        self.encoder = PieceEncoder(engine.tokenizer_json, chosen.window)
+        self.encoder = PieceEncoder(engine.cutter, chosen.window)
         tag_set = stored_tag_set(engine.labels, chosen.scheme)
         if chosen.scheme is None and tag_set.scheme in ("iob1", "iob2") and engine.transitions is None:
             tag_set = self._with_probed_scheme(tag_set)
@@ -162,10 +166,13 @@ class Tagger(AnyTagger):
         engine, fill = self.engine, 1.0 if self.engine.sees_padding else LEAST_ROW_FILL
         words = WordBatches(documents, self.encoder, self.settings, engine.batch_pieces, fill)
         is_ahead = engine.works_ahead and len(words.batches) >= engine.least_batches_ahead
-        waits = [engine.start(batch) if is_ahead else partial(engine.emissions, batch) for batch in words.batches]
+        waits = [engine.start(batch) if is_ahead else partial(self._scored_now, batch) for batch in words.batches]
         return lambda: list(
             map(Lattice, documents, words.by_word((wait() for wait in waits), len(engine.labels)), matches)
         )
+
+    def _scored_now(self, batch: Batch) -> NDArray[np.float32]:
+        return self.engine.emissions(batch)[batch.is_scored]
 
     def _with_probed_scheme(self, tag_set: TagSet) -> TagSet:
         if self._answers_in_iob1():

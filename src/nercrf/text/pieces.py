@@ -1,6 +1,5 @@
 """Words to sub-word pieces. Each word is encoded alone, so its pieces never depend on its neighbours."""
 
-import hashlib
 import unicodedata
 from array import array
 from collections.abc import Iterator, Sequence
@@ -8,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
-from nercrf.core.errors import NercrfError, notices
+from nercrf.core.errors import notices
+from nercrf.text.cutters import Cutter
 from nercrf.text.words import unhyphenated
 
 MAX_WORD_PIECES = 64
@@ -32,13 +31,6 @@ def word_shape(word: str) -> int:
     return SHAPES.index("other" if word.lower() == word.upper() else "mixed")
 
 
-def vocabulary_digest(tokenizer: Tokenizer) -> str:
-    """Tells one model's tokenizer from another's. Tokens that were added later do not count."""
-    size = tokenizer.get_vocab_size(with_added_tokens=False)
-    sample = [tokenizer.id_to_token(index) for index in range(0, size, max(1, size // 512))]
-    return hashlib.sha256(ascii(sample).encode()).hexdigest()[:16]
-
-
 @dataclass(frozen=True, slots=True)
 class Pieces:
     """The pieces of a run of words. Word i owns `codes[starts[i]:starts[i + 1]]`, which is never empty.
@@ -55,34 +47,25 @@ class Pieces:
 
 
 class PieceEncoder:
-    def __init__(self, tokenizer_json: str, window: int) -> None:
+    def __init__(self, cutter: Cutter, window: int) -> None:
         """`window` is the length of the longest row, special tokens included."""
-        # A private copy, because these settings must not reach the tokenizer that is saved.
-        self._tokenizer = tokenizer = Tokenizer.from_str(tokenizer_json)
-        tokenizer.no_truncation()
-        tokenizer.no_padding()
-        probe = tokenizer.encode("a")
-        ordinary = [index for index, special in enumerate(probe.special_tokens_mask) if not special]
-        if not ordinary:
-            raise NercrfError("the tokenizer has no vocabulary. Save the model together with its tokenizer.")
-        self.prefix: list[int] = probe.ids[: ordinary[0]]
-        self.suffix: list[int] = probe.ids[ordinary[-1] + 1 :]
+        self._cutter = cutter
+        self.prefix = cutter.prefix
+        self.suffix = cutter.suffix
         self.specials = len(self.prefix) + len(self.suffix)
         self.capacity = window - self.specials
 
-        tokenizer.encode_special_tokens = True
         # Byte-level BPE marks a word's start only if it sees the space; some others add that space themselves.
         in_context = self._ids("a a")[len(self._ids("a")) :]
         self._space = " " if self._ids(" a") == in_context else ""
         self._unknown = self._ids(f"{self._space}\ufffd") or self._ids(f"{self._space}\u2e3b") or in_context
-        added = tokenizer.get_added_tokens_decoder()
-        self._special = {index for index, token in added.items() if token.special} - set(self._unknown)
+        self._special = cutter.special - set(self._unknown)
         self._word_limit = min(MAX_WORD_PIECES, self.capacity)
         self._has_warned = False
         self._known: dict[str, bytes] = {}
 
     def _ids(self, text: str) -> list[int]:
-        return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
+        return self._cutter.ids([text])[0]
 
     def _codes(self, word: str, ids: list[int]) -> bytes:
         if self._special.intersection(ids):  # A Unigram vocabulary matches a typed </s> like any other piece.
@@ -102,14 +85,8 @@ class PieceEncoder:
     def _encoded(self, words: list[str]) -> Iterator[tuple[str, bytes]]:
         # The tokenizer raises on a lone surrogate, and knows a letter with its accent only as one character.
         cut = (word[:_MAX_WORD_CHARACTERS].encode("utf-8", "replace").decode() for word in words)
-        encodable, ids = (
-            [unicodedata.normalize("NFC", unhyphenated(word)) for word in cut],
-            [list[int]() for _ in words],
-        )
-        spaced = [self._space + word for word in encodable]
-        encoding = self._tokenizer.encode(spaced, is_pretokenized=True, add_special_tokens=False)
-        for word, piece in zip(encoding.word_ids, encoding.ids, strict=True):
-            ids[word or 0].append(piece)
+        encodable = [unicodedata.normalize("NFC", unhyphenated(word)) for word in cut]
+        ids = self._cutter.ids([self._space + word for word in encodable])
         return zip(words, map(self._codes, encodable, ids), strict=True)
 
     def encode(self, words: Sequence[str]) -> Pieces:

@@ -42,9 +42,9 @@ class WordBatches:
         self.batches = [collate(rows, [pieces], encoder) for rows in by_length(windows, encoder, budget, least_fill)]
 
     def by_word(self, results: Iterable[NDArray[np.float32]], width: int) -> list[NDArray[np.float32]]:
-        """Each batch's result is (rows, length, width), and each document's (words, width)."""
+        """Each batch's result has a row for each word that it scores, and each document's one for each of its words."""
         joined = np.empty((self._edges[-1], width), np.float32)
         for batch, result in zip(self.batches, results, strict=True):
             firsts = np.array([window.own_first for window in batch.windows])
-            joined[(firsts[:, None] - 1 + batch.is_scored.cumsum(1))[batch.is_scored]] = result[batch.is_scored]
+            joined[(firsts[:, None] - 1 + batch.is_scored.cumsum(1))[batch.is_scored]] = result
         return [joined[first:stop] for first, stop in pairwise(self._edges)]

@@ -70,8 +70,6 @@ class PartialSection(Section):
     types: Literal["all", "per-file", "new"] = "all"
     mentions: Literal["all", "some"] = "all"
     entity_ratio: Auto | Annotated[float, Field(gt=0, lt=1)] = "auto"
-    ratio_margin: Share = 0.05
-    ratio_weight: Rate = 10.0
     likeness: Auto | Annotated[float, Field(ge=0, le=2)] = "auto"
 
 

@@ -12,8 +12,11 @@ from nercrf.core.errors import NercrfError, excerpt, suggestion
 from nercrf.files.yaml_file import read_settings
 from nercrf.training.recipe import Recipe
 
-# Earlier releases wrote these under data.read, into every run's recipe.
-_RETIRED_READING_KEYS = ("edition", "ignore_labels", "error_rows", "rejections")
+# Earlier releases wrote these into every run's recipe.
+_RETIRED_KEYS = (
+    "data.read.edition", "data.read.ignore_labels", "data.read.error_rows", "data.read.rejections",
+    "partial.ratio_margin", "partial.ratio_weight",
+)  # fmt: skip
 RecipeSource = str | Path | Mapping[str, Any] | Recipe
 """A shipped recipe's name, a YAML file, or the same keys as a mapping."""
 
@@ -33,6 +36,16 @@ def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[s
             yield f"{prefix}{key}", value
 
 
+def _drop_retired_keys(settings: dict[str, Any]) -> None:
+    for key in _RETIRED_KEYS:
+        *sections, last = key.split(".")
+        section: Any = settings
+        for name in sections:
+            section = section.get(name) if isinstance(section, dict) else None
+        if isinstance(section, dict):
+            section.pop(last, None)
+
+
 def _read(recipe: str | Path) -> tuple[dict[str, Any], str, dict[str, int]]:
     shipped = shipped_recipes()
     path = Path(recipe) if Path(recipe).is_file() else shipped.get(str(recipe).removesuffix(".yaml"))
@@ -45,9 +58,7 @@ def _read(recipe: str | Path) -> tuple[dict[str, Any], str, dict[str, int]]:
         raise NercrfError(
             f"this is a language model, and no recipe. Run: nercrf train default --teacher {path}", str(path)
         )
-    read = settings.get("data", {}).get("read") if isinstance(settings.get("data"), dict) else None
-    for key in _RETIRED_READING_KEYS if isinstance(read, dict) else ():
-        settings["data"]["read"].pop(key, None)
+    _drop_retired_keys(settings)
     return settings, str(path), lines
 
 
@@ -137,6 +148,7 @@ def load_recipe(recipe: RecipeSource, overrides: Mapping[str, object] | None = N
                 section[name] = {}
             section = section[name]
         section[last] = value
+    _drop_retired_keys(settings)
     try:
         return Recipe.model_validate(settings)
     except ValidationError as error:

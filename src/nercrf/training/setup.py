@@ -15,14 +15,14 @@ from nercrf.core.nesting import NestedTagSet
 from nercrf.core.settings import TaggingSettings
 from nercrf.crf.backends import TRITON_MAX_TAGS
 from nercrf.model import huggingface, masks
-from nercrf.model.huggingface import FastTokenizer
+from nercrf.model.huggingface import AnyTokenizer
 from nercrf.model.layers import freeze_layers, keep_layers
 from nercrf.model.lora import add_adapters
 from nercrf.model.network import CrfForTokenClassification
 from nercrf.model.precision import choose_device, choose_precision
 from nercrf.model.shared_head import share_rows
+from nercrf.model.tokenizer import cutter_of
 from nercrf.text.pieces import PieceEncoder
-from nercrf.trainer.cpu_dropout import use_cpu_dropout
 from nercrf.trainer.examples import Examples
 from nercrf.trainer.loop import Trainer
 from nercrf.trainer.losses import Loss
@@ -59,11 +59,11 @@ def build_accelerator(recipe: Recipe, logging_dir: str, begun_in: str | None = N
     return accelerator, precision
 
 
-def _is_uncased(tokenizer: FastTokenizer) -> bool:
+def _is_uncased(tokenizer: AnyTokenizer) -> bool:
     return bool(tokenizer.tokenize("Ada") == tokenizer.tokenize("ada"))
 
 
-def build_model(data: TrainingData) -> tuple[CrfForTokenClassification, FastTokenizer]:
+def build_model(data: TrainingData) -> tuple[CrfForTokenClassification, AnyTokenizer]:
     recipe = data.stage.splits.recipe
     section = recipe.model
     tag_set = data.tag_set
@@ -125,7 +125,6 @@ def fit_to_device(
         with warnings.catch_warnings(action="ignore", category=FutureWarning):  # All of transformers 5 has this name.
             model.backbone.gradient_checkpointing_enable({"use_reentrant": False})
     if not is_compiled:
-        use_cpu_dropout(model)
         return
     backend = "inductor" if training.compile is True else str(training.compile)
     if backend not in (backends := torch.compiler.list_backends(exclude_tags=())):
@@ -180,7 +179,7 @@ def _require_figure(keep_by: str, data: TrainingData) -> None:
 
 class Setup(NamedTuple):
     trainer: Trainer
-    tokenizer: FastTokenizer
+    tokenizer: AnyTokenizer
     precision: str
 
 
@@ -204,7 +203,7 @@ def set_up(
         packs = resumed_packed
         train_as_saved(model, stage.folder)
     fit_to_device(model, recipe.training, device, precision, packs=packs)
-    encoder = PieceEncoder(tokenizer.backend_tokenizer.to_str(), model.config.settings.window)
+    encoder = PieceEncoder(cutter_of(tokenizer), model.config.settings.window)
     parts, words = data.parts(encoder, accelerator)
     if recipe.model.nested and (lost := sum(part().inexpressible for part in parts)):
         notices.warning("%d inner spans nest in a way that the tags lack. The labels around them are learnt.", lost)

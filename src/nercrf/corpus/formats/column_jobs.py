@@ -45,6 +45,8 @@ class Columns:
     """The note that holds the tag."""
     first_index: str = "1"
     word_prefix: str = ""
+    spells_blanks: bool = False
+    """Each row is one character of the text, and so is each blank."""
     document_mark: re.Pattern[str] | None = None
     """What a line that starts a document looks like. With none, each sentence is a document."""
     marked_from_start: bool = False
@@ -137,6 +139,10 @@ def _language_prefix(words: Sequence[str]) -> str:
     """WikiANN writes `en:Ada`."""
     prefix = re.match(r"[a-z]{2,3}:", words[0])
     return prefix[0] if prefix and len(words) > 2 and all(word.startswith(prefix[0]) for word in words) else ""
+
+
+def _spells_blanks(words: Sequence[str]) -> bool:
+    return all(len(word) <= 1 for word in words) and 0 < words.count("") < len(words) / 2
 
 
 def _conllu(source: Source, misc: Sequence[str]) -> Columns:
@@ -241,6 +247,7 @@ def _jobs(source: Source, sample: Sample, choose_tag: _TagChoice) -> Columns:
         index=None if index in (word, sentence, tag) else index,
         first_index="0" if index is not None and "0" in columns[index] else "1",
         word_prefix=_language_prefix(columns[word]),
+        spells_blanks=_spells_blanks(columns[word]),
         sentence=sentence,
         document=named_column(source, table, "document", names.DOCUMENT),
         misc=named_column(source, table, "misc", ("misc",)),

@@ -15,6 +15,7 @@ from nercrf.files.tables import Table
 from nercrf.text.sentences import CLOSERS, STOPS
 
 _COMMENT = re.compile(r"#(?:[\s#]|$|[\w.]+ ?[=:]|(?:begin|end) )")
+_REMARK = re.compile(r"##+ \S")
 _TEXT_COMMENT = re.compile(r"#\s*text\s*= ?(.*?)[\r\n]*")
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # In an index column: a multi-word token's range, or an empty node.
 
@@ -57,6 +58,8 @@ class _Lines:
         if len(cells) != self._table.width:
             is_damaged_row = len(cells) < self._table.width or looks_like_tag(cells[-1])
             return not self._has_notes(cells) and (not is_damaged_row or _COMMENT.match(line) is not None)
+        if _REMARK.match(cells[0]):
+            return True
         if self._columns.tag is None:
             return " = " in line
         tag = cells[self._columns.tag]
@@ -106,7 +109,7 @@ def _plain_row(table: Table, columns: Columns, has_tags: bool) -> re.Pattern[str
     """Matches a row that is a word, a tag and nothing that needs a closer look. Most are, so it saves much time."""
     others = (columns.sentence, columns.document, columns.index, columns.misc, *columns.layers)
     is_plain = has_tags and columns.word == 0 and columns.tag and all(column is None for column in others)
-    if not is_plain or table.header or columns.word_prefix or table.separator not in " \t":
+    if not is_plain or table.header or columns.word_prefix or columns.spells_blanks or table.separator not in " \t":
         return re.compile("(?!)")
     cells = (r'([^\s"]++)' if column in (0, columns.tag) else r'[^\s"]++' for column in range(table.width))
     return re.compile(rf"(?!#|{DOCUMENT_MARK}|nan\s|NaN\s){table.separator.join(cells)}\r?\n")
@@ -167,6 +170,11 @@ class _WordBreaks:
 
 
 def _add_word(sentence: Sentence, source: Source, columns: Columns, number: int, cells: list[str]) -> None:
+    if columns.spells_blanks:
+        sentence.is_spelt = True
+        sentence.words.append(cells[columns.word] or " ")
+        sentence.lines.append(number)
+        return
     misc = "" if columns.misc is None else cells[columns.misc]
     if "SpaceAfter=No" in misc or "NoSpaceAfter" in misc:
         sentence.unspaced.add(len(sentence.words))

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, compress, pairwise
 from typing import Any
 
 from nercrf.core.coverage import BLANK, Coverage
@@ -28,6 +29,8 @@ class Sentence:
     record: str = ""
     layers: list[list[str]] = field(default_factory=list)
     """For each word, its tags in further columns."""
+    is_spelt: bool = False
+    """`words` has each character of the text. The blanks among them have tags, but are no words."""
 
 
 def word_text(source: Source, word: object, line: int) -> str:
@@ -63,6 +66,9 @@ def _written_out(sentence: Sentence, origin: int) -> tuple[str, list[Offsets]]:
     """The offsets count from `origin`."""
     # A word must have a character for a span to hold it.
     words = [word or " " for word in sentence.words] if "" in sentence.words else sentence.words
+    if sentence.is_spelt:
+        ends = list(accumulate(map(len, words), initial=origin))
+        return "".join(words), list(pairwise(ends))
     if sentence.text is not None and (found := find_words(sentence.text, words)):
         return sentence.text, [(origin + start, origin + end) for start, end in found]
     if not sentence.unspaced and (text := " ".join(words)).isascii():
@@ -93,10 +99,15 @@ def build_document(sentences: Sequence[Sentence], tag_reader: TagReader, source:
             start, end = placed[span.first][0], placed[span.stop - 1][1]
             entities.append(Span(start, end, span.label, 1.0, text[start - origin : end - origin]))
         unlabelled += [placed[index] for index in unknown]
+        word_lines = sentence.lines
+        if sentence.is_spelt:
+            is_word = [not word.isspace() for word in sentence.words]
+            placed = list(compress(placed, is_word))
+            word_lines = list(compress(word_lines, is_word))
         texts.append(text)
         starts += [len(words)] if placed else []
         words += placed
-        lines.extend(sentence.lines)
+        lines.extend(word_lines)
         origin += len(text) + 1
     return Document(
         "\n".join(texts),

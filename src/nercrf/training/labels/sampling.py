@@ -11,6 +11,7 @@ from nercrf.training.recipe import Recipe
 
 _USUAL_RATIO, _HIGHEST_RATE = 0.15, 0.95
 _FEWEST_ENTITIES_TO_MEASURE = 10
+_RATIO_MARGIN = 0.05
 
 
 def entity_share(documents: Sequence[Document], is_counted: Callable[[Coverage, str], bool] | None = None) -> float:
@@ -62,6 +63,6 @@ def with_sampling_of(train: Sequence[Document], validation: list[Document], reci
         return validation
     types = sorted({span.label for document in train for span in document.entities})
     ratio, share = entity_ratio(recipe, train, types, is_needed=False), entity_share(validation)
-    if share >= min(ratio - recipe.partial.ratio_margin, math.sqrt(ratio * entity_share(sampled))):
+    if share >= min(ratio - _RATIO_MARGIN, math.sqrt(ratio * entity_share(sampled))):
         return validation
     return [replace(document, coverage=document.coverage.as_sample()) for document in validation]

@@ -38,7 +38,7 @@ States = NDArray[np.float16]
 
 
 def _fill(states: States, documents: Sequence[Document], engine: TorchEngine, rule: WordRule, window: int) -> None:
-    encoder, groups, filled = PieceEncoder(engine.tokenizer_json, window), list(chunks(documents)), 0
+    encoder, groups, filled = PieceEncoder(engine.cutter, window), list(chunks(documents)), 0
     settings = TaggingSettings(window=window, overlap=encoder.capacity // 8, context="document", word_rule=rule)
     with progress_bar("Reading the text", len(groups)) as advance:
         for group in groups:
