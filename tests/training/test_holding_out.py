@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from nercrf import Document, Span
 from nercrf.text.segment import segmented
-from nercrf.training.folder import RECIPE_FILE, recipe_to_resume
+from nercrf.training.folder import RECIPE_FILE
+from nercrf.training.identity import recipe_to_resume
 from nercrf.training.labels.holdout import hold_out
 from nercrf.training.recipe_file import dump_recipe, load_recipe
 
