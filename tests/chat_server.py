@@ -21,23 +21,21 @@ def completion(content, finish_reason="stop"):
 @contextmanager
 def chat_server(answer):
     """`answer` is given the text and the request. It returns the content, a whole completion, or (status, body)."""
-    server = SimpleNamespace(answer=answer, requests=[], headers=[], texts=[])
+    server = SimpleNamespace(answer=answer, requests=[], headers=[], texts=[], paths=[])
+    server.reply_headers = {"Content-Type": "application/json", "retry-after-ms": "1", "Location": "/moved"}
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             server.requests.append(request)
+            server.paths.append(self.path)
             server.headers.append(self.headers)
             server.texts.append(text := request["messages"][-1]["content"])
             reply = server.answer(text, request)
             status, body = reply if isinstance(reply, tuple) else (200, reply)
             body = json.dumps(body if isinstance(body, dict) else completion(body)).encode()
             self.send_response(status)
-            for name, value in {
-                "Content-Type": "application/json",
-                "retry-after-ms": "1",
-                "Location": "/moved",
-            }.items():
+            for name, value in server.reply_headers.items():
                 self.send_header(name, value)
             self.end_headers()
             self.wfile.write(body)

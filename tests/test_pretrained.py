@@ -6,7 +6,7 @@ from transformers import pipeline
 
 from nercrf import CrfForTokenClassification, NercrfError, Tagger
 from nercrf.model.engine import TorchEngine
-from nercrf.tagging.engine import model_files
+from nercrf.tagging.model_folder import model_files
 
 MODEL = "dslim/bert-base-NER"
 TEXT = "Angela Merkel met the board of Siemens in New York."

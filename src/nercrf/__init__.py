@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from nercrf.evaluation.evaluate import evaluate as evaluate
     from nercrf.evaluation.leaks import redaction_threshold as redaction_threshold
     from nercrf.evaluation.score import score as score
+    from nercrf.exporting.calibrate import calibrate as calibrate
     from nercrf.exporting.export import export as export
     from nercrf.exporting.publish import push_to_hub as push_to_hub
     from nercrf.files.options import ReadOptions as ReadOptions
@@ -66,6 +67,7 @@ _HOMES = {
     "TagSet": "core.tags",
     "Tagger": "tagging.tagger",
     "audit": "training.auditing",
+    "calibrate": "exporting.calibrate",
     "compare": "evaluation.compare",
     "constraints_for": "core.tags",
     "convert": "corpus.convert",

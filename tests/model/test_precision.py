@@ -2,11 +2,12 @@
 
 import pytest
 import torch
+from runs import Interrupt
 from tiny import weights
 
 from nercrf import train
 from nercrf.model.precision import choose_precision
-from nercrf.training import fit
+from nercrf.training.signals import TrainingInterrupted
 
 ZEN_3 = {"sse4a": True}
 ZEN_4 = {"sse4a": True, "avx512_bf16": True}
@@ -29,19 +30,12 @@ def test_auto_is_bf16_only_where_that_is_faster(cpu, expected, move_to):
 
 
 @pytest.mark.parametrize(("first", "second"), [(ZEN_4, XEON), (XEON, ZEN_4)])
-def test_a_resumed_run_keeps_its_precision(first, second, move_to, tiny_recipe, tmp_path, monkeypatch):
+def test_a_resumed_run_keeps_its_precision(first, second, move_to, tiny_recipe, tmp_path):
     overrides = tiny_recipe | {"training.device": "cpu", "training.max_steps": 4, "training.save_every": 2}
-    save_state = fit.save_state
-
-    def save_and_crash(*given):
-        save_state(*given)
-        raise SystemExit
-
     move_to(first)
     unbroken = train("demo", output=tmp_path / "whole", overrides=overrides)
-    with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(fit, "save_state", save_and_crash)
-        train("demo", output=tmp_path / "broken", overrides=overrides)
+    with pytest.raises(TrainingInterrupted):
+        train("demo", output=tmp_path / "broken", overrides=overrides, callbacks=[Interrupt(2)])
     move_to(second)
     resumed = train("demo", output=tmp_path / "broken", overrides=overrides, resume=True)
     torch.testing.assert_close(weights(resumed), weights(unbroken), atol=0, rtol=0)

@@ -1,9 +1,12 @@
 """The Label Studio backend, against the requests and tasks that the real one gave in test_real_label_studio.py."""
 
+import copy
 import json
 import os
 import signal
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
@@ -19,10 +22,10 @@ from tiny import lexicon_tagger
 from nercrf import NercrfError
 from nercrf.serving.label_studio import client
 from nercrf.serving.label_studio.interface import read_interface
-from nercrf.serving.label_studio.learner import Learner, Order
+from nercrf.serving.label_studio.learner import Learner, Order, without_quotations
 from nercrf.serving.label_studio.round import annotated_documents, learn
 from nercrf.serving.server import create_app
-from nercrf.tagging.engine import fingerprint
+from nercrf.tagging.model_folder import fingerprint
 
 TRAFFIC = json.loads(Path(__file__).with_name("label_studio_traffic.json").read_text())
 SETUP, PREDICT, START = (TRAFFIC["requests"][f"/label-studio/{route}"] for route in ("setup", "predict", "webhook"))
@@ -107,9 +110,12 @@ def studio(monkeypatch):
     app.post("/api/token/refresh/")(lambda: {"access": "short-lived"})
     app.get("/moved/api/tasks/")(lambda: RedirectResponse("/api/tasks/?project=1&page=1"))
 
-    versions = {"nercrf-0123abcd": 3, "somebody's": 1}
-    app.get("/api/projects/1/model-versions/")(lambda: versions)
-    app.delete("/api/projects/1/model-versions/")(lambda body=Body(): versions.pop(body["model_version"]))  # noqa: B008
+    listed = copy.deepcopy(TRAFFIC["tasks"])
+    listed[10]["predictions"] = [{"id": 1, "model_version": "nercrf"}, {"id": 2, "model_version": "somebody's"}]
+    listed[11]["predictions"] = [{"id": 3, "model_version": "nercrf-0123abcd"}]
+    predictions = {prediction["id"]: prediction for task in listed[10:] for prediction in task["predictions"]}
+    app.get("/predictions")(lambda: list(predictions.values()))
+    app.patch("/api/predictions/{number}/")(lambda number, body=Body(): predictions[int(number)].update(body))  # noqa: B008
 
     @app.get("/api/projects/")
     def projects(authorization: str = Header()):
@@ -119,14 +125,14 @@ def studio(monkeypatch):
     def tasks(project: int, page: int, authorization: str = Header()):
         if project != 1 or authorization not in ("Bearer short-lived", "Token legacy"):
             raise HTTPException(401 if project == 1 else 404)
-        return {"total": len(TRAFFIC["tasks"]), "tasks": TRAFFIC["tasks"][5 * page - 5 : 5 * page]}
+        return {"total": len(listed), "tasks": listed[5 * page - 5 : 5 * page]}
 
     with served(app) as url:
         yield url
 
 
 def test_tasks_are_fetched_page_by_page_from_one_address(studio, monkeypatch):
-    assert list(client.tasks_of(studio, 1)) == TRAFFIC["tasks"]
+    assert [task["data"] for task in client.tasks_of(studio, 1)] == [task["data"] for task in TRAFFIC["tasks"]]
     monkeypatch.setenv(client.KEY_VARIABLE, "legacy")
     for url, project, message in ((studio, 2, "no project 2"), (f"{studio}/moved", 1, "answered 307")):
         with pytest.raises(NercrfError, match=message):
@@ -144,6 +150,7 @@ def test_a_worse_model_does_not_take_over(studio, model, tiny_recipe, tmp_path):
     assert (outcome.takes_over, outcome.message.endswith("against 80.0.")) == (False, True)
 
 
+@pytest.mark.slow
 def test_a_round_takes_over_unless_it_is_killed_and_stays_after_a_restart(
     studio, model, tiny_recipe, tmp_path, monkeypatch
 ):
@@ -178,7 +185,8 @@ def test_a_round_takes_over_unless_it_is_killed_and_stays_after_a_restart(
         assert "was stopped before it ended" in Learner(studio, model, tmp_path).status
         info, found = state_after_the_round(backend)
         assert (info["model"], found, len(children)) == ("round-1", SPANS, 2)
-        assert httpx.get(f"{studio}/api/projects/1/model-versions/").json() == {"somebody's": 1}
+        written, foreign, earlier = httpx.get(f"{studio}/predictions").json()
+        assert (spans(written), spans(earlier), "result" in foreign) == (SPANS, SPANS, False)
     with started() as backend:
         assert state_after_the_round(backend) == (info, SPANS)
 
@@ -223,3 +231,51 @@ def test_a_text_may_lie_in_a_list(backend, notices):
         [],
     ]
     assert "1 tasks have no text under $turns[0].text" in notices.text
+
+
+def test_earlier_suggestions_give_way_when_a_project_connects(studio, model, tmp_path, monkeypatch):
+    monkeypatch.setenv("http_proxy", "http://127.0.0.1:9")
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    with TestClient(create_app(model, learner=Learner(studio, model, tmp_path))) as backend:
+        version = backend.post("/label-studio/setup", json={"project": "1.1700000000", "schema": LABELLING}).json()
+
+        def versions():
+            return [one["model_version"] for one in httpx.get(f"{studio}/predictions", trust_env=False).json()]
+
+        wait_until(lambda: versions() == [version["model_version"], "somebody's", version["model_version"]])
+
+
+def test_an_edited_description_is_served_after_a_restart(studio, tmp_path, write, notices):
+    model = str(describe(tmp_path, "http://127.0.0.1:9/v1", ["PER"]))
+    (tmp_path / "round-1").mkdir()
+    for version, began_with in ((2, "e3b0c44298fc1c14"), (3, fingerprint(model))):
+        write(json.dumps({"version": version, "began_with": began_with, "live": "round-1", "status": "?"}), "live.json")
+        assert Learner(studio, model, tmp_path).live == str(tmp_path / "round-1")
+    describe(tmp_path, "http://127.0.0.1:9/v1", ["PER", "LOC"])
+    assert Learner(studio, model, tmp_path).live == model
+    assert "is not what the rounds" in notices.text
+
+
+def test_a_slow_or_unreadable_reply_holds_up_no_other_task_and_stores_nothing(tmp_path, notices):
+    released, usual = threading.Event(), knowing({"Tom": "PER"})
+    odd = {"prose": lambda: "There is Tom.", "slow": lambda: released.wait(20) and "{}", "lost": lambda: (404, {})}
+    with (
+        chat_server(lambda text, request: odd[text]() if text in odd else usual(text, request)) as server,
+        TestClient(create_app(describe(tmp_path, server.url, ["PER"]))) as backend,
+        ThreadPoolExecutor() as pool,
+    ):
+        slow = pool.submit(suggestions, backend, "slow")
+        wait_until(lambda: server.texts)
+        prose, plain = suggestions(backend, "prose", "Tom")
+        assert (prose, spans(plain), slow.done()) == ([], [(0, 3, "PER")], False)
+        released.set()
+        backend.post("/label-studio/predict", json={"tasks": [{"data": {"body": "lost"}}], "label_config": LABELLING})
+        backend.post("/label-studio/webhook", json=START)
+    assert "answered 404. Check `model`" in notices.text
+    assert "start the server with --label-studio" in notices.text
+
+
+def test_the_log_has_a_failed_rounds_cause_and_no_text():
+    error = NercrfError("the span's text 'Tom Smith' isn't at its offsets.")
+    assert without_quotations(error) == "the span's text …"

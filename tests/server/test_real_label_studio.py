@@ -122,6 +122,7 @@ def test_suggest_correct_train_and_suggest_again(studio, language_model, browser
             )
 
         assert len(api("tasks/12/")["predictions"]) == 1  # Opening a task stores the language model's suggestions.
+        (opened,) = api("tasks/11/")["predictions"]
 
         page.goto(f"{studio}/projects/{project}/settings/ml")
         page.get_by_role("button", name="Machine learning model options").click()
@@ -131,6 +132,8 @@ def test_suggest_correct_train_and_suggest_again(studio, language_model, browser
         wait_until(lambda: not learner.status.startswith(("No round", "A round")), seconds=120)
         assert learner.status.startswith("A model of 8 tasks took over")
 
+        # A task that was open meanwhile names its suggestion when it is submitted.
+        api("tasks/11/annotations/", {"result": opened["result"], "parent_prediction": opened["id"]})
         for place in ("task=12", "labeling=1"):
             page.goto(f"{studio}/projects/{project}/data?{place}")
             expect(marked("ART")).to_contain_text("music", timeout=60_000)

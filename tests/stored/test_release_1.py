@@ -73,16 +73,15 @@ def test_a_stopped_run_whose_data_now_reads_differently_keeps_its_state(stored, 
 def test_a_stored_recipe_keeps_its_values(stored):
     then = dict(flattened(yaml.safe_load(Path("recipe.yaml").read_text())))
     now = dict(flattened(load_recipe("recipe.yaml").model_dump(mode="json")))
-    assert [key for key in then if now.get(key) != then[key]] == ["data.read.ignore_labels", "data.read.error_rows"]
+    retired = ["data.read.ignore_labels", "data.read.error_rows", "partial.ratio_margin", "partial.ratio_weight"]
+    assert [key for key in then if now.get(key) != then[key]] == retired
 
 
 def test_the_finished_run_is_still_finished(stored):
     before = Path("checkpoint/results.json").read_text()
     result = train("checkpoint/recipe.yaml", output="checkpoint", resume=True)
-    assert (result.validation.to_dict(), Path("checkpoint/results.json").read_text()) == (
-        json.loads(before)["validation"],
-        before,
-    )
+    assert result.validation.to_dict().items() >= json.loads(before)["validation"].items()
+    assert Path("checkpoint/results.json").read_text() == before
 
 
 def test_the_partial_output_is_continued(stored, cli):

@@ -195,3 +195,84 @@ def test_a_mistake_in_the_file_names_its_line(write, content, message):
     with pytest.raises(NercrfError, match=message) as caught:
         Tagger.load(write(content, "types.yaml"))
     assert "sk-secret" not in str(caught.value)
+
+
+def failing(kind):
+    filtered = {"choices": [{"index": 0, "finish_reason": "content_filter: PROHIBITED_CONTENT"}]}
+    return {
+        "context": (500, {"error": {"message": "Context size has been exceeded."}}),
+        "finish": completion("", "error"),
+        "bare": {"error": {"message": "upstream is overloaded", "code": 502}},
+        "filtered": filtered,
+        "invalid": (400, {"error": {"message": "Invalid prompt", "code": "invalid_prompt"}}),
+        "flagged": (403, {"error": {"message": "Your input was flagged for harassment"}}),
+    }[kind]
+
+
+@pytest.mark.parametrize("kind", ["context", "finish", "bare"])
+def test_a_passing_failure_is_tried_again_and_never_stored(server, model, notices, kind):
+    usual = server.answer
+    server.answer = lambda text, request: failing(kind) if "thai" in text else usual(text, request)
+    texts = ["pad thai", "water", "thai curry"]
+    assert [document.is_unanswered for document in Tagger.load(model).predict(texts)] == [True, False, True]
+    assert (server.texts.count("pad thai") > 1, notices.text.count("The server said")) == (True, 1)
+    server.answer = usual
+    assert mentions(Tagger.load(model).predict(texts))[0] == ("pad thai", "dish")
+    assert server.texts.count("water") == 1
+
+
+@pytest.mark.parametrize("kind", ["filtered", "invalid", "flagged"])
+def test_a_filtered_text_is_unlabelled_and_the_run_goes_on(server, model, kind):
+    usual = server.answer
+    server.answer = lambda text, request: failing(kind) if text == "rude" else usual(text, request)
+    for _ in range(2):
+        assert [one.is_unanswered for one in Tagger.load(model).predict(["rude", "pad thai"])] == [True, False]
+    assert server.texts == ["rude", "pad thai"]
+
+
+def test_no_proxy_is_used_for_this_machine_and_any_other_is_named(server, model, monkeypatch, notices, tmp_path):
+    with chat_server(server.answer) as proxy:
+        address = proxy.url.removesuffix("/v1")
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        for name in ("http_proxy", "all_proxy"):
+            monkeypatch.setenv(name, address.replace("//", "//user:secret@"))
+        Tagger.load(model).predict("pad thai")
+        assert (server.texts, proxy.texts) == (["pad thai"], [])
+        Tagger.load(describe(tmp_path, "http://chat.invalid/v1", ["dish"])).predict("water")
+        assert proxy.texts == ["water"]
+    assert f"chat.invalid, through the proxy {address.removeprefix('http://')}." in notices.text
+
+
+def test_thinking_is_off_and_replies_are_limited_in_the_servers_own_words(server, model, tmp_path):
+    Tagger.load(model).predict("water")
+    assert (server.requests[0]["reasoning_effort"], server.requests[0]["max_tokens"]) == ("none", 4096)
+    usual = server.answer
+    refusal = {"error": {"message": "'max_tokens' is not supported. Use 'max_completion_tokens' instead."}}
+    server.answer = lambda text, request: (400, refusal) if "max_tokens" in request else usual(text, request)
+    own = describe(tmp_path, f"{server.url}?api-version=2024-10-21", ["dish"], options={"max_tokens": 99})
+    assert mentions([Tagger.load(own).predict("pad thai")]) == [("pad thai", "dish")]
+    assert server.requests[-1]["max_completion_tokens"] == 99
+    assert server.paths[-1] == "/v1/chat/completions?api-version=2024-10-21"
+
+
+def test_a_limit_by_the_minute_is_waited_out_and_an_empty_account_is_named(server, model, monkeypatch):
+    waits = []
+    monkeypatch.setattr("time.sleep", waits.append)
+    del server.reply_headers["retry-after-ms"]
+    server.answer = lambda *_: (429, {"error": {"message": "slow down"}})
+    with pytest.raises(NercrfError, match="answered 429"):
+        Tagger.load(model).predict("water")
+    assert sum(waits) >= 60
+    server.answer = lambda *_: (429, {"error": {"message": "You exceeded it", "code": "insufficient_quota"}})
+    with pytest.raises(NercrfError, match="quota is used up"):
+        Tagger.load(model).predict("milk")
+    assert server.texts.count("milk") == 1
+
+
+def test_a_time_out_names_parallel(server, model, monkeypatch):
+    monkeypatch.setattr("nercrf.tagging.language_model.chat._SECONDS_TO_ANSWER", 0.05)
+    monkeypatch.setattr("nercrf.tagging.language_model.chat._RETRIES_AT_FIRST", 0)
+    server.answer = lambda *_: threading.Event().wait(0.3) or entities()
+    with pytest.raises(NercrfError, match=r"gave no answer in .* Lower `parallel` \(now 8\)"):
+        Tagger.load(model).predict("water")

@@ -39,7 +39,8 @@ def test_self_training_finds_names_that_the_list_lacks(inputs, tiny_recipe, tmp_
     states = TorchEngine.middle_states
 
     def pretrained(engine, batch):
-        is_capital = batch.shape_ids == batch.shape_ids[batch.is_scored][4]
+        shapes = batch.shape_ids[batch.is_scored]
+        is_capital = shapes == shapes[4]
         return states(engine, batch) + 5 * is_capital[..., None] * (np.arange(32) < 16)
 
     monkeypatch.setattr(TorchEngine, "middle_states", pretrained)

@@ -62,7 +62,6 @@ def test_bf16_can_be_forced_and_keeps_float32_weights(tiny_recipe, tmp_path, not
         (None, "not finite at step"),
         (torch.OutOfMemoryError(), "Lower training.batch_pieces"),
         (RuntimeError("MPS backend out of memory"), "Lower training.batch_pieces"),
-        (OSError(28, "No space left"), "make room"),
     ],
 )
 def test_failures_say_what_to_do(tiny_recipe, tmp_path, monkeypatch, failure, message):
@@ -73,6 +72,15 @@ def test_failures_say_what_to_do(tiny_recipe, tmp_path, monkeypatch, failure, me
         monkeypatch.setattr(Objective, "forward", fail)
     with pytest.raises(NercrfError, match=message):
         train("demo", output=tmp_path, overrides=tiny_recipe | {"training.backbone_rate": 1e30})
+
+
+def test_a_full_disk_says_what_to_do(tiny_recipe, tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError(28, "No space left")
+
+    monkeypatch.setattr("nercrf.training.validation.save_checkpoint", fail)
+    with pytest.raises(NercrfError, match="make room"):
+        train("demo", output=tmp_path, overrides=tiny_recipe | {"training.max_steps": 1})
 
 
 def test_early_stopping_and_the_softmax_head(trained, tmp_path):

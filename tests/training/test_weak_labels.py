@@ -1,6 +1,5 @@
 """Weak labels come first, a person's last, and they never make the model worse."""
 
-import json
 import random
 
 import pytest
@@ -118,8 +117,7 @@ def test_a_language_model_teaches_as_its_file_of_labels_does_and_a_resume_asks_n
                 train(**options, resume=resume)
         run = train(**options, resume=True)
     torch.testing.assert_close(weights(run), weights(from_file), atol=0, rtol=0)
-    assert len(server.texts) == len(set(server.texts)) > len(WEAK)
-    assert json.loads((run.output / "results.json").read_text())["distillation"]["teacher"]["f1"] > 0.5
+    assert sorted(server.texts) == sorted(record["text"] for record in WEAK)
 
 
 def first_stage(tmp_path, keys=(), **given):

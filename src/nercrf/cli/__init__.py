@@ -33,6 +33,7 @@ _COMMANDS = (
     "score",
     "compare",
     "audit",
+    "calibrate",
     "export",
     "serve",
 )

@@ -31,6 +31,7 @@ from nercrf.core.progress import progress_bar
 from nercrf.core.settings import Running
 from nercrf.core.stored import read_versioned, refuse_changes
 from nercrf.decoding.decoder import DecodeOptions
+from nercrf.decoding.thresholds import require_types
 from nercrf.tagging.tagger import Tagger
 
 _NOTE_VERSION = 1
@@ -171,6 +172,7 @@ def run_bulk(
     is_file = output is not None and not is_special_file(output) and is_first_process()
     with sole_use(output if is_file else None):
         tagger = Tagger.load(model, **running)
+        require_types(chosen["min_score"], tagger.types)
         tagged = (
             sharding.sharded(lambda share: tagger.predict(share, **chosen), remaining)
             if is_sharded

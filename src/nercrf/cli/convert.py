@@ -24,10 +24,12 @@ def command(
         str, typer.Option(help="The tags of conll output: io, iob1, iob2, bioes, bilou or bmes.")
     ] = "iob2",
     split: Annotated[str | None, typer.Option(help="One split of a folder or dataset.  [default: all]")] = None,
+    type_map: options.TypeMap = None,
     reading: ReadOptions,
 ) -> None:
     """Write data in another format or tag scheme."""
     from nercrf.corpus.convert import convert
 
-    corpus = convert(data, out, format=format, scheme=scheme, split=split, reading=reading)
+    renaming = options.parse_type_map(type_map)
+    corpus = convert(data, out, format=format, scheme=scheme, split=split, reading=reading, type_map=renaming)
     notices.info("Wrote %d documents to %s.", len(corpus.documents), out)

@@ -1,7 +1,8 @@
 """Results as tables and coloured text."""
 
 import colorsys
-from typing import TYPE_CHECKING, Any
+import sys
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from rich.text import Text
 
@@ -11,7 +12,8 @@ from nercrf.core.markup import Closing, Colour, Opening, Palette, nested_parts
 from nercrf.core.span import Span
 
 if TYPE_CHECKING:
-    from nercrf.evaluation.probabilities import Calibration
+    from nercrf.evaluation.analysis import Calibration
+    from nercrf.evaluation.operating_point import OperatingPoint
     from nercrf.evaluation.result import Evaluation
     from nercrf.evaluation.scores import Figures
 
@@ -27,15 +29,29 @@ def _figures_row(name: str, figures: "Figures") -> list[object]:
     return [name, *map(percent, (figures.precision, figures.recall, figures.f1)), figures.support, interval]
 
 
+def print_operating_point(wish: str, point: "OperatingPoint") -> None:
+    rows = [
+        [name, point.thresholds.get(name, ""), percent(figures.precision), percent(figures.recall), figures.support]
+        for name, figures in (*point.per_type.items(), ("overall", point))
+    ]
+    print_table(["type", "threshold", "precision", "recall", "support"], rows)
+    for line in point.caveats(wish):
+        print(printable(line))
+
+
+def fail(reason: str) -> NoReturn:
+    """For a check that the user asked for. A mistake ends with 2 instead."""
+    print(f"Failed: {printable(reason)}", file=sys.stderr)
+    sys.exit(1)
+
+
 def _print_calibration(calibration: "Calibration") -> None:
     print(f"Calibration error: {calibration.ece:.3f} (mean token softmax: {calibration.token_softmax_ece:.3f})")
     print(f"Recall with all candidates: {percent(calibration.candidate_recall)}")
     for name, point in calibration.wanted.items():
-        if point is None:
-            print(f"No threshold gives {name}.")
-        else:
-            rates = f"precision {percent(point.precision)}, recall {percent(point.recall)}"
-            print(f"For {name}: predict {point.flags} ({rates})")
+        rates = f"precision {percent(point.precision)}, recall {percent(point.recall)}"
+        print(printable(f"\nFor {name}: predict {point.flags} ({rates})"))
+        print_operating_point(name, point)
 
 
 def _print_evaluation(evaluation: "Evaluation") -> None:

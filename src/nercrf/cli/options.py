@@ -8,7 +8,6 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from nercrf.core.errors import NercrfError
 from nercrf.core.files import sole_use
 from nercrf.core.settings import Running
 from nercrf.files.options import Format, ReadOptions
@@ -33,6 +32,11 @@ Patterns = Annotated[
 TypeMap = Annotated[
     list[str] | None, typer.Option("--map", metavar="OLD=NEW", help="Rename types; to O to leave one out.")
 ]
+MinScore = Annotated[
+    str, typer.Option(metavar="P", help="Leave out entities under P. Or each type's threshold, as PER=0.4,ORG=0.9.")
+]
+WantRecall = Annotated[float | None, typer.Option(help="Find each type's threshold for this recall, from 0 to 1.")]
+WantPrecision = Annotated[float | None, typer.Option(help="Find each type's threshold for this precision.")]
 
 _READING = {
     "format": (
@@ -75,10 +79,9 @@ Command = Callable[..., None]
 
 
 def parse_type_map(assignments: list[str] | None) -> dict[str, str]:
-    pairs = [part.partition("=") for assignment in assignments or () for part in assignment.split(",")]
-    if not all(old.strip() and new.strip() for old, _, new in pairs):
-        raise NercrfError("--map takes OLD=NEW pairs, such as PERSON=PER,MISC=O.")
-    return {old.strip(): new.strip() for old, _, new in pairs}
+    from nercrf.core.type_map import parse_pairs
+
+    return parse_pairs(assignments or ())
 
 
 def parse_assignments(assignments: list[str] | None) -> dict[str, object]:

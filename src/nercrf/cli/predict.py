@@ -84,7 +84,7 @@ def command(
         typer.Option(help="[default: pretty; for --output, by its name, or jsonl]"),
     ] = None,
     patterns: options.Patterns = None,
-    min_score: Annotated[float, typer.Option(help="Leave out entities of a lower probability.")] = 0.0,
+    min_score: options.MinScore = "0",
     candidates: Annotated[
         float | None, typer.Option(help="Also list spans off the best path that reach this probability.")
     ] = None,
@@ -100,7 +100,8 @@ def command(
     from nercrf.cli.bulk import refuse_inputs_as_output, run_bulk
     from nercrf.corpus.output import TABLES, output_format
     from nercrf.decoding.decoder import DecodeOptions
-    from nercrf.tagging.engine import stored_tags
+    from nercrf.decoding.thresholds import parse_min_score
+    from nercrf.tagging.model_folder import stored_tags
 
     chosen = output_format(output, format, _FORMATS, "jsonl" if output else "pretty")
     if resume and not (output and chosen in ("jsonl", *TABLES)):
@@ -110,7 +111,7 @@ def command(
     if chosen not in ("jsonl", "pretty") and (candidates or n_best):
         raise typer.BadParameter("only the jsonl and pretty formats can hold --candidates and --n-best.")
     refuse_inputs_as_output(output, input or (None if texts else "-"), model, *patterns or ())
-    decoding = DecodeOptions(min_score=min_score, candidates=candidates, n_best=n_best)
+    decoding = DecodeOptions(min_score=parse_min_score(min_score), candidates=candidates, n_best=n_best)
     documents, total = documents_to_tag(texts or [], input, reading, error_rows=on_error == "row")
     tag_set = stored_tags(model)
     run_bulk(

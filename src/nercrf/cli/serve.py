@@ -20,6 +20,7 @@ def command(
     max_body_bytes: Annotated[int, typer.Option(min=1, help="A larger request gets 413.")] = 1_000_000,
     max_queue: Annotated[int, typer.Option(min=1, help="With this many requests waiting, another gets 503.")] = 256,
     patterns: options.Patterns = None,
+    min_score: options.MinScore = "0",
     label_studio: Annotated[
         str | None, typer.Option(metavar="URL", help="Train on this Label Studio's annotations when it asks.")
     ] = None,
@@ -29,6 +30,7 @@ def command(
 ) -> None:
     """Serve a model over HTTP, with a page to try it on."""
     require_extra("serve", "fastapi", "uvicorn", "prometheus_client", "defusedxml")
+    from nercrf.decoding.thresholds import parse_min_score
     from nercrf.serving.label_studio.learner import Learner
     from nercrf.serving.server import serve
 
@@ -50,6 +52,7 @@ def command(
         port=port,
         token=token,
         learner=learner,
+        min_score=parse_min_score(min_score),
         max_body_bytes=max_body_bytes,
         max_queue=max_queue,
         **running | Running(patterns=patterns),

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from nercrf.cli.options import Assignments, Patterns, with_reading_keys
+from nercrf.cli.options import Assignments, Patterns, TypeMap, parse_type_map, with_reading_keys
 from nercrf.cli.terminal import printable
 from nercrf.core.errors import NercrfError
 
@@ -36,13 +36,14 @@ def command(
         typer.Option(help="A file or folder of text for the teacher or the patterns; may be repeated."),
     ] = None,
     patterns: Patterns = None,
+    type_map: TypeMap = None,
     output: Annotated[Path | None, typer.Option(help="The folder for the model.  [default: runs/RECIPE]")] = None,
     assignments: Assignments = None,
     epochs: Annotated[int | None, typer.Option(help="Short for --set training.epochs=N.")] = None,
     lr: Annotated[float | None, typer.Option(help="Short for --set training.backbone_rate=RATE.")] = None,
     backbone: Annotated[str | None, typer.Option(help="Short for --set model.backbone=MODEL.")] = None,
     seeds: Annotated[
-        str | None, typer.Option(help="Train once for each seed and report the spread: a count, or a list as 1,2,3.")
+        str | None, typer.Option(help="Train a model for each seed, and join them: a count, or a list as 1,2,3.")
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in the output folder.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run in the output folder.")] = False,
@@ -67,6 +68,7 @@ def command(
         teacher=teacher,
         unlabelled=unlabelled,
         patterns=patterns,
+        type_map=parse_type_map(type_map),
         resume=resume,
         overwrite=overwrite,
     )

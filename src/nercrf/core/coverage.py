@@ -68,8 +68,11 @@ class Coverage:
         all_of, some_of = (
             types and frozenset(type_map.get(label, label) for label in types) for types in (self.all_of, self.some_of)
         )
-        rejected = tuple(replace(span, label=type_map.get(span.label, span.label)) for span in self.rejected)
-        return replace(self, all_of=all_of, some_of=some_of, rejected=rejected)
+        doubtful, rejected = (
+            tuple(replace(span, label=type_map.get(span.label, span.label)) for span in spans)
+            for spans in (self.doubtful, self.rejected)
+        )
+        return replace(self, all_of=all_of, some_of=some_of, doubtful=doubtful, rejected=rejected)
 
     def within(self, start: int, end: int) -> "Coverage":
         """For a stretch of the text, with offsets that count from its start."""

@@ -1,8 +1,8 @@
 """How a model wants its text prepared and its scores decoded. Checkpoints and exports store this."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypedDict, get_args
 
 from nercrf.core.errors import NercrfError
@@ -24,6 +24,7 @@ class TaggingSettings:
         word_rule: How raw text is split into words.
         constrained: Whether decoding keeps to the scheme's legal transitions.
         temperature: Divides all scores. It changes probabilities and never the best path.
+        thresholds: For each type, the probability from which a span is an entity.
     """
 
     scheme: str | None = None
@@ -33,6 +34,7 @@ class TaggingSettings:
     word_rule: WordRule = "standard"
     constrained: bool = True
     temperature: float = 1.0
+    thresholds: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name, choices in (("context", get_args(Context)), ("word_rule", get_args(WordRule))):
@@ -42,8 +44,8 @@ class TaggingSettings:
             raise NercrfError("window must be at least 4, overlap at least 0, and temperature above 0.")
 
     def to_dict(self) -> dict[str, Any]:
-        """As a model stores them."""
-        return asdict(self)
+        """As a model stores them. One with no thresholds opens in releases that know of none."""
+        return {name: value for name, value in asdict(self).items() if value or name != "thresholds"}
 
 
 class SettingOverrides(TypedDict, total=False):

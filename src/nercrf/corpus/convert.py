@@ -7,6 +7,7 @@ from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.outputs import refuse_replacing
 from nercrf.core.tags import scheme_named
+from nercrf.core.type_map import TypeMap, require_known
 from nercrf.corpus.checks import check_splits
 from nercrf.corpus.corpus import Corpus
 from nercrf.corpus.load import Data, read_corpus
@@ -44,6 +45,7 @@ def convert(
     scheme: str = "iob2",
     split: str | None = None,
     reading: ReadOptions | None = None,
+    type_map: TypeMap | None = None,
 ) -> Corpus:
     """Write `data` to one file. With no `format`, the name tells it; and if it tells none, it is conll."""
     format = output_format(output, format, FORMATS, "conll")
@@ -51,6 +53,9 @@ def convert(
     scheme = scheme_named(scheme)
     corpus = read_corpus(data, reading, split)
     corpus.require_text()
+    if type_map:
+        require_known(type_map, corpus.types)
+        corpus = corpus.renamed(type_map)
     announce(check_splits({"all": corpus}, nested=True) if format == "conll" else corpus.findings.problems)
     if format in TABLES:
         _refuse_unfinished(corpus.documents)

@@ -1,10 +1,11 @@
 """The documents of one split, with what reading found out about them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, excerpt
 from nercrf.core.nesting import has_nesting
+from nercrf.core.type_map import TypeMap, renamed
 from nercrf.files.findings import Findings
 
 CONVERT_HINT = (
@@ -26,6 +27,13 @@ class Corpus:
     @property
     def has_layers(self) -> bool:
         return "layers" in self.findings.detected or any(map(has_nesting, self.documents))
+
+    @property
+    def types(self) -> frozenset[str]:
+        return frozenset(span.label for document in self.documents for span in document.entities)
+
+    def renamed(self, type_map: TypeMap) -> "Corpus":
+        return replace(self, documents=[renamed(document, type_map) for document in self.documents])
 
     def explain_missing_labels(self) -> str:
         others = f" Its other fields are {excerpt(fields, 100)}." if (fields := list(self.documents[0].fields)) else ""

@@ -4,8 +4,48 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from nercrf.evaluation.mistakes import Mistake, Recall
-from nercrf.evaluation.probabilities import Calibration
-from nercrf.evaluation.scores import Scores
+from nercrf.evaluation.operating_point import OperatingPoint
+from nercrf.evaluation.probabilities import Bin, CurvePoint, operating_points, reliability
+from nercrf.evaluation.scores import Pair, Scores
+
+_CURVE_POINTS = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    """`ece` is the expected calibration error: the mean gap between confidence and accuracy over ten equal bins."""
+
+    temperature: float
+    ece: float
+    bins: list[Bin]
+    token_softmax_ece: float
+    token_softmax_bins: list[Bin]
+    candidate_recall: float
+    curve: list[CurvePoint]
+    wanted: dict[str, OperatingPoint]
+    """Under keys such as `recall 0.99`."""
+
+
+def calibration_of(
+    best: Sequence[Pair],
+    with_candidates: Sequence[Pair],
+    by_softmax: Sequence[Pair],
+    temperature: float,
+    wanted: dict[str, OperatingPoint],
+) -> Calibration:
+    ece, bins = reliability(best)
+    softmax_ece, softmax_bins = reliability(by_softmax)
+    points = operating_points(with_candidates, sum(len(pair.gold.entities) for pair in with_candidates))
+    return Calibration(
+        temperature=temperature,
+        ece=ece,
+        bins=bins,
+        token_softmax_ece=softmax_ece,
+        token_softmax_bins=softmax_bins,
+        candidate_recall=points[-1].recall if points else 0.0,
+        curve=points[: -1 : max(1, len(points) // _CURVE_POINTS)] + points[-1:],
+        wanted=wanted,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

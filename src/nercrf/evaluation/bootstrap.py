@@ -17,9 +17,9 @@ Counts = NDArray[np.float64]
 AnyFigures = TypeVar("AnyFigures", bound=Figures)
 
 
-def unit_counts(pairs: Sequence[Pair], types: Sequence[str]) -> Counts:
+def unit_counts(pairs: Sequence[Pair], types: Sequence[str], fewest_documents: int = _FEWEST_DOCUMENTS) -> Counts:
     """Counts for each document, or each sentence, and type. Shape: (units, types, 3)."""
-    by_sentence, columns = len(pairs) < _FEWEST_DOCUMENTS, {label: index for index, label in enumerate(types)}
+    by_sentence, columns = len(pairs) < fewest_documents, {label: index for index, label in enumerate(types)}
     sizes = [max(1, len(gold.sentence_starts)) if by_sentence else 1 for gold, *_ in pairs]
     counts, origin = np.zeros((sum(sizes), len(types), 3)), 0
     for (gold, predicted, _), size in zip(pairs, sizes, strict=True):

@@ -1,7 +1,7 @@
 """Making entity scores mean what they say."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -36,17 +36,23 @@ def _best_temperature(chains: Chains, spans: Spans, outcomes: Mask) -> float | N
     return round(math.exp(best.x), 3)
 
 
-def fit_temperature(decoder: Decoder, lattices: Sequence[Lattice], training: Sequence[Document] = ()) -> float:
+def fit_temperature(
+    decoder: Decoder,
+    lattices: Sequence[Lattice],
+    training: Sequence[Document] = (),
+    type_map: Mapping[str, str] | None = None,
+) -> float | None:
     """The temperature at which the predicted entities' scores best foretell which are right, by log loss.
 
     The lattices hold their gold entities. Validation data shares more names with the training data than later text
-    does, and a model is surest of those, so the fit leaves them out if enough others remain.
+    does, and a model is surest of those, so the fit leaves them out if enough others remain. `None` if too few do.
     """
     batch = LatticeBatch(decoder, lattices)
     spans = batch.chains.spans(batch.best_paths())
     known, verdicts = mentions_in(training), []
     for document, entities in zip(batch.documents, batch.by_document(spans, np.ones(len(spans))), strict=True):
-        gold, predicted, _ = paired(document, entities)
+        gold, predicted, _ = paired(document, entities, type_map)
+        entities = [replace(span, label=(type_map or {}).get(span.label, span.label)) for span in entities]
         right, judged = {span.key for span in gold.entities}, set(predicted)
         # Where only some mentions are marked, the right answers can be told and the wrong ones cannot.
         judged = {span for span in judged if gold.coverage.has_all(span.label)}
@@ -55,7 +61,7 @@ def fit_temperature(decoder: Decoder, lattices: Sequence[Lattice], training: Seq
     for chosen in (is_judged & is_new, is_judged):
         if temperature := _best_temperature(batch.chains, spans[chosen], is_right[chosen]):
             return temperature
-    return 1.0
+    return None
 
 
 def steadied(temperature: float, entities: int) -> float:

@@ -1,30 +1,41 @@
 """Whether one system is better than another on the same data."""
 
-from collections.abc import Iterator, Mapping
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import compress, groupby
 from pathlib import Path
+from statistics import fmean
 from typing import Unpack
+
+import numpy as np
 
 from nercrf.core.result import Result
 from nercrf.core.settings import Running
 from nercrf.corpus.corpus import Corpus
 from nercrf.corpus.load import Data
-from nercrf.evaluation.bootstrap import interval, rates, resampled, unit_counts
+from nercrf.evaluation.bootstrap import Counts, interval, rates, resampled, unit_counts
+from nercrf.evaluation.costs import Cost, timed
 from nercrf.evaluation.evaluate import (
     as_tagger,
     gold_for,
+    labelled_for,
     predicted_pairs,
     read_gold,
     reading_for,
 )
+from nercrf.evaluation.gate import surely_worse
 from nercrf.evaluation.score import as_prediction, pairs_from
-from nercrf.evaluation.scores import Pair, Scores, span_scores
+from nercrf.evaluation.scores import Pair, Scores, paired, span_scores
 from nercrf.files.options import ReadOptions
 from nercrf.tagging.language_model.description import is_description
+from nercrf.tagging.model_folder import CONFIG_FILE, local_folder, members_of
 from nercrf.tagging.protocol import AnyTagger
 
 System = str | Path | AnyTagger
+OVERALL = "overall"
+_FEWEST_DOCUMENTS_TO_SWAP = 10
 
 
 @dataclass(frozen=True)
@@ -45,6 +56,24 @@ class Difference(Result):
     second: list[Verdict]
 
 
+@dataclass(frozen=True)
+class Change(Result):
+    """The second system's F1 less the first's, with its 95% interval."""
+
+    difference: float
+    interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class SeedComparison(Result):
+    """The F1 of each seed's model. The interval of the means' difference is Welch's, and covers the seeds' luck."""
+
+    first: list[float]
+    second: list[float]
+    difference: float
+    interval: tuple[float, float]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Comparison(Result):
     """
@@ -52,6 +81,10 @@ class Comparison(Result):
         difference: The second system's F1 less the first's.
         interval: The 95% paired bootstrap interval of the difference.
         significant: Whether that interval leaves out zero.
+        per_type: The same for each type.
+        worse: Where the second is surely worse, allowing for the number of tests: `overall`, and any types.
+        costs: For each system that is a trained model, what it takes to run.
+        seeds: Present if both are folders of several seeds.
         examples: The sentences on which the systems differ, with the spans that only one of them has.
     """
 
@@ -60,22 +93,74 @@ class Comparison(Result):
     difference: float
     interval: tuple[float, float]
     significant: bool
+    per_type: dict[str, Change]
+    worse: list[str]
+    costs: list[Cost | None]
+    seeds: SeedComparison | None
     examples: list[Difference]
 
 
 def _is_model(name: str | Path) -> bool:
-    return is_description(name) or not Path(name).exists() or (Path(name) / "config.json").is_file()
+    return (
+        is_description(name)
+        or not Path(name).exists()
+        or (Path(name) / CONFIG_FILE).is_file()
+        or bool(members_of(name))
+    )
 
 
-def _pairs(
+def _answers(
     system: System, gold: Corpus, split: str, type_map: Mapping[str, str] | None, running: Running
-) -> list[Pair]:
+) -> tuple[list[Pair], Cost | None]:
     if not (isinstance(system, AnyTagger) or _is_model(system)):
-        return pairs_from(
-            gold, read_gold(system, as_prediction(ReadOptions(layers=gold.has_layers), gold), split), type_map
-        )
+        predicted = read_gold(system, as_prediction(ReadOptions(layers=gold.has_layers), gold), split)
+        return pairs_from(gold, predicted, type_map), None
     tagger = as_tagger(system, **running)
-    return predicted_pairs(tagger, gold_for(tagger, gold, type_map), type_map)
+    documents = gold_for(tagger, gold, type_map)
+    if not tagger.has_probabilities:
+        return predicted_pairs(tagger, documents, type_map), None
+    tagged, cost = timed(tagger.with_probabilities(), documents)
+    return [paired(one, found.entities, type_map) for one, found in zip(documents, tagged, strict=True)], cost
+
+
+def _over_seeds(
+    systems: Sequence[System], gold: Corpus, type_map: Mapping[str, str] | None, running: Running
+) -> SeedComparison | None:
+    names = [system.location if isinstance(system, AnyTagger) else os.fspath(system) for system in systems]
+    if not all(name and members_of(name) for name in names):
+        return None
+    from scipy.stats import ttest_ind
+
+    def f1_of(folder: Path) -> float:
+        tagger = as_tagger(folder, **running)
+        return span_scores(predicted_pairs(tagger, labelled_for(tagger, gold), type_map)).f1
+
+    first, second = ([f1_of(local_folder(name) / member) for member in members_of(name)] for name in names)
+    difference = fmean(second) - fmean(first)
+    if len(set(first)) == len(set(second)) == 1:
+        return SeedComparison(first, second, difference, (difference, difference))
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # One side's seeds may all agree.
+        low, high = ttest_ind(second, first, equal_var=False).confidence_interval()
+    return SeedComparison(first, second, difference, (float(low), float(high)))
+
+
+def _with_total(counts: Counts) -> Counts:
+    """With the sum over all types as the first column."""
+    return np.concatenate([counts.sum(1, keepdims=True), counts], axis=1)
+
+
+def _changes(pairs: Sequence[Sequence[Pair]], types: Sequence[str]) -> list[Change]:
+    """Overall, and then for each type."""
+    first, second = (_with_total(unit_counts(side, types)) for side in pairs)
+    differences = rates(second.sum(0))[:, 2] - rates(first.sum(0))[:, 2]
+    samples = rates(resampled(second))[..., 2] - rates(resampled(first))[..., 2]
+    return [Change(float(change), interval(column)) for change, column in zip(differences, samples.T, strict=True)]
+
+
+def worse_in(old: Sequence[Pair], new: Sequence[Pair], types: Sequence[str]) -> list[str]:
+    """A document's answers stand or fall together, so they are swapped together wherever there are enough."""
+    counts = (_with_total(unit_counts(side, types, _FEWEST_DOCUMENTS_TO_SWAP)) for side in (old, new))
+    return list(compress([OVERALL, *types], surely_worse(*counts)))
 
 
 def _differences(first: Pair, second: Pair) -> Iterator[Difference]:
@@ -110,16 +195,20 @@ def compare(
 ) -> Comparison:
     """Each system is a model, or a file of its predictions for `data`. `running` goes to `Tagger.load`."""
     gold = read_gold(data, reading_for(second, reading), split, first)
-    pairs = [_pairs(system, gold, split, type_map, running) for system in (first, second)]
+    pairs, costs = zip(*(_answers(system, gold, split, type_map, running) for system in (first, second)), strict=True)
     scores = [span_scores(system_pairs) for system_pairs in pairs]
     types = sorted({*scores[0].per_type, *scores[1].per_type})
-    samples = [rates(resampled(unit_counts(system_pairs, types).sum(1)))[:, 2] for system_pairs in pairs]
-    low, high = interval(samples[1] - samples[0])
+    overall, *by_type = _changes(pairs, types)
+    low, high = overall.interval
     return Comparison(
         first=scores[0],
         second=scores[1],
         difference=scores[1].f1 - scores[0].f1,
-        interval=(low, high),
+        interval=overall.interval,
         significant=low > 0 or high < 0,
+        per_type=dict(zip(types, by_type, strict=True)),
+        worse=worse_in(pairs[0], pairs[1], types),
+        costs=list(costs),
+        seeds=_over_seeds([first, second], gold, type_map, running),
         examples=[example for both in zip(*pairs, strict=True) for example in _differences(*both)],
     )

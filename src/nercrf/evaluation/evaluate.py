@@ -8,24 +8,29 @@ from pathlib import Path
 from typing import Unpack
 
 from nercrf.core.document import Document
-from nercrf.core.errors import NercrfError, notices, suggestion
+from nercrf.core.errors import notices, suggestion
 from nercrf.core.nesting import NESTED
 from nercrf.core.outputs import refuse_replacing
 from nercrf.core.progress import progress_bar
 from nercrf.core.settings import Running
+from nercrf.core.span import Span
 from nercrf.core.tags import UNTYPED
+from nercrf.core.type_map import renamed_types
 from nercrf.corpus.corpus import Corpus
 from nercrf.corpus.load import Data, name_of, read_corpus
 from nercrf.corpus.patterns import as_paths
 from nercrf.decoding.decoder import DecodeOptions, Decoder
 from nercrf.decoding.lattices import Lattice, LatticeBatch
-from nercrf.evaluation.probabilities import CANDIDATE_FLOOR, calibration_of, token_softmax_spans
+from nercrf.decoding.thresholds import MinScore, require_probabilities
+from nercrf.evaluation.analysis import calibration_of
+from nercrf.evaluation.operating_point import ThresholdSearch, Wish, wishes_of
+from nercrf.evaluation.probabilities import CANDIDATE_FLOOR, token_softmax_spans
 from nercrf.evaluation.reports import write_evaluation_report
 from nercrf.evaluation.result import Evaluation, analyse
 from nercrf.evaluation.scores import Pair, paired
 from nercrf.files.findings import announce
 from nercrf.files.options import ReadOptions
-from nercrf.tagging.engine import stored_tags
+from nercrf.tagging.model_folder import stored_tags
 from nercrf.tagging.protocol import AnyTagger
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.segment import as_segmentation
@@ -116,42 +121,34 @@ def predicted_pairs(
     return [paired(gold, found.entities, type_map) for gold, found in zip(documents, tagged, strict=True)]
 
 
-def _renamed_types(types: Iterable[str], type_map: Mapping[str, str] | None) -> list[str]:
-    return sorted({(type_map or {}).get(label, label) for label in types} - {"O"})
-
-
 def evaluate_lattices(
     decoder: Decoder,
     lattices: Sequence[Lattice],
     *,
     training: Sequence[Document] | None = None,
     type_map: Mapping[str, str] | None = None,
-    want_recall: float | None = None,
-    want_precision: float | None = None,
+    wishes: Sequence[Wish] = (),
 ) -> Evaluation:
     """The lattices hold their gold entities."""
-    best, with_candidates, by_softmax = [], [], []
     batch = LatticeBatch(decoder, lattices)
-    decoded, softmax = (
-        decoder.decode_batch(batch, DecodeOptions(candidates=CANDIDATE_FLOOR)),
-        token_softmax_spans(batch),
-    )
-    for lattice, tagged, rescored in zip(lattices, decoded, softmax, strict=True):
-        best.append(paired(lattice.document, tagged.entities, type_map))
-        # Of spans that renaming makes the same, the last is kept, and that should be the likeliest.
-        everything = sorted([*tagged.entities, *(tagged.candidates or ())], key=lambda span: span.score)
-        with_candidates.append(paired(lattice.document, everything, type_map))
-        by_softmax.append(paired(lattice.document, rescored, type_map))
-    calibration = calibration_of(
-        best,
-        with_candidates,
-        by_softmax,
-        decoder.temperature,
-        want_recall=want_recall,
-        want_precision=want_precision,
-    )
+    gold = batch.documents
+    likely = decoder.unfiltered.decode_batch(batch, DecodeOptions(candidates=CANDIDATE_FLOOR))
+    is_filtered = decoder.thresholds or decoder.floor
+
+    def pairs_of(spans: Iterable[Iterable[Span]]) -> list[Pair]:
+        return [paired(document, found, type_map) for document, found in zip(gold, spans, strict=True)]
+
+    best = pairs_of(tagged.entities for tagged in (decoder.decode_batch(batch) if is_filtered else likely))
+    # Of spans that renaming makes the same, the last is kept, and that should be the likeliest.
+    everything = (sorted([*one.entities, *(one.candidates or ())], key=lambda span: span.score) for one in likely)
+    search = ThresholdSearch(gold, likely, type_map or {})
+    wanted = {str(wish): search.granting(wish, decoder.tag_set.types) for wish in wishes}
+    by_softmax = pairs_of(token_softmax_spans(batch))
+    calibration = calibration_of(best, pairs_of(everything), by_softmax, decoder.temperature, wanted)
     types = {*decoder.tag_set.types, *(span.label for lattice in lattices for span in lattice.matches)}
-    return analyse(best, training=training, calibration=calibration, model_types=_renamed_types(types, type_map))
+    return analyse(
+        best, training=training, calibration=calibration, model_types=sorted(renamed_types(types, type_map or {}))
+    )
 
 
 def evaluate(
@@ -162,6 +159,7 @@ def evaluate(
     reading: ReadOptions | None = None,
     train: Data | None = None,
     type_map: Mapping[str, str] | None = None,
+    min_score: MinScore = 0.0,
     want_recall: float | None = None,
     want_precision: float | None = None,
     report: str | Path | None = None,
@@ -173,31 +171,31 @@ def evaluate(
         split: Used when `data` is a folder or a dataset that has splits.
         train: The training data, to tell recall on entities seen there from recall on new ones.
         type_map: New names for types on both sides; `O` drops a type.
-        want_recall, want_precision: Find the threshold that gives this, from 0 to 1.
+        min_score: As in `Tagger.predict`.
+        want_recall, want_precision: Find the threshold at which each type has this, from 0 to 1.
         report: An HTML file to write.
         running: Options for `Tagger.load`.
     """
-    if any(wanted is not None and not 0 < wanted <= 1 for wanted in (want_recall, want_precision)):
-        raise NercrfError("a wanted recall or precision is a share from 0 to 1, such as 0.99.")
+    wishes = wishes_of(want_recall, want_precision)
+    require_probabilities(min_score)
     labels, patterns = reading and reading.labels, as_paths(running.get("patterns"))
     refuse_replacing(report, model_name(model), data, train, labels, *patterns)
     corpus = read_gold(data, reading, split, model)
     training = None if train is None else read_corpus(train, reading_for(model, reading), "train").documents
     tagger = as_tagger(model, **running)
     documents = gold_for(tagger, corpus, type_map)
-    if tagger.has_probabilities or want_recall or want_precision:
-        tagger = tagger.with_probabilities()
+    if tagger.has_probabilities or wishes or min_score:
+        tagger = tagger.with_probabilities().at(min_score)
         evaluation = evaluate_lattices(
             tagger.decoder,
             lattices_with_progress(tagger, documents),
             training=training,
             type_map=type_map,
-            want_recall=want_recall,
-            want_precision=want_precision,
+            wishes=wishes,
         )
     else:
         pairs = predicted_pairs(tagger, documents, type_map)
-        evaluation = analyse(pairs, training=training, model_types=_renamed_types(tagger.types, type_map))
+        evaluation = analyse(pairs, training=training, model_types=sorted(renamed_types(tagger.types, type_map or {})))
     if report:
         write_evaluation_report(evaluation, report, f"{model_name(model)} on {name_of(data)}")
     return evaluation

@@ -17,6 +17,7 @@ from nercrf.core.span import Span
 from nercrf.corpus.load import Data
 from nercrf.decoding.decoder import MIN_CANDIDATE_PROBABILITY
 from nercrf.evaluation.evaluate import as_tagger, read_gold
+from nercrf.evaluation.operating_point import lower_bound
 from nercrf.files.cells import Cell
 from nercrf.files.options import ReadOptions
 from nercrf.privacy.finder import Finder
@@ -52,8 +53,7 @@ class Threshold:
 
 
 def _lower_bound(share: float, cases: int) -> float:
-    pull = _DEVIATIONS**2 / cases
-    return (share + pull / 2 - math.sqrt(pull * share * (1 - share) + pull**2 / 4)) / (1 + pull)
+    return lower_bound(share, cases, _DEVIATIONS)
 
 
 class Trial:

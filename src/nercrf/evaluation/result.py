@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from nercrf.core.document import Document
 from nercrf.core.notebook import framed
-from nercrf.evaluation.analysis import Analysis
+from nercrf.evaluation.analysis import Analysis, Calibration
 from nercrf.evaluation.bootstrap import with_intervals
 from nercrf.evaluation.mistakes import (
     KINDS,
@@ -14,7 +14,6 @@ from nercrf.evaluation.mistakes import (
     recall_by_depth,
     recall_by_novelty,
 )
-from nercrf.evaluation.probabilities import Calibration
 from nercrf.evaluation.reports import evaluation_page
 from nercrf.evaluation.scores import Pair, span_scores
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from nercrf.core.document import Document
 from nercrf.core.result import Result
 from nercrf.core.span import Span
+from nercrf.core.type_map import renamed, renamed_spans
 
 if TYPE_CHECKING:
     import pandas
@@ -64,11 +65,6 @@ class Scores(Figures):
         return Scores(**overall, per_type=per_type, macro=Figures(**stored["macro"]))
 
 
-def _renamed(spans: Iterable[Span], type_map: Mapping[str, str]) -> list[Span]:
-    named = (replace(span, label=type_map[span.label]) if span.label in type_map else span for span in spans)
-    return list({span.key: span for span in named if span.label != "O"}.values())
-
-
 def _run_on(gold: Document, predicted: list[Span]) -> list[Span]:
     """The gold entities, each run on into the words of unknown label beside it as far as a prediction does.
 
@@ -94,8 +90,8 @@ def _run_on(gold: Document, predicted: list[Span]) -> list[Span]:
 def paired(gold: Document, predicted: Iterable[Span], type_map: Mapping[str, str] | None = None) -> Pair:
     """Rename types on both sides (to O, to drop one), and keep the predictions that the labels can judge."""
     type_map = type_map or {}
-    gold = replace(gold, entities=_renamed(gold.entities, type_map), coverage=gold.coverage.renamed(type_map))
-    found = sorted(_renamed(predicted, type_map), key=lambda span: span.key)
+    gold = renamed(gold, type_map)
+    found = sorted(renamed_spans(predicted, type_map), key=lambda span: span.key)
     if gold.unlabelled:
         gold = replace(gold, entities=_run_on(gold, found))
     verdicts = list(map(gold.can_judge, found))

@@ -1,10 +1,9 @@
 """The files of an export, and their check against torch."""
 
-import json
 import logging
 import warnings
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -17,9 +16,11 @@ from nercrf.core.errors import NercrfError, first_line
 from nercrf.model import huggingface
 from nercrf.model.engine import TorchEngine, input_names
 from nercrf.tagging.abilities import abilities_of
-from nercrf.tagging.onnx_engine import FORMAT_VERSION, GRAPH_FILE, MODEL_TYPE, OnnxEngine
+from nercrf.tagging.model_folder import EXPORT, write_config
+from nercrf.tagging.onnx_engine import GRAPH_FILE, OnnxEngine
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.batches import Batch, collate
+from nercrf.text.cutters import FastCutter
 from nercrf.text.windows import stop_that_fits, whole_window
 
 _PROBE = "On 3 May , Maria Schmidt of Siemens AG flew from New York to meet Dr. Chen and the Brazilian team in Oslo ."
@@ -73,20 +74,26 @@ def _write_graph(model: Any, example: Batch, path: Path) -> None:
     program.save(path)
 
 
+def _format_version(tagger: Tagger) -> int:
+    if tagger.settings.thresholds:
+        return 3
+    return 2 if tagger.is_nested else 1
+
+
 def _write_description(engine: TorchEngine, tagger: Tagger, folder: Path, *, int8: bool) -> None:
     config = {
-        "model_type": MODEL_TYPE,
-        "format_version": FORMAT_VERSION if tagger.is_nested else 1,
+        "model_type": EXPORT,
+        "format_version": _format_version(tagger),
         "int8": int8,
         "labels": engine.labels,
         "longest_row": engine.longest_row,
         "vocabulary": engine.cutter.digest,
         "sees_padding": engine.sees_padding,
         **abilities_of(tagger)._asdict(),
-        "tagging": asdict(replace(tagger.settings, scheme=tagger.decoder.tag_set.scheme)),
+        "tagging": replace(tagger.settings, scheme=tagger.decoder.tag_set.scheme).to_dict(),
         "transitions": engine.transitions and [part.tolist() for part in engine.transitions],
     }
-    (folder / "config.json").write_text(json.dumps(config, indent=1), encoding="utf-8")
+    write_config(config, folder)
     (folder / "tokenizer.json").write_text(engine.tokenizer.backend_tokenizer.to_str(), encoding="utf-8")
 
 
@@ -110,7 +117,13 @@ def _check(original: Tagger, folder: Path, *, int8: bool) -> None:
         )
 
 
-def write_checked(original: Tagger, engine: TorchEngine, staged: Path, *, int8: bool) -> None:
+def write_checked(original: Tagger, staged: Path, *, int8: bool) -> None:
+    engine = original.engine
+    assert isinstance(engine, TorchEngine)
+    if not isinstance(engine.cutter, FastCutter):
+        remedy = "Use the model as it is, or distil it into another backbone."
+        message = f"this backbone's tokenizer runs only in transformers, which an export lacks. {remedy}"
+        raise NercrfError(message, original.location)
     huggingface.use_plain_attention(cast(PreTrainedModel, engine.model.base_model))  # It exports with fewer nodes.
     _write_graph(engine.model, next(_probe_batches(original)), staged / GRAPH_FILE)
     _write_description(engine, original, staged, int8=int8)

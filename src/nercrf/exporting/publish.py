@@ -5,7 +5,7 @@ from pathlib import Path
 from huggingface_hub import CommitOperationAdd, HfApi
 
 from nercrf.core.errors import NercrfError, first_line
-from nercrf.tagging.engine import model_files
+from nercrf.tagging.model_folder import model_files
 
 
 def push_to_hub(
@@ -29,7 +29,7 @@ def push_to_hub(
     if is_exposed:
         message = "the repository exists and is public, so nothing was sent. Make it private, or pass private=False."
         raise NercrfError(message, repo_id)
-    files = [CommitOperationAdd(path.name, path) for path in model_files(model)]
+    files = [CommitOperationAdd(name, path) for name, path in model_files(model).items()]
     try:
         api.create_commit(repository.repo_id, files, commit_message="Upload with nercrf")
     except Exception as error:

@@ -14,9 +14,10 @@ from nercrf.core.errors import NercrfError, first_line, suggestion
 from nercrf.core.files import anchored
 from nercrf.core.settings import Running
 from nercrf.corpus.patterns import as_paths, read_patterns
+from nercrf.decoding.thresholds import MinScore
 from nercrf.files.cells import Cell, row_cells, with_edits, with_texts
 from nercrf.files.frames import column_values
-from nercrf.tagging.engine import fingerprint, is_export
+from nercrf.tagging.model_folder import fingerprint, is_export
 from nercrf.tagging.protocol import AnyTagger
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.patterns import Patterns
@@ -72,7 +73,7 @@ class BatchTagger:
         column: str = "text",
         *,
         output: str = "entities",
-        min_score: float = 0.0,
+        min_score: MinScore = 0.0,
         redact: "bool | Redacting" = False,
         errors: str | None = None,
         **running: Unpack[Running],
@@ -93,6 +94,8 @@ class BatchTagger:
             self._redacting = {} if redact is True else redact
         self._added = [*([output] if redact is False else []), *([errors] if errors else [])]
         if min_score and self._redacting is not None:
+            if isinstance(min_score, Mapping):
+                raise NercrfError("redaction has one min_score for all types.")
             self._redacting = {"min_score": min_score, **self._redacting}
 
     @property

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 import datasets
 import pandas
 
+from nercrf.decoding.thresholds import MinScore
 from nercrf.integrations.batch_tagger import BatchTagger, entity_fields
 from nercrf.tagging.inputs import as_documents
 from nercrf.tagging.protocol import AnyTagger
 
 
-def entity_lists(tagger: AnyTagger, texts: Iterable[str], min_score: float = 0.0) -> list[list[dict[str, object]]]:
+def entity_lists(tagger: AnyTagger, texts: Iterable[str], min_score: MinScore = 0.0) -> list[list[dict[str, object]]]:
     """For each text, its entities as `predict` writes them."""
     batch = {"text": list(as_documents(texts))}
     return list(BatchTagger(tagger, min_score=min_score)(batch)["entities"])
@@ -25,7 +26,7 @@ def entity_features(dataset: datasets.Dataset, tagger: AnyTagger | None = None) 
     return datasets.Features({**dataset.features, "entities": datasets.List(entity)})
 
 
-def entity_frame(tagger: AnyTagger, texts: Iterable[str], min_score: float = 0.0) -> pandas.DataFrame:
+def entity_frame(tagger: AnyTagger, texts: Iterable[str], min_score: MinScore = 0.0) -> pandas.DataFrame:
     """A row for each entity, under the index of its text, so that `frame.join` adds the other columns."""
     lists = entity_lists(tagger, texts, min_score)
     index = texts.index if isinstance(texts, pandas.Series) else pandas.RangeIndex(len(lists))

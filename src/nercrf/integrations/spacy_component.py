@@ -3,7 +3,6 @@
 spaCy imports this module whenever it builds any pipeline, so the tagger is imported only on use.
 """
 
-import shutil
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import tee
@@ -24,7 +23,7 @@ class NercrfComponent:
     `doc.ents` cannot nest, so it has a nested model's outermost entities, and `doc.spans["sc"]` has them all.
     """
 
-    def __init__(self, model: str, min_score: float) -> None:
+    def __init__(self, model: str, min_score: float | dict[str, float]) -> None:
         self._model, self._min_score = model, min_score
         if not Span.has_extension("score"):
             Span.set_extension("score", default=None)
@@ -38,13 +37,11 @@ class NercrfComponent:
 
     def to_disk(self, path: Path, exclude: Iterable[str] = ()) -> None:
         from nercrf.core.files import atomic_files
-        from nercrf.tagging.engine import model_files
+        from nercrf.tagging.model_folder import copy_model
 
         self._tagger.predict("")  # A model that does not load is not stored.
-        files = model_files(self._model)
         with atomic_files(path) as staged:
-            for file in files:
-                shutil.copyfile(file, staged / file.name)
+            copy_model(self._model, staged)
 
     def from_disk(self, path: Path, exclude: Iterable[str] = ()) -> Self:
         if Path(path).is_dir():  # The first release stored only the model's name.
@@ -80,5 +77,5 @@ class NercrfComponent:
 
 
 @Language.factory("nercrf", default_config={"min_score": 0.0}, assigns=["doc.ents", "token.ent_iob", "token.ent_type"])
-def make_component(nlp: Language, name: str, model: str, min_score: float) -> NercrfComponent:
+def make_component(nlp: Language, name: str, model: str, min_score: float | dict[str, float]) -> NercrfComponent:
     return NercrfComponent(model, min_score)

@@ -9,7 +9,7 @@ from nercrf.core.nesting import NestedTagSet, stored_tag_set
 from nercrf.core.settings import TaggingSettings
 from nercrf.core.tags import TagSet
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 """The newest. A model is stored in the oldest that can hold it, so that more releases read it."""
 
 
@@ -56,7 +56,9 @@ class CrfConfig(PreTrainedConfig):
         return stored_tag_set(label_names(self), self.settings.scheme)
 
     def stamp_format(self) -> None:
-        if self.head_transform:
+        if self.settings.thresholds:
+            self.format_version = 4
+        elif self.head_transform:
             self.format_version = 3
         elif isinstance(self.tag_set, NestedTagSet):
             self.format_version = 2

@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -207,3 +208,11 @@ def use_for_ner(pipeline: type) -> None:
     from transformers.pipelines import PIPELINE_REGISTRY
 
     PIPELINE_REGISTRY.supported_tasks["token-classification"]["impl"] = pipeline
+
+
+def in_batches(pipeline: Any, texts: list[str], **options: Any) -> list[Any]:
+    """A stock pipeline's replies. Texts of a length go together, and a long one is read whole."""
+    order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
+    with quiet(), warnings.catch_warnings(action="ignore"):  # It warns that it guesses where RoBERTa's words end.
+        replies = pipeline([texts[index] for index in order], batch_size=16, stride=0, **options)
+    return [reply for _, reply in sorted(zip(order, replies, strict=True), key=lambda pair: pair[0])]

@@ -15,6 +15,7 @@ from nercrf.core.errors import NercrfError
 from nercrf.core.nesting import NestedTagSet
 from nercrf.core.stored import require_version
 from nercrf.core.tags import IGNORE, Tag, TagSet, has_prefix
+from nercrf.core.type_map import TypeMap, renamed_stack
 from nercrf.crf import CRF
 from nercrf.model import huggingface
 from nercrf.model.config import FORMAT_VERSION, CrfConfig, label_names
@@ -97,10 +98,11 @@ class CrfForTokenClassification(PreTrainedModel):
         """Start a model for `labels` from a bare backbone, an NER model or one of ours.
 
         Tags that the source knows keep their weights, by name. `options` are fields of `CrfConfig`, Hub options
-        such as `revision`, `attention_dropout`, and `bidirectional`: whether a decoder attends to the right. By
-        default it does, unless it was trained for NER without.
+        such as `revision`, `attention_dropout`, `type_map` with new names for the source's types, and `bidirectional`:
+        whether a decoder attends to the right. By default it does, unless it was trained for NER without.
         """
         hub = {key: options.pop(key) for key in huggingface.HUB_OPTIONS if key in options}
+        type_map = options.pop("type_map", {})
         config, bidirectional = huggingface.load_config(name, **hub), options.pop("bidirectional", "auto")
         if bidirectional == "auto":
             bidirectional = not huggingface.is_token_classifier(config)
@@ -136,21 +138,22 @@ class CrfForTokenClassification(PreTrainedModel):
         options["attn_implementation"] = backbone.config._attn_implementation  # It is passed down to sub-configs.
         model = cls(CrfConfig(backbone_config=backbone.config, **ids, **options), backbone)
         if source:
-            model._inherit_head(source)
+            model._inherit_head(source, type_map)
         return model
 
     @torch.no_grad()
-    def _inherit_head(self, source: PreTrainedModel) -> None:
+    def _inherit_head(self, source: PreTrainedModel, type_map: TypeMap) -> None:
         if isinstance(source, CrfForTokenClassification) and source.case_embedding is not None:
             self.case_embedding = source.case_embedding
         is_ours = isinstance(source, CrfForTokenClassification)
         if self.transform is not None:
             self.transform = source.get_submodule("transform" if is_ours else huggingface.HEAD_TRANSFORM)
         theirs = source.config.tag_set if is_ours else TagSet.from_names(label_names(source.config))
-        known, projection = (
-            {stack: index for index, stack in enumerate(theirs.stacks)},
-            huggingface.projection_of(source),
-        )
+        known = {stack: index for index, stack in enumerate(theirs.stacks) if renamed_stack(stack, type_map) == stack}
+        for index, stack in enumerate(theirs.stacks):  # Of two types that merge, the one that keeps its name counts.
+            if len(new_stack := renamed_stack(stack, type_map)) == len(stack):
+                known.setdefault(new_stack, index)
+        projection = huggingface.projection_of(source)
         bias = projection.weight.new_zeros(len(projection.weight)) if projection.bias is None else projection.bias
         rows = torch.cat([projection.weight, bias[:, None]], 1)
         if isinstance(theirs, NestedTagSet):

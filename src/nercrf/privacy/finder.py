@@ -136,7 +136,7 @@ class Finder:
                 for start, sentence in self._recased_sentences(document):
                     texts.append(sentence)
                     places.append((evidence, start, True))
-        suspects = read_suspects(self._tagger.decoder, self._tagger.lattices(texts), self.types)
+        suspects = read_suspects(self._tagger.decoder.unfiltered, self._tagger.lattices(texts), self.types)
         for (evidence, start, is_recased), read in zip(places, suspects, strict=True):
             evidence.readings.append(Reading(read, start, is_recased))
         return [found[cell.text, cell.role] for cell in cells]

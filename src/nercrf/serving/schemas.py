@@ -9,6 +9,7 @@ from nercrf.integrations.hub_format import HubParameters
 from nercrf.privacy.redactor import DEFAULT_MIN_SCORE, Style
 
 Texts = Annotated[list[str], Field(max_length=10_000)]
+Probability = Annotated[float, Field(ge=0, le=1)]
 
 
 class _TextRequest(BaseModel):
@@ -41,7 +42,9 @@ class RedactRequest(_TextRequest):
 class PredictRequest(_TextRequest):
     """Give `text` (a string, or a list of them) or `texts`. A list is answered with a list."""
 
-    min_score: Annotated[float, Field(ge=0, le=1, description="Leave out entities of a lower probability.")] = 0.0
+    min_score: Probability | dict[str, Probability] = Field(
+        0.0, description="Leave out entities of a lower probability. Or each type's threshold, as an object."
+    )
     # Narrower than the library's bounds, because here one caller's reply is built at the others' expense.
     candidates: Annotated[float, Field(ge=1e-3, le=1)] | None = Field(
         None, description="Also list other spans of this probability, from 0.001."

@@ -25,6 +25,7 @@ from nercrf.core.errors import NercrfError, first_line, notices
 from nercrf.core.markup import Palette
 from nercrf.core.settings import Running
 from nercrf.decoding.decoder import DecodeOptions
+from nercrf.decoding.thresholds import MinScore
 from nercrf.integrations.hub_format import HubParameters, hub_reply
 from nercrf.pages.rendering import pages
 from nercrf.privacy.redactor import Redactor
@@ -52,6 +53,7 @@ class AppOptions(Running, total=False):
     max_body_bytes: int
     max_queue: int
     learner: Learner | None
+    min_score: MinScore
 
 
 def create_app(
@@ -61,11 +63,12 @@ def create_app(
     max_body_bytes: int = MAX_BODY_BYTES,
     max_queue: int = MAX_QUEUE,
     learner: Learner | None = None,
+    min_score: MinScore = 0.0,
     **running: Unpack[Running],
 ) -> FastAPI:
-    """The application, to run or to mount. `running` goes to `Tagger.load`."""
+    """The application, to run or to mount. `min_score` holds for every request, and `running` goes to `Tagger.load`."""
     ProcessCollector(registry=(registry := CollectorRegistry()))
-    service = Service(learner.live if learner else model, running, max_queue, registry)
+    service = Service(learner.live if learner else model, running, min_score, max_queue, registry)
     if learner:
         learner.service = service
 

@@ -10,14 +10,17 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
+from nercrf.core.proxies import route_to
 from nercrf.core.settings import Running
 from nercrf.core.span import Span
 from nercrf.decoding.decoder import DecodeOptions
 from nercrf.decoding.lattices import Lattice
+from nercrf.decoding.thresholds import MinScore, require_types
 from nercrf.evaluation.evaluate import as_tagger
 from nercrf.files.containers.base import RefusedText
 from nercrf.files.json_values import to_json
 from nercrf.serving.batcher import ROUND_CHARACTERS, Answer, Batcher, Overloaded, Read
+from nercrf.tagging.language_model.failures import ChatError
 from nercrf.tagging.language_model.tagger import LanguageModelTagger
 from nercrf.tagging.protocol import AnyTagger
 from nercrf.tagging.selection import with_doubt
@@ -54,15 +57,21 @@ def _asked(language_model: AnyTagger, texts: list[str]) -> list[Document]:
     try:
         return language_model.predict(texts)
     except NercrfError as error:  # Its server's words may quote the text, so only the client is told them.
-        notices.error("The language model has failed. The reply to the request says why.")
+        notices.error("The language model has failed: %s", error.gist if isinstance(error, ChatError) else error)
         raise HTTPException(502, str(error)) from None
 
 
 class Service:
     def __init__(
-        self, model: str | Path | AnyTagger, running: Running, max_queue: int, registry: CollectorRegistry
+        self,
+        model: str | Path | AnyTagger,
+        running: Running,
+        min_score: MinScore,
+        max_queue: int,
+        registry: CollectorRegistry,
     ) -> None:
         self._running = running
+        self._min_score = min_score
         self._max_queue = max_queue
         self._askers = ThreadPoolExecutor(max(1, max_queue), "nercrf-asking")
         self._asking = 0
@@ -89,12 +98,15 @@ class Service:
     def _loaded(self, model: str | Path | AnyTagger) -> AnyTagger:
         """With its kernels, before the first request needs them."""
         tagger = as_tagger(model, **self._running)
-        if isinstance(tagger, LanguageModelTagger):
+        if isinstance(tagger, LanguageModelTagger) and not self._min_score:
             tagger.connect()
             tagger.is_quiet = True
-            notices.warning("Every text will be sent to %s at %s.", tagger.description.model, tagger.description.host)
+            route = route_to(tagger.description.url)
+            notices.warning("Every text will be sent to %s at %s.", tagger.description.model, route)
             return tagger
         tagger = tagger.with_probabilities()
+        if self._min_score:
+            tagger = tagger.at(self._min_score)
         tagger.predict("Ada flew to Oslo.", candidates=0.5, n_best=2)
         tagger.redact("Ada flew to Oslo.")
         with_doubt(tagger.decoder, list(tagger.lattices(["Ada"])))
@@ -130,6 +142,10 @@ class Service:
 
     async def tag(self, client: Request, given: str | list[str], options: DecodeOptions) -> list[Document]:
         tagger = self.tagger
+        try:
+            require_types(options.min_score, tagger.types)
+        except NercrfError as error:
+            raise HTTPException(422, str(error)) from None
         if tagger.has_probabilities:
             documents = await self.answer(
                 client, given, lambda live, lattices: live.decoder.decode_all(lattices, options)

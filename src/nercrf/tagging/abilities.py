@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from nercrf.tagging.engine import stored_config
+from nercrf.tagging.model_folder import stored_config
 from nercrf.tagging.tagger import Tagger
 
 # An English vocabulary has each of these as one piece. A multilingual one has them too, but is far larger.

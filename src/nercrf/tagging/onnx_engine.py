@@ -18,8 +18,8 @@ from nercrf.text.batches import Batch
 from nercrf.text.cutters import Cutter, FastCutter
 from nercrf.text.pieces import FOREIGN_TOKENIZER
 
-MODEL_TYPE = "nercrf-onnx"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+"""The newest. An export is stored in the oldest that can hold it, so that more releases read it."""
 GRAPH_FILE = "model.onnx"
 _SLOWER_WHEN_FUSED = ["SkipLayerNormFusion"]  # On a CPU it takes several times as long as its two parts.
 _MOST_BATCHES_AT_ONCE, _LARGEST_GRAPH_HELD_TWICE = 16, 200_000_000

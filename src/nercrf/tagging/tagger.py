@@ -22,9 +22,12 @@ from nercrf.core.tags import OUTSIDE, UNTYPED, Tag, TagSet
 from nercrf.corpus.patterns import as_paths, read_patterns
 from nercrf.decoding.decoder import DecodeOptions, Decoder, Decoding
 from nercrf.decoding.lattices import Lattice
-from nercrf.tagging.engine import Engine, fingerprint, load_engine
+from nercrf.decoding.thresholds import MinScore, require_types
+from nercrf.tagging.engine import Engine
 from nercrf.tagging.inputs import as_documents
 from nercrf.tagging.language_model.description import is_description
+from nercrf.tagging.loading import load_engine
+from nercrf.tagging.model_folder import fingerprint
 from nercrf.tagging.protocol import AnyTagger
 from nercrf.text.batches import Batch
 from nercrf.text.patterns import Patterns
@@ -65,6 +68,7 @@ class Tagger(AnyTagger):
         self.decoder = Decoder.build(
             tag_set, engine.transitions, constrained=self.settings.constrained, temperature=chosen.temperature
         )
+        self.decoder = replace(self.decoder, thresholds=chosen.thresholds)
         if patterns:
             patterns.spell_types_as(tag_set.types)
         if added := ", ".join(self.types[len(tag_set.types) :]):
@@ -104,6 +108,13 @@ class Tagger(AnyTagger):
     def with_probabilities(self) -> "Tagger":
         return self
 
+    def at(self, min_score: MinScore) -> "Tagger":
+        """The same model, as if every call gave `min_score`."""
+        require_types(min_score, self.types)
+        other = object.__new__(Tagger)  # A copy would load it again.
+        vars(other).update(vars(self), decoder=self.decoder.at(min_score))
+        return other
+
     @property
     def types(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*self.decoder.tag_set.types, *(self.patterns.types if self.patterns else ())]))
@@ -119,6 +130,7 @@ class Tagger(AnyTagger):
     def stream(self, texts: Iterable[str | Document], **options: Unpack[Decoding]) -> Iterator[Document]:
         """The lazy form of `predict`: results come in input order, in memory that does not grow."""
         chosen = DecodeOptions(**options)
+        require_types(chosen.min_score, self.types)
         for group, lattices in self._scored_groups(texts):
             for given, tagged in zip(group, self.decoder.decode_all(lattices, chosen), strict=True):
                 if given.tokenized and tagged.words is not given.words:

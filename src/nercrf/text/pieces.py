@@ -58,6 +58,7 @@ class PieceEncoder:
         # Byte-level BPE marks a word's start only if it sees the space; some others add that space themselves.
         in_context = self._ids("a a")[len(self._ids("a")) :]
         self._space = " " if self._ids(" a") == in_context else ""
+        self.adds_space = self._ids(f"{self._space}a") != self._ids("a")
         self._unknown = self._ids(f"{self._space}\ufffd") or self._ids(f"{self._space}\u2e3b") or in_context
         self._special = cutter.special - set(self._unknown)
         self._word_limit = min(MAX_WORD_PIECES, self.capacity)

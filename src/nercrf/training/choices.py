@@ -79,6 +79,7 @@ class Workload:
     weak: Sequence[Document]
     raw_characters: int
     is_taught: bool
+    is_retrained: bool = False
 
 
 @dataclass(frozen=True)

@@ -93,6 +93,7 @@ def _train(job: Job, data: TrainingData, setup: Setup, record: Record, identity:
     ):
         callbacks = [
             ProgressBar(advance),
+            *filter(None, [setup.blending]),
             validation,
             *job.callbacks,
             Recording(record, folder, trainer.accelerator),

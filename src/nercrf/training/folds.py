@@ -14,6 +14,7 @@ from nercrf.corpus.load import Data
 from nercrf.evaluation.audit import Audit, Suspect, first_sentences, suspects_in
 from nercrf.evaluation.evaluate import labelled_for, read_gold
 from nercrf.files.options import ReadOptions
+from nercrf.tagging.model_folder import members_of
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.segment import sentence_documents
 from nercrf.training.folder import RECIPE_FILE
@@ -49,7 +50,9 @@ def audit_by_folds(
     keys = {_RECIPE_KEYS[name]: value for name, value in running.items() if name in _RECIPE_KEYS}
     if running.get("device", "cpu") != "cpu":  # Training takes the GPU that it finds.
         keys["training.device"] = "auto"
-    source = Path(recipe) / RECIPE_FILE if Path(recipe).is_dir() else recipe
+    source: str | Path = recipe
+    if Path(recipe).is_dir():
+        source = Path(recipe, *members_of(recipe)[:1], RECIPE_FILE)
     if Path(recipe).is_dir() and not Path(source).is_file():
         raise NercrfError(
             f"folds are trained by the model's {RECIPE_FILE}, which it lacks. Name a recipe.", str(recipe)

@@ -23,6 +23,8 @@ _IN_EARLIER_RELEASES: dict[str, object] = {
     "adapt": False,
     "data.holdout_by": "seed",
     "training.pack": False,
+    "training.blend": 0.0,
+    "model.keep_types": False,
     "distil.score_teacher": True,
 }
 _DATA_KEYS = ("data.source", "data.train", "data.validation", "data.unlabelled", "data.patterns", "data.weak")

@@ -1,11 +1,13 @@
 """The keys of a recipe. docs/training.md explains each."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from nercrf.core.settings import Context, Precision, WordRule
+from nercrf.core.type_map import parse_pairs
 from nercrf.evaluation.scores import RATES
 from nercrf.files.options import ReadOptions
 from nercrf.trainer.settings import Schedule
@@ -33,6 +35,14 @@ def _as_list(value: object) -> object:
     return [] if value is None else value if isinstance(value, list) else [value]
 
 
+def _as_pairs(value: object) -> list[str]:
+    """Stored as a list, since a type's name may hold a dot, which in a key would start a section."""
+    if isinstance(value, Mapping):
+        value = [f"{old}={new}" for old, new in value.items()]
+    pairs = parse_pairs(map(str, value if isinstance(value, list) else [] if value is None else [value]))
+    return [f"{old}={new}" for old, new in pairs.items()]
+
+
 def _as_file(value: object) -> object:
     return {"path": value} if isinstance(value, str) else value
 
@@ -52,12 +62,17 @@ class DataSection(Section):
     unlabelled: Annotated[list[str], BeforeValidator(_as_list)] = []
     patterns: Annotated[list[str], BeforeValidator(_as_list)] = []
     weak: Annotated[list[str], BeforeValidator(_as_list)] = []
+    map: Annotated[list[str], BeforeValidator(_as_pairs)] = []
     holdout: Annotated[float, Field(gt=0, lt=1)] = 0.1
     holdout_by: Literal["text", "seed"] = "text"
     recased_share: Share = 0.0
     task: Literal["entities", "segmentation"] = "entities"
     word_rule: Literal["auto"] | WordRule = "auto"
     read: ReadOptions = ReadOptions()
+
+    @property
+    def type_map(self) -> dict[str, str]:
+        return parse_pairs(self.map)
 
     @property
     def learnt_paths(self) -> list[str]:
@@ -97,7 +112,8 @@ class LoraSection(Section):
 class ModelSection(Section):
     backbone: str = "distilbert/distilroberta-base"
     head: Literal["crf", "softmax"] = "crf"
-    scheme: Literal["bio", "iob2", "bioes", "bilou", "bmes"] = "bio"
+    scheme: Literal["auto", "bio", "iob2", "bioes", "bilou", "bmes"] = "auto"
+    keep_types: bool = True
     constrained: bool = True
     nested: Auto | bool = False
     case_embedding: Literal["auto"] | bool = "auto"
@@ -132,6 +148,7 @@ class TrainingSection(Section):
     crf_rate: Rate = 2e-2
     layer_decay: Annotated[float, Field(gt=0, le=1)] = 1.0
     weight_decay: Rate = 0.0
+    blend: Annotated[float, Field(ge=0, lt=1)] = 0.0
     schedule: Schedule = "linear"
     warmup: Share = 0.1
     clip: Annotated[float, Field(gt=0)] | None = 1.0
@@ -179,7 +196,7 @@ class Recipe(Section):
         return (
             model.head == "crf"
             and model.constrained
-            and model.scheme in ("bio", "iob2")
+            and model.scheme in ("auto", "bio", "iob2")
             and self.data.task == "entities"
         )
 

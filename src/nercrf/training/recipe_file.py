@@ -1,6 +1,7 @@
 """Finding a recipe, applying overrides, and explaining what is wrong with it."""
 
 import copy
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -147,7 +148,7 @@ def load_recipe(recipe: RecipeSource, overrides: Mapping[str, object] | None = N
             if not isinstance(section.get(name), dict):
                 section[name] = {}
             section = section[name]
-        section[last] = value
+        section[last] = os.fspath(value) if isinstance(value, os.PathLike) else value
     _drop_retired_keys(settings)
     try:
         return Recipe.model_validate(settings)

@@ -15,6 +15,7 @@ from nercrf.corpus.load import Data
 from nercrf.corpus.patterns import as_paths
 from nercrf.files.source import Undecodable
 from nercrf.tagging.language_model.description import is_description, read_description
+from nercrf.tagging.model_folder import members_of
 from nercrf.trainer.callbacks import Callback
 from nercrf.training.folder import LOCK_FILE, RECIPE_FILE, RESULTS_FILE, TrainingResult, require_free
 from nercrf.training.identity import (
@@ -26,7 +27,8 @@ from nercrf.training.identity import (
     require_same_run,
 )
 from nercrf.training.labels.fingerprints import fingerprint
-from nercrf.training.labels.splits import Splits, load_splits
+from nercrf.training.labels.old_model import types_of_backbone
+from nercrf.training.labels.splits import NOTHING_LABELS_RAW_TEXT, Splits, load_splits
 from nercrf.training.recipe import Recipe
 from nercrf.training.recipe_file import RecipeSource, load_recipe
 
@@ -45,6 +47,7 @@ class RunOptions(TypedDict, total=False):
     teacher: str | Path | None
     unlabelled: str | Path | Sequence[str | Path] | None
     patterns: PatternFiles | None
+    type_map: Mapping[str, str] | None
     callbacks: Sequence[Callback]
     loss: "Loss | None"
     resume: bool
@@ -73,6 +76,37 @@ def _with_data(
     return load_recipe(recipe, keys), given
 
 
+def with_options(
+    recipe: RecipeSource, overrides: Mapping[str, object], options: RunOptions
+) -> tuple[Recipe, dict[str, Data]]:
+    """The recipe with `train`'s keywords as its keys, and the data that was given from Python."""
+    keys = dict(overrides)
+    if (teacher := options.get("teacher")) is not None:
+        keys["distil.teacher"] = os.fspath(teacher)
+    for name, paths in (("unlabelled", options.get("unlabelled")), ("patterns", options.get("patterns"))):
+        if paths:
+            keys[f"data.{name}"] = as_paths(paths)
+    if type_map := options.get("type_map"):
+        keys["data.map"] = type_map
+    splits = {
+        "source": options.get("data"),
+        "train": options.get("train"),
+        "validation": options.get("validation"),
+        "test": options.get("test"),
+        "weak": options.get("weak"),
+    }
+    return _with_data(recipe, keys, splits)
+
+
+def require_usable_output(folder: Path, recipe: Recipe) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise NercrfError("the output must be a folder, and this is a file.", str(folder))
+    if folder.resolve() in [Path(path).resolve() for path in (recipe.model.backbone, recipe.distil.teacher) if path]:
+        raise NercrfError("the output is a model that training starts from. Choose another --output.", str(folder))
+    if any(folder.resolve().is_relative_to(Path(path).resolve()) for path in recipe.data.unlabelled):
+        raise NercrfError("the output is inside the unlabelled text's folder, so it would be read.", str(folder))
+
+
 def default_output(recipe: object) -> Path:
     return Path("runs") / (Path(recipe).stem if isinstance(recipe, str | Path) else "model")
 
@@ -88,8 +122,12 @@ def _require_inputs(recipe: Recipe, *, has_weak: bool) -> None:
         raise NercrfError("a language model labels raw text. Pass that with --unlabelled.", teacher)
     if recipe.likeness and not data.patterns:
         raise NercrfError("this recipe learns from names in raw text. Pass --patterns FILE and --unlabelled TEXT.")
-    if data.unlabelled and not (teacher or data.patterns or recipe.partial.types == "new"):
-        raise NercrfError("nothing would label the --unlabelled text. Pass --teacher MODEL or --patterns FILE.")
+    is_trained_on = recipe.model.keep_types and data.unlabelled and types_of_backbone(recipe)
+    if data.unlabelled and not (teacher or data.patterns or recipe.partial.types == "new" or is_trained_on):
+        raise NercrfError(NOTHING_LABELS_RAW_TEXT)
+    if Path(recipe.model.backbone).is_dir() and (members := members_of(recipe.model.backbone)):
+        remedy = f"Start from one of its models, such as {members[0]}, and pass the whole as --teacher."
+        raise NercrfError(f"an ensemble cannot be trained on. {remedy}", recipe.model.backbone)
 
 
 def _splits_to_resume(recipe: Recipe, given: Mapping[str, Data]) -> Splits:
@@ -168,6 +206,7 @@ def train(
     teacher: str | Path | None = None,
     unlabelled: str | Path | Sequence[str | Path] | None = None,
     patterns: PatternFiles | None = None,
+    type_map: Mapping[str, str] | None = None,
     callbacks: Iterable[Callback] = (),
     loss: "Loss | None" = None,
     output: str | Path | None = None,
@@ -185,29 +224,18 @@ def train(
         teacher: A model, or a language model's YAML file, that labels what the data leaves open.
         unlabelled: Files or folders of text for the teacher or the patterns to label.
         patterns: Files of names and expressions, whose matches are entities.
+        type_map: New names for types, in the data and in the models that the run starts from; `O` drops one.
         callbacks: Each is told of every stage's steps and epochs.
         loss: A function from a `LossBatch` to one value for each sentence, in place of the usual loss.
         overrides: Recipe keys to replace, such as `{"training.epochs": 3}`.
     """
     callbacks = _checked(callbacks, loss)
     folder = Path(output or default_output(recipe))
-    keys = dict(overrides or {})
-    if teacher is not None:
-        keys["distil.teacher"] = str(teacher)
-    keys |= {
-        f"data.{name}": as_paths(paths) for name, paths in (("unlabelled", unlabelled), ("patterns", patterns)) if paths
-    }
-    splits = {"source": data, "train": train, "validation": validation, "test": test, "weak": weak}
-    resolved, given = _with_data(recipe, keys, splits)
+    splits = RunOptions(data=data, train=train, validation=validation, test=test, weak=weak)
+    sources = RunOptions(teacher=teacher, unlabelled=unlabelled, patterns=patterns, type_map=type_map)
+    resolved, given = with_options(recipe, overrides or {}, splits | sources)
     if resume and overwrite:
         raise NercrfError("--resume continues a run and --overwrite replaces it. Choose one.")
-    if folder.exists() and not folder.is_dir():
-        raise NercrfError("the output must be a folder, and this is a file.", str(folder))
-    if folder.resolve() in [
-        Path(path).resolve() for path in (resolved.model.backbone, resolved.distil.teacher) if path
-    ]:
-        raise NercrfError("the output is a model that training starts from. Choose another --output.", str(folder))
-    if any(folder.resolve().is_relative_to(Path(path).resolve()) for path in resolved.data.unlabelled):
-        raise NercrfError("the output is inside the unlabelled text's folder, so it would be read.", str(folder))
+    require_usable_output(folder, resolved)
     with sole_writer(folder, folder / LOCK_FILE) if is_first_process() else nullcontext():
         return _run(resolved, given, folder, callbacks=callbacks, loss=loss, resume=resume, overwrite=overwrite)

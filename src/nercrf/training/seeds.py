@@ -7,16 +7,18 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Unpack
 
-from nercrf.core.errors import NercrfError, notices
+from nercrf.core.errors import NercrfError, notices, without_notices
 from nercrf.core.files import write_text
 from nercrf.core.notebook import showing_notices
 from nercrf.core.processes import is_first_process
 from nercrf.core.stored import read_versioned
-from nercrf.training.folder import RESULTS_VERSION, TrainingResult
-from nercrf.training.recipe_file import RecipeSource
-from nercrf.training.run import RunOptions, default_output, train
-
-SUMMARY_FILE = "seeds.json"
+from nercrf.tagging.model_folder import CONFIG_FILE, SEEDS_FILE, members_of
+from nercrf.training.folder import RECIPE_FILE, RESULTS_VERSION, TrainingResult
+from nercrf.training.identity import recipe_to_resume
+from nercrf.training.joining import Ensemble, join
+from nercrf.training.labels.splits import load_splits
+from nercrf.training.recipe_file import RecipeSource, load_recipe
+from nercrf.training.run import RunOptions, default_output, require_usable_output, train, with_options
 
 
 @dataclass(frozen=True)
@@ -34,15 +36,27 @@ class Spread:
 
 @dataclass(frozen=True, repr=False)
 class SeedResults:
+    """It can stand wherever a model's path does. `ensemble` has the scores of all seeds as one model."""
+
+    output: Path
     runs: dict[int, TrainingResult]
     validation: Spread
     test: Spread | None
+    ensemble: Ensemble | None
+
+    def __fspath__(self) -> str:
+        return str(self.output)
 
     def __repr__(self) -> str:
         """What the command prints."""
         named = (("validation", self.validation), ("test", self.test))
         spreads = [f"{name} F1 {100 * row.mean:.2f} ± {100 * row.deviation:.2f}" for name, row in named if row]
-        return "\n".join([*map(repr, self.runs.values()), f"Mean ± standard deviation: {', '.join(spreads)}"])
+        lines = [*map(repr, self.runs.values()), f"Mean ± standard deviation: {', '.join(spreads)}"]
+        if self.ensemble:
+            scored = (("validation", self.ensemble.validation), ("test", self.ensemble.test))
+            scores = [f"{name} F1 {100 * row.f1:.2f}" for name, row in scored if row]
+            lines.append(f"{self.output}: {', '.join([f'all {len(self.runs)} as one model', *scores])}")
+        return "\n".join(lines)
 
 
 @showing_notices()
@@ -54,12 +68,17 @@ def train_seeds(
     overrides: Mapping[str, object] | None = None,
     **options: Unpack[RunOptions],
 ) -> SeedResults:
-    """Call `train` with `options` for each seed, into `output`/seed-N."""
+    """Call `train` with `options` for each seed, into `output`/seed-N. `output` is then a model too."""
     if len(set(seeds)) < max(2, len(seeds)):
         raise NercrfError("a spread needs two or more seeds, all different.")
-    folder, runs = Path(output or default_output(recipe)), {}
-    if options.get("resume") and (folder / SUMMARY_FILE).is_file():
-        read_versioned(folder / SUMMARY_FILE, RESULTS_VERSION)
+    folder = Path(output or default_output(recipe))
+    resolved, given = with_options(recipe, overrides or {}, options)
+    require_usable_output(folder, resolved)
+    if (folder / RECIPE_FILE).exists() or ((folder / CONFIG_FILE).exists() and not members_of(folder)):
+        raise NercrfError("the folder holds a single model. Choose another --output for several seeds.", str(folder))
+    runs = {}
+    if options.get("resume") and (folder / SEEDS_FILE).is_file():
+        read_versioned(folder / SEEDS_FILE, RESULTS_VERSION)
     for seed in seeds:
         notices.info("Seed %d", seed)
         keys = {**(overrides or {}), "seed": seed}
@@ -67,7 +86,17 @@ def train_seeds(
     validation = Spread.of([run.validation.f1 for run in runs.values()])
     tested = [run.test.f1 for run in runs.values() if run.test]
     test = Spread.of(tested) if tested else None
+    ensemble = None
     if is_first_process():
-        summary = {"seeds": list(seeds), "validation": asdict(validation), "test": test and asdict(test)}
-        write_text(folder / SUMMARY_FILE, json.dumps({"version": RESULTS_VERSION, **summary}, indent=2))
-    return SeedResults(runs, validation, test)
+        with without_notices():  # The runs have given them.
+            first = recipe_to_resume(runs[seeds[0]].output, load_recipe(resolved, {"seed": seeds[0]}))
+            splits = load_splits(first, given)
+        ensemble = join(folder, runs, splits)
+        summary: dict[str, object] = {
+            "seeds": list(seeds),
+            "validation": asdict(validation),
+            "test": test and asdict(test),
+        }
+        summary["ensemble"] = ensemble and ensemble.to_dict()
+        write_text(folder / SEEDS_FILE, json.dumps({"version": RESULTS_VERSION, **summary}, indent=2))
+    return SeedResults(folder, runs, validation, test, ensemble)

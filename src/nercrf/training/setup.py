@@ -22,12 +22,14 @@ from nercrf.model.network import CrfForTokenClassification
 from nercrf.model.precision import choose_device, choose_precision
 from nercrf.model.shared_head import share_rows
 from nercrf.model.tokenizer import cutter_of
+from nercrf.tagging.model_folder import stored_config
 from nercrf.text.pieces import PieceEncoder
 from nercrf.trainer.examples import Examples
 from nercrf.trainer.loop import Trainer
 from nercrf.trainer.losses import Loss
 from nercrf.trainer.sampled_backward import use_sampled_backward
 from nercrf.trainer.settings import TrainerSettings
+from nercrf.training.blending import Blending
 from nercrf.training.labels.training_data import TrainingData
 from nercrf.training.recipe import GRAPH, Recipe, TrainingSection
 from nercrf.training.resume import train_as_saved
@@ -63,6 +65,12 @@ def _is_uncased(tokenizer: AnyTokenizer) -> bool:
     return bool(tokenizer.tokenize("Ada") == tokenizer.tokenize("ada"))
 
 
+def _has_seen_context(stage: Stage) -> bool:
+    """Whether the model that is trained on has."""
+    stored = dict(stored_config(stage.backbone).get("tagging") or {})
+    return bool(stage.old_model and stage.splits.recipe.model.keep_types) and stored.get("context") == "document"
+
+
 def build_model(data: TrainingData) -> tuple[CrfForTokenClassification, AnyTokenizer]:
     recipe = data.stage.splits.recipe
     section = recipe.model
@@ -72,7 +80,7 @@ def build_model(data: TrainingData) -> tuple[CrfForTokenClassification, AnyToken
         window=recipe.windows.size,
         overlap=recipe.windows.overlap,
         # A model that never saw two sentences together should not be given them.
-        context=recipe.windows.context if data.has_context else "sentence",
+        context=recipe.windows.context if data.has_context or _has_seen_context(data.stage) else "sentence",
         word_rule=data.sources.word_rule,
         constrained=section.constrained,
     )
@@ -81,6 +89,7 @@ def build_model(data: TrainingData) -> tuple[CrfForTokenClassification, AnyToken
     model = CrfForTokenClassification.from_backbone(
         data.stage.backbone,
         tag_set.names,
+        type_map=data.stage.type_map_for(data.stage.backbone),
         head=section.head,
         case_embedding=_is_uncased(tokenizer) if section.case_embedding == "auto" else section.case_embedding,
         head_dropout=section.dropout,
@@ -181,6 +190,7 @@ class Setup(NamedTuple):
     trainer: Trainer
     tokenizer: AnyTokenizer
     precision: str
+    blending: Blending | None
 
 
 def set_up(
@@ -216,4 +226,5 @@ def set_up(
         stage.backbone, device, precision, words, ", ".join(data.tag_set.types),
         passes, "pass" if passes == "1" else "passes", trainer.plan.steps,
     )  # fmt: skip
-    return Setup(trainer, tokenizer, precision)
+    blending = Blending(model.backbone, recipe.training.blend) if recipe.training.blend else None
+    return Setup(trainer, tokenizer, precision, blending)

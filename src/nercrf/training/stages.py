@@ -31,7 +31,7 @@ class Stage:
         splits: Its text, and its teachers.
         backbone: The model that it starts from.
         swapped_copies, likeness: As in the recipe.
-        labels_old_types: Whether the model that it starts from labels the types that the text leaves open.
+        old_model: The model that labels its own types wherever the text leaves them open, if any does.
         title: What it learns.
         parent: The stage that it goes on from. With no validation data, it takes over that one's scores.
         rival: The stage whose model stays instead, if that validated better.
@@ -46,7 +46,7 @@ class Stage:
     length: Length
     swapped_copies: int
     likeness: float
-    labels_old_types: bool
+    old_model: str
     title: str = ""
     parent: "Stage | None" = None
     rival: "Stage | None" = None
@@ -66,9 +66,14 @@ class Stage:
             length=Length(epochs=training.epochs, min_steps=training.min_steps, max_steps=training.max_steps),
             swapped_copies=recipe.distil.swapped_copies,
             likeness=recipe.likeness,
-            labels_old_types=recipe.partial.types == "new",
+            old_model=recipe.model.backbone if recipe.partial.types == "new" or splits.old else "",
             title=title,
         )
+
+    def type_map_for(self, model: str) -> dict[str, str]:
+        """The run's own models have the new names already."""
+        recipe = self.splits.recipe
+        return recipe.data.type_map if model in (recipe.model.backbone, recipe.distil.teacher) else {}
 
     def after(self, parent: "Stage") -> "Stage":
         return replace(self, backbone=str(parent.folder), parent=parent)
@@ -100,7 +105,7 @@ def _all_labels(splits: Splits, parent: Stage, folder: Path) -> Stage:
         Stage.of(whole, folder, "all of your labels").after(parent),
         # The limit on the steps comes from the parent's length, and must not cost this stage any of the labels.
         length=Length(epochs=1, min_steps=steps, max_steps=steps, reads_all=True),
-        labels_old_types=parent.labels_old_types,
+        old_model=parent.old_model,
         types=parent.types,
     )
 
@@ -156,7 +161,7 @@ def _weak_then_gold(splits: Splits, weak: WeakLabels, folder: Path) -> Iterator[
     taught = replace(splits, weak=None)
     student = Stage.of(taught, folder, "your labels after those").after(first)
     student = replace(student, types=weak.types)
-    student = replace(student, labels_old_types=True) if adds_types else replace(student, rival=alone)
+    student = replace(student, old_model=str(first.folder)) if adds_types else replace(student, rival=alone)
     if not (splits.is_held_out and splits.recipe.training.second_round):
         yield replace(student, standings=standings, stands_as="student")
         return

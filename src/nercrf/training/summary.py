@@ -14,7 +14,7 @@ from nercrf.evaluation.evaluate import decoded_pairs, evaluate_lattices
 from nercrf.evaluation.history import History, Standing
 from nercrf.evaluation.reports import write_training_report
 from nercrf.evaluation.scores import span_scores
-from nercrf.tagging.engine import model_files
+from nercrf.tagging.model_folder import megabytes
 from nercrf.tagging.tagger import Tagger
 from nercrf.training.card import model_card
 from nercrf.training.folder import (
@@ -36,9 +36,9 @@ from nercrf.training.validation import shared_lattices
 
 def _standings(teacher: Teacher, folder: Path, documents: Sequence[Document], f1: float) -> dict[str, Standing]:
     """`f1` is the student's on the documents."""
-    scores = span_scores(decoded_pairs(teacher.decoder, list(teacher.lattices(documents))))
+    scores = span_scores(decoded_pairs(teacher.decoder, list(teacher.lattices(documents)), teacher.type_map))
     return {
-        name: Standing(f1=score, megabytes=sum(path.stat().st_size for path in model_files(model)) / 1e6)
+        name: Standing(f1=score, megabytes=megabytes(model))
         for name, model, score in (("teacher", teacher.name, scores.f1), ("student", str(folder), f1))
     }
 
@@ -96,7 +96,9 @@ def summarise_again(splits: Splits, result: TrainingResult) -> TrainingResult:
     recipe, folder = splits.recipe, result.output
     history = History(read_metrics(folder), result.loss_curve, result.ending, result.caveat, result.validation.epoch)
     accelerator = build_accelerator(recipe, str(folder))[0]
-    teacher = Teacher(splits.teacher, folder / CACHE_FOLDER, str(accelerator.device), None) if splits.teacher else None
+    teacher = None
+    if splits.teacher:
+        teacher = Teacher(splits.teacher, folder / CACHE_FOLDER, str(accelerator.device), None, recipe.data.type_map)
     splits = replace(
         splits, test=without_trained_text(splits.test, [*splits.train, *splits.validation * splits.is_held_out], "test")
     )

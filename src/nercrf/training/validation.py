@@ -1,6 +1,5 @@
 """Callbacks that score the model between epochs, keep the best, and stop when it gains no more."""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -17,7 +16,7 @@ from nercrf.evaluation.history import History, best_epoch, joined, name_of_figur
 from nercrf.evaluation.scores import Figures, Scores, estimated_figures
 from nercrf.model.checkpoint import save_checkpoint
 from nercrf.model.engine import TorchEngine
-from nercrf.tagging.engine import model_files
+from nercrf.tagging.model_folder import copy_model
 from nercrf.tagging.tagger import Tagger
 from nercrf.trainer.callbacks import Callback, Run
 from nercrf.training.folder import explaining_writes, read_metrics, write_metrics
@@ -64,7 +63,7 @@ class Validation(Callback):
     def temperature(self) -> float:
         """For the model as it was last validated."""
         if not self.inherits_from:
-            return fit_temperature(self._tagger.decoder, self._lattices, self.data.documents)
+            return fit_temperature(self._tagger.decoder, self._lattices, self.data.documents) or 1.0
         # The earlier stage's stands, but for the surer scores of a model that has trained longer.
         earlier = Tagger.load(self.inherits_from.folder, device=str(self.setup.trainer.accelerator.device))
         sample = next(chunks(self.data.documents))[:_DOCUMENTS_COMPARED]
@@ -133,6 +132,5 @@ def with_earlier_stages(history: History, stage: Stage, earlier: Sequence[Stage]
         if has_lost:
             notices.warning("The last stage did not improve on your labels alone, so their model is kept.")
             with atomic_files(stage.folder) as staged:
-                for path in model_files(winner.folder):
-                    shutil.copyfile(path, staged / path.name)
+                copy_model(winner.folder, staged)
     return whole

@@ -8,7 +8,7 @@ from pathlib import Path
 from tiny import save_backbone
 
 from nercrf import Tagger, export, train
-from nercrf.tagging.engine import model_files
+from nercrf.tagging.model_folder import model_files
 
 ROWS = (
     "Ada B-PER O\nleft O O\nBank B-ORG O\nof I-ORG O\nOslo I-ORG B-LOC\n\nTom B-PER B-PER\n's I-PER O\nson I-PER O\n\n"

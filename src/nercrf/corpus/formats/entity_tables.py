@@ -48,12 +48,22 @@ def prefix_beside(fields: Iterable[str]) -> str:
 def _columns(records: Replay) -> tuple[dict[str, set[type]], str]:
     """The types in each column, and the prefix of ours."""
     fields, entity_keys = dict[str, set[type]](), set[str]()
+    unlike_the_text: set[str] = set()
+    like_the_text: set[str] = set()
     for record in records():
         entity_keys.update(*record["entities"] or ())
         for key, value in record.items():
+            is_the_text = ("" if value is None else str(value)) == record.get("text")
+            if not is_the_text:
+                unlike_the_text.add(key)
+            elif record["text"]:
+                like_the_text.add(key)
             is_huge = isinstance(value, int) and not -(2**63) <= value < 2**63
             fields.setdefault(key, set()).add(str if is_huge else type(value))
     fields = {key: kinds - {type(None)} for key, kinds in fields.items() if key not in ("entities", *OUR_FIELDS)}
+    if copies := [key for key in fields if key != "text" and key in like_the_text - unlike_the_text]:
+        notices.info("The column %r is written as 'text'.", copies[0])
+        del fields[copies[0]]
     prefix = prefix_beside(fields)
     entity_columns = {
         prefix + column: {kind} for column, kind in zip(_ENTITY_COLUMNS, (int, int, str, str, float), strict=True)

@@ -3,14 +3,14 @@
 import json
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import count
 from typing import Any
 from urllib.error import HTTPError
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
-from nercrf.core.errors import NercrfError
-from nercrf.serving.label_studio.interface import OUR_VERSIONS
+from nercrf.core.errors import NercrfError, notices
+from nercrf.core.proxies import proxy_for, route_to
 
 KEY_VARIABLE = "LABEL_STUDIO_API_KEY"
 _TASKS_ON_A_PAGE, _SECONDS_TO_ANSWER = 100, 60
@@ -27,8 +27,10 @@ def _ask(url: str, headers: dict[str, str], body: object = None, method: str | N
     """`None` if there is no such page."""
     content = json.dumps(body).encode() if body else None
     request = Request(url, content, headers | {"Content-Type": "application/json"}, method=method)
+    proxy = proxy_for(url)
+    proxies = {request.type: proxy} if proxy else {}
     try:
-        with build_opener(_NoRedirects).open(request, timeout=_SECONDS_TO_ANSWER) as reply:
+        with build_opener(_NoRedirects, ProxyHandler(proxies)).open(request, timeout=_SECONDS_TO_ANSWER) as reply:
             return json.load(reply)
     except HTTPError as error:
         if error.code == 404:
@@ -59,19 +61,15 @@ def tasks_of(url: str, project: int) -> Iterator[dict[str, Any]]:
 
 
 def require_access(url: str) -> None:
+    if proxy_for(url):
+        notices.warning("Your tasks and your key will go to %s.", route_to(url))
     url = url.rstrip("/")
     if _ask(f"{url}/api/projects/?page_size=1", _authorization(url)) is None:
         raise NercrfError("there is no Label Studio at this address. Give its front page as --label-studio.", url)
 
 
-def remove_suggestions(url: str, project: int, kept_version: str) -> None:
-    """Those of our other models. Label Studio asks only about a task that has none."""
+def change_predictions(url: str, changes: Mapping[int, Mapping[str, object]]) -> None:
     url = url.rstrip("/")
-    settings, headers = f"{url}/api/projects/{project}/", _authorization(url)
-    chosen = (_ask(settings, headers) or {}).get("model_version")
-    versions = _ask(f"{settings}model-versions/", headers) or ()
-    stale = [version for version in versions if OUR_VERSIONS.fullmatch(version) and version != kept_version]
-    for version in stale:
-        _ask(f"{settings}model-versions/", headers, {"model_version": version}, "DELETE")
-    if stale and chosen and chosen not in stale:  # Deleting makes the project forget whose suggestions it shows.
-        _ask(settings, headers, {"model_version": chosen}, "PATCH")
+    headers = _authorization(url)
+    for number, fields in changes.items():
+        _ask(f"{url}/api/predictions/{number}/", headers, fields, "PATCH")

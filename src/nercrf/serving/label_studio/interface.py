@@ -13,7 +13,8 @@ from nercrf.core.span import Span
 from nercrf.corpus.formats.label_studio import region_of
 from nercrf.tagging.protocol import AnyTagger
 
-OUR_VERSIONS = re.compile(r"nercrf-[0-9a-f]{8}")
+OUR_VERSIONS = re.compile(r"nercrf(?:-[0-9a-f]{8})?")
+"""Without a digest, `convert` or `select` wrote it."""
 _NEEDED = (
     'It needs <Labels name="label" toName="text"> with a <Label value="..."/> for each type, '
     'beside <Text name="text" value="$text"/>.'

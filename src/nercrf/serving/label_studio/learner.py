@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -17,12 +18,18 @@ from urllib.parse import urlsplit
 from nercrf.core.errors import NercrfError, notices
 from nercrf.core.files import write_text
 from nercrf.core.stored import read_versioned
-from nercrf.serving.label_studio.client import KEY_VARIABLE, remove_suggestions, require_access
-from nercrf.serving.label_studio.interface import version_of
+from nercrf.serving.label_studio.client import KEY_VARIABLE, require_access
+from nercrf.serving.label_studio.interface import Interface, read_interface, version_of
+from nercrf.serving.label_studio.suggestions import renew
 from nercrf.serving.service import Service
-from nercrf.tagging.engine import fingerprint
+from nercrf.tagging.language_model.description import is_description
+from nercrf.tagging.language_model.failures import ChatError
+from nercrf.tagging.model_folder import fingerprint
 
-_STATE_FILE, _STATE_VERSION = "live.json", 2
+_STATE_FILE, _STATE_VERSION = "live.json", 3
+_FROM_A_QUOTATION = re.compile(r"""(?<!\w)['"].*""", re.DOTALL)
+_ANY_LANGUAGE_MODEL = "e3b0c44298fc1c14"
+"""What versions 1 and 2 stored as the fingerprint of every YAML file."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +48,15 @@ class Order:
 class Outcome:
     takes_over: bool
     message: str
-    may_quote: bool = False
-    """Whether the message may hold a task's text, which must not be logged."""
+    for_the_log: str = ""
+    """Present if the message may hold a task's text, which must not be logged."""
+
+
+def without_quotations(error: NercrfError) -> str:
+    """The cause, for the log. Our messages put any of the user's text in quotation marks."""
+    if isinstance(error, ChatError):
+        return error.gist
+    return _FROM_A_QUOTATION.sub("…", str(error))
 
 
 def _now() -> str:
@@ -71,6 +85,10 @@ class Learner:
         self._folder, self._running = (folder or usual_folder(model)).resolve(), threading.Lock()
         self.live, self.status = model, "No round has run yet."
         self.service: Service
+        self._began_with = fingerprint(model)
+        self._renewing = threading.Lock()
+        self._renewed: dict[int, str] = {}
+        """For each project, the version that its suggestions were last brought up to."""
         if (path := self._folder / _STATE_FILE).is_file():
             self._take_up(path)
 
@@ -78,8 +96,14 @@ class Learner:
         state = read_versioned(path, _STATE_VERSION)
         if not state.keys() >= {"began_with", "live", "status"}:
             raise NercrfError("the file is damaged. Restore it, or remove it to begin again.", str(path))
-        if state["began_with"] != fingerprint(self._first):
-            notices.warning("The rounds in %s began with another model, so they are not used.", self._folder)
+        if state["began_with"] == _ANY_LANGUAGE_MODEL and is_description(self._first):
+            # An edit since the last round is all that can still be told.
+            is_same = Path(self._first).stat().st_mtime <= path.stat().st_mtime
+        else:
+            is_same = state["began_with"] == self._began_with
+        if not is_same:
+            message = "%s is not what the rounds in %s began with, so it is served, and they are not used."
+            notices.warning(message, self._first, self._folder)
             return
         self.status = state["status"]
         if state["live"]:
@@ -93,7 +117,7 @@ class Learner:
 
     def _store(self, live: str, status: str) -> None:
         name = None if live == self._first else Path(live).name
-        state = {"version": _STATE_VERSION, "began_with": fingerprint(self._first), "live": name, "status": status}
+        state = {"version": _STATE_VERSION, "began_with": self._began_with, "live": name, "status": status}
         write_text(self._folder / _STATE_FILE, json.dumps(state))
 
     def start(self, project: int, labelling: str) -> bool:
@@ -125,17 +149,29 @@ class Learner:
             code = child.wait()
         return outcome or Outcome(False, f"The last round ended early, with the exit code {code}.")
 
-    def _take_over(self, model: str, project: int, message: str) -> str:
-        """Returns the message, with anything that the user must do."""
+    def _take_over(self, model: str, message: str) -> None:
         put_in_service = self.service.replacement(model)
         self._store(model, message)
         put_in_service()
         self.live = model
+
+    def renew_suggestions(self, project: int, interface: Interface) -> None:
+        """Once for each project and model, in the background."""
+        version = version_of(self.service.tagger)
+        if self._renewed.get(project) != version:
+            self._renewed[project] = version
+            threading.Thread(target=self._renew, args=(project, interface), daemon=True).start()
+
+    def _renew(self, project: int, interface: Interface) -> None:
         try:
-            remove_suggestions(self._url, project, version_of(self.service.tagger))
+            with self._renewing:
+                count = renew(self._url, project, interface, self.service.tagger)
         except NercrfError as error:
-            return f"{message} The old suggestions could not be removed, so choose Delete Predictions. {error}"
-        return message
+            self._renewed.pop(project, None)
+            notices.warning("The old suggestions stay for now: %s", without_quotations(error))
+        else:
+            if count:
+                notices.info("%d earlier suggestions in project %d are now the live model's.", count, project)
 
     def _round(self, project: int, labelling: str) -> None:
         numbers = (int(number) for path in self._folder.glob("round-*") if (number := path.name[6:]).isdecimal())
@@ -145,13 +181,15 @@ class Learner:
             self._store(self.live, f"The round that began on {self._began} was stopped before it ended.")
             outcome = self._outcome(Order(self._url, project, labelling, self.live, str(output), self._overrides))
             if outcome.takes_over:
-                outcome = Outcome(True, self._take_over(str(output), project, outcome.message))
+                self._take_over(str(output), outcome.message)
+                self._renewed[project] = version_of(self.service.tagger)
+                self._renew(project, read_interface(labelling))
         except Exception as error:  # Whatever it is, the server must go on with the model that it has.
             outcome = Outcome(False, f"The last round failed with {type(error).__name__}.")
         if self.live != str(output):
             shutil.rmtree(output, ignore_errors=True)
         status = f"{outcome.message} ({_now()})"
-        notices.info("%s", "The last round failed. The served page says why." if outcome.may_quote else status)
+        notices.info("%s", outcome.for_the_log or status)
         with suppress(OSError):
             self._store(self.live, status)
         self.status = status

@@ -22,10 +22,10 @@ from nercrf.evaluation.evaluate import predicted_pairs
 from nercrf.evaluation.scores import span_scores
 from nercrf.serving.label_studio.client import tasks_of
 from nercrf.serving.label_studio.interface import Interface, read_interface
-from nercrf.serving.label_studio.learner import Order, Outcome
-from nercrf.tagging.engine import is_export
+from nercrf.serving.label_studio.learner import Order, Outcome, without_quotations
 from nercrf.tagging.language_model.description import is_description
 from nercrf.tagging.language_model.tagger import LanguageModelTagger
+from nercrf.tagging.model_folder import is_export, members_of, stored_tags
 from nercrf.tagging.protocol import AnyTagger
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.alignment import aligned
@@ -91,13 +91,15 @@ def _earlier_suggestions(
     return documents if sum(bool(document.entities) for document in documents) >= _FEWEST_SUGGESTIONS else None
 
 
-def _recipe_keys(order: Order, learnt: list[Document]) -> dict[str, object]:
+def _recipe_keys(order: Order, interface: Interface, learnt: list[Document]) -> dict[str, object]:
     steps = max(_FEWEST_STEPS, 2 * sum(len(document.words) for document in learnt) // _WORDS_IN_A_BATCH)
     keys: dict[str, object] = {"training.epochs": 1, "training.min_steps": steps, "training.max_steps": steps}
     keys["training.batch_pieces"] = _BATCH_PIECES
     keys["distil.swapped_copies"] = _SWAPPED_COPIES if steps == _FEWEST_STEPS else 0
-    if not (is_export(order.live) or is_description(order.live)):
+    if not (is_export(order.live) or is_description(order.live) or members_of(order.live)):
         keys["model.backbone"] = order.live
+        if "model.backbone" not in order.overrides:  # Its types take the project's names, and the others go.
+            keys["data.map"] = {label: interface.name_of(label) for label in stored_tags(order.live).types}
     return keys | order.overrides
 
 
@@ -115,7 +117,12 @@ def learn(order: Order) -> Outcome:
         weak = _earlier_suggestions(live, tasks, interface, types)
     del live  # Training needs the memory.
     train(
-        "default", train=learnt, validation=held, weak=weak, output=order.output, overrides=_recipe_keys(order, learnt)
+        "default",
+        train=learnt,
+        validation=held,
+        weak=weak,
+        output=order.output,
+        overrides=_recipe_keys(order, interface, learnt),
     )
     new = Tagger.load(order.output)
     after = _f1(new, held, interface)
@@ -152,5 +159,9 @@ if __name__ == "__main__":
     try:
         outcome = learn(given)
     except NercrfError as error:
-        outcome = Outcome(False, f"The last round failed: {error}", may_quote=True)
+        outcome = Outcome(
+            False, f"The last round failed: {error}", f"The last round failed: {without_quotations(error)}"
+        )
+    except Exception as error:  # Its message may quote a task.
+        outcome = Outcome(False, f"The last round failed with {type(error).__name__}.")
     print(json.dumps(asdict(outcome)))

@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
-from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
 from nercrf.decoding.decoder import DecodeOptions
 from nercrf.decoding.lattices import Lattice
 from nercrf.serving.label_studio.interface import Interface, read_interface, version_of
+from nercrf.serving.label_studio.suggestions import Suggestion, suggestion
 from nercrf.serving.service import Service, json_response
-from nercrf.tagging.protocol import AnyTagger
 from nercrf.tagging.selection import with_doubt
 from nercrf.tagging.tagger import Tagger
 
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
 
 class Setup(BaseModel):
     labelling: str = Field(alias="schema")
+    project: str | int | None = Field(None, description="Its id, and after a dot the time at which it was made.")
 
 
 class Tasks(BaseModel):
@@ -66,6 +66,8 @@ def label_studio_routes(service: Service, learner: "Learner | None") -> APIRoute
             )
         if is_new and (unknown := sorted({label[1] for label in interface.labels.values() if label not in offered})):
             notices.warning("Label Studio: the model does not know %s until it is trained.", ", ".join(unknown))
+        if learner and (project := str(request.project).partition(".")[0]).isdecimal():
+            learner.renew_suggestions(int(project), interface)
         return {"model_version": version_of(service.tagger)}
 
     @router.post("/predict")
@@ -79,26 +81,25 @@ def label_studio_routes(service: Service, learner: "Learner | None") -> APIRoute
             )
         given, live = [text or "" for text in texts], service.tagger
 
-        def suggestion(tagger: AnyTagger, document: Document) -> dict[str, object]:
-            return {"result": interface.regions(document.entities), "model_version": version_of(tagger)}
-
-        def scored_suggestions(tagger: Tagger, lattices: list[Lattice]) -> list[dict[str, object]]:
-            ranked = list(with_doubt(tagger.decoder, lattices))
+        def scored_suggestions(tagger: Tagger, lattices: list[Lattice]) -> list[Suggestion | None]:
+            ranked = with_doubt(tagger.decoder, lattices)
             service.count(entity for _, document in ranked for entity in document.entities)
-            # Uncertainty sampling shows the lowest score first.
-            return [suggestion(tagger, document) | {"score": 1 - doubt} for doubt, document in ranked]
+            return [suggestion(tagger, interface, document, doubt) for doubt, document in ranked]
 
         if live.has_probabilities:
             results = await service.answer(client, given, scored_suggestions)
         else:
-            results = [suggestion(live, document) for document in await service.tag(client, given, DecodeOptions())]
-        return json_response({"results": results})
+            documents = await service.tag(client, given, DecodeOptions())
+            results = [suggestion(live, interface, document, None) for document in documents]
+        # Results pair with tasks by position, and an empty list stores nothing.
+        return json_response({"results": [result or [] for result in results]})
 
     @router.post("/webhook", status_code=201)
     async def webhook(event: Event) -> dict[str, str]:
         if event.action != "START_TRAINING":
             return {"status": "only Start Training trains"}
         if learner is None:
+            notices.warning("Label Studio asked for training. For that, start the server with --label-studio URL.")
             raise HTTPException(409, "to train, start the server with --label-studio URL")
         if event.project is None:
             raise HTTPException(422, "the request names no project")

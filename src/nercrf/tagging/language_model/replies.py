@@ -5,7 +5,7 @@ import json
 import os
 import threading
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from nercrf.core.errors import NercrfError
@@ -18,11 +18,15 @@ _FORMAT = "nercrf replies"
 
 @dataclass(frozen=True)
 class Reply:
-    """`failure` says why there is no content to read, if there is none."""
+    """`failure` says why there is no content to read, if there is none.
+
+    `said` has the server's words about a failure that may pass. Such a reply is never stored.
+    """
 
     content: str
     failure: str = ""
     tokens: int = 0
+    said: str = ""
 
 
 class Replies:
@@ -80,7 +84,13 @@ class Replies:
         self._append(b"")
 
     def add(self, text: str, reply: Reply) -> None:
-        self._append(json.dumps({"digest": self._digest(text), **asdict(reply)}).encode() + b"\n")
+        entry = {
+            "digest": self._digest(text),
+            "content": reply.content,
+            "failure": reply.failure,
+            "tokens": reply.tokens,
+        }
+        self._append(json.dumps(entry).encode() + b"\n")
         self._known[self._digest(text)] = reply
 
 

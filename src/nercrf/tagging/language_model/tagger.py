@@ -14,6 +14,7 @@ from nercrf.core.coverage import Coverage
 from nercrf.core.document import UNANSWERED, Document
 from nercrf.core.errors import NercrfError, notices, require_extra
 from nercrf.core.progress import progress_bar
+from nercrf.core.proxies import route_to
 from nercrf.core.settings import SettingOverrides, TaggingSettings
 from nercrf.core.span import Offsets, Span, SpanIndex, shift_span
 from nercrf.decoding.decoder import DecodeOptions, Decoding
@@ -97,7 +98,9 @@ class LanguageModelTagger(AnyTagger):
             if errors:
                 raise errors[0]
             try:
-                self._replies.add(text, reply := self.chat.ask(text))
+                reply = self.chat.ask(text)
+                if not reply.said:
+                    self._replies.add(text, reply)
             except Exception as error:
                 errors.append(error)
                 raise
@@ -166,7 +169,11 @@ class LanguageModelTagger(AnyTagger):
         if new and not self.is_quiet:
             stored = f" {len(parts) - len(new)} more have stored replies." if len(new) < len(parts) else ""
             notices.warning(
-                "Sending %d texts to %s at %s.%s", len(new), self.description.model, self.description.host, stored
+                "Sending %d texts to %s at %s.%s",
+                len(new),
+                self.description.model,
+                route_to(self.description.url),
+                stored,
             )
         return new
 
@@ -176,18 +183,23 @@ class LanguageModelTagger(AnyTagger):
             self.with_probabilities()
         documents = [segmented(document, self.settings.word_rule) for document in as_documents(texts)]
         new, tally, tokens = self._new_texts(documents), Counter[str](), 0
+        failed: dict[str, Reply] = {}
         is_shown = bool(new) and not self.is_quiet
         with progress_bar("Asked", len(new), visible=is_shown) as advance, self._asking(new) as requests:
             for number, document in enumerate(documents, 1):
                 replies = {}
                 for start, end in parts_of(document):
-                    if request := requests.pop(document.text[start:end], None):
+                    text = document.text[start:end]
+                    if request := requests.pop(text, None):
                         tokens += request.result().tokens
                         advance(f"{tokens:,} tokens")
-                    replies[start, end] = self._replies[document.text[start:end]]
+                        if request.result().said:
+                            failed[text] = request.result()
+                    replies[start, end] = failed.get(text) or self._replies[text]
                 tagged = self._tagged(document, replies, tally)
                 if number == len(documents):  # A caller need not ask for what follows the last.
-                    self._report(len(new) * is_shown, tokens, tally)
+                    self._report(len(new) - len(failed) if is_shown else 0, tokens, tally)
+                    self._report_failed(failed)
                 yield tagged
 
     def _report(self, requests: int, tokens: int, tally: Counter[str]) -> None:
@@ -197,3 +209,8 @@ class LanguageModelTagger(AnyTagger):
             )
         for what, count in (+tally).items():
             notices.warning("%d %s.", count, what)
+
+    def _report_failed(self, failed: dict[str, Reply]) -> None:
+        if failed and not self.is_quiet:
+            said = next(iter(failed.values())).said
+            notices.warning("The server said: %s. Repeat the command to ask for those %d again.", said, len(failed))

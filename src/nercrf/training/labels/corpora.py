@@ -10,6 +10,7 @@ from typing import TypeVar
 from nercrf.core.coverage import Coverage
 from nercrf.core.document import Document
 from nercrf.core.errors import MissingColumn, NercrfError, without_notices
+from nercrf.core.type_map import require_known
 from nercrf.corpus.corpus import Corpus
 from nercrf.corpus.load import Data, read_corpus, read_splits
 from nercrf.corpus.merge import merged
@@ -17,6 +18,7 @@ from nercrf.corpus.texts import read_texts
 from nercrf.files.findings import Findings, announce
 from nercrf.files.options import ReadOptions
 from nercrf.files.source import suited
+from nercrf.training.labels.old_model import types_of_backbone
 from nercrf.training.labels.unlabelled import holds_records
 from nercrf.training.labels.weak import WeakLabels
 from nercrf.training.recipe import Recipe, TrainingFile
@@ -97,11 +99,17 @@ def read_corpora(recipe: Recipe, given: Mapping[str, Data]) -> dict[str, Corpus]
         if path
     ]
     corpora = {} if source is None else _read_labelled(partial(read_splits, placed=placed), source, recipe)
+    types_read = set[str]()
+
+    def renamed(corpus: Corpus) -> Corpus:
+        types_read.update(corpus.types)
+        return corpus.renamed(data.type_map) if data.map else corpus
+
     for name in ("validation", "test"):
         if (location := given.get(name, getattr(data, name))) is not None:
             corpora[name] = _read_labelled(partial(read_corpus, split=name), location, recipe)
         if name in corpora:  # Beside new types, they say nothing of the old ones.
-            corpora[name] = _covering(corpora[name], None, by_presence=partial_labels.types == "new")
+            corpora[name] = _covering(renamed(corpora[name]), None, by_presence=partial_labels.types == "new")
     read_train, unstated = partial(read_corpus, split="train"), TrainingFile(path="")
     if "train" in given:
         parts = [(_read_labelled(read_train, given["train"], recipe), unstated)]
@@ -111,7 +119,9 @@ def read_corpora(recipe: Recipe, given: Mapping[str, Data]) -> dict[str, Corpus]
     if parts:
         by_presence, mentions = partial_labels.types != "all", partial_labels.mentions
         covered = [
-            _covering(corpus, file.types, by_presence=by_presence, is_sample=(file.mentions or mentions) == "some")
+            _covering(
+                renamed(corpus), file.types, by_presence=by_presence, is_sample=(file.mentions or mentions) == "some"
+            )
             for corpus, file in parts
         ]
         corpora["train"] = _joined(covered, recipe.reading)
@@ -122,6 +132,8 @@ def read_corpora(recipe: Recipe, given: Mapping[str, Data]) -> dict[str, Corpus]
             else "there is no training data"
         )
         raise NercrfError(f"{found}. Pass --data DIR with a file named train, or --train FILE.")
+    if data.map and not (data.weak or "weak" in given or recipe.distil.teacher):
+        require_known(data.type_map, types_read.union(types_of_backbone(recipe)))
     return {name: corpora[name] for name in ("train", "validation", "test") if name in corpora}
 
 
@@ -132,6 +144,6 @@ def read_weak(recipe: Recipe, given: Mapping[str, Data]) -> WeakLabels | None:
         corpus.require_labels()
     if not corpora:
         return None
-    joined = _joined(corpora, recipe.reading)
+    joined = _joined([corpus.renamed(recipe.data.type_map) for corpus in corpora], recipe.reading)
     announce(joined.findings.problems)
     return WeakLabels(joined.name, joined.documents)

@@ -9,19 +9,21 @@ from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices, without_notices
 from nercrf.core.nesting import NESTED, has_nesting
 from nercrf.core.processes import process_count
+from nercrf.core.type_map import renamed
 from nercrf.corpus.checks import SHARED, check_splits
 from nercrf.corpus.corpus import Corpus
 from nercrf.corpus.formats.column_jobs import NESTED_LAYER
 from nercrf.corpus.load import Data
 from nercrf.files.findings import announce
-from nercrf.tagging.engine import stored_tags
 from nercrf.tagging.language_model.description import is_description
+from nercrf.tagging.model_folder import stored_tags
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.segment import as_segmentation, segmented
 from nercrf.training.choices import LARGEST_HOLDOUT, Workload, adapted
 from nercrf.training.labels.corpora import raw_files, read_corpora, read_weak
 from nercrf.training.labels.fingerprints import fingerprint
 from nercrf.training.labels.holdout import hold_out
+from nercrf.training.labels.old_model import OldModel, inherited_scheme, old_model
 from nercrf.training.labels.patterns import with_pattern_labels
 from nercrf.training.labels.sampling import with_sampling_of
 from nercrf.training.labels.shared_text import without_text_of
@@ -31,6 +33,7 @@ from nercrf.training.recipe import Recipe
 from nercrf.training.recipe_file import load_recipe
 
 _TEXTS_TO_JUDGE_BY = 10_000
+NOTHING_LABELS_RAW_TEXT = "nothing would label the --unlabelled text. Pass --teacher MODEL or --patterns FILE."
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ class Splits:
     teacher: str = ""
     """The model that labels what the data leaves open. A language model's labels are `weak` instead."""
     weak: WeakLabels | None = None
+    old: OldModel | None = None
+    """Present if the run trains a tagger on."""
 
     @property
     def types(self) -> set[str]:
@@ -76,11 +81,13 @@ class Splits:
 
 
 def _nests(recipe: Recipe, corpora: Mapping[str, Corpus]) -> bool:
-    """For model.nested=auto: whether the training data nests, or the model that gains new types does."""
+    """For model.nested=auto: whether the training data nests, or the model that is trained on does."""
     if not recipe.may_nest or "train" not in corpora:
         return False
     has_layer = any(problem.kind == NESTED_LAYER for problem in corpora["train"].findings.problems)
-    is_inherited = recipe.partial.types == "new" and stored_tags(recipe.model.backbone).scheme == NESTED
+    old = stored_tags(recipe.model.backbone)
+    is_trained_on = recipe.model.keep_types and not corpora["train"].types.isdisjoint(old.types)
+    is_inherited = (recipe.partial.types == "new" or is_trained_on) and old.scheme == NESTED
     return has_layer or is_inherited or any(map(has_nesting, corpora["train"].documents))
 
 
@@ -89,6 +96,8 @@ def _checked_corpora(recipe: Recipe, given: Mapping[str, Data]) -> tuple[Recipe,
     if recipe.model.nested == "auto":
         recipe = load_recipe(recipe, {"model.nested": _nests(recipe, corpora)})
         corpora = read_corpora(recipe, given) if recipe.model.nested else corpora
+    if recipe.model.scheme == "auto":
+        recipe = load_recipe(recipe, {"model.scheme": inherited_scheme(recipe)})
     if recipe.data.task == "segmentation":
         corpora = {
             name: replace(corpus, documents=list(map(as_segmentation, corpus.documents)))
@@ -129,7 +138,7 @@ def _ask_language_model(splits: Splits) -> WeakLabels:
         with without_notices():
             scored = hold_out(splits.train, most)[1]
     tagged = Tagger.load(name).predict([*splits.unlabelled, *scored])
-    return WeakLabels(name, map(segmented, tagged))
+    return WeakLabels(name, (renamed(segmented(document), splits.recipe.data.type_map) for document in tagged))
 
 
 def _usable(weak: WeakLabels, splits: Splits) -> WeakLabels | None:
@@ -157,13 +166,24 @@ def _with_teaching(splits: Splits, given: Mapping[str, Data]) -> Splits:
     return replace(splits, weak=_usable(weak, splits)) if weak else replace(splits, teacher=teacher)
 
 
+def _with_old_model(splits: Splits) -> Splits:
+    recipe = splits.recipe
+    types = frozenset(splits.types) | (splits.weak.types if splits.weak else frozenset())
+    old = old_model(recipe, types)
+    is_labelled = splits.teacher or recipe.data.patterns or recipe.partial.types == "new" or old
+    if splits.unlabelled.count and not is_labelled and recipe.model.keep_types:
+        raise NercrfError(NOTHING_LABELS_RAW_TEXT)
+    return replace(splits, old=old)
+
+
 def _adapted(splits: Splits) -> Recipe:
     labelled = splits.train or ([] if splits.weak else list(islice(splits.unlabelled, _TEXTS_TO_JUDGE_BY)))
     sampled = 0 if splits.train else sum(len(document.text) for document in labelled)
     raw_characters = max(0, splits.unlabelled.characters - sampled)
     weak = splits.weak.documents if splits.weak else []
     is_taught = bool(splits.teacher or splits.recipe.data.patterns)
-    return adapted(splits.recipe, Workload(labelled, splits.validation, weak, raw_characters, is_taught))
+    is_retrained = bool(splits.old) or splits.recipe.partial.types == "new"
+    return adapted(splits.recipe, Workload(labelled, splits.validation, weak, raw_characters, is_taught, is_retrained))
 
 
 def _with_validation(splits: Splits) -> Splits:
@@ -186,13 +206,16 @@ def load_splits(recipe: Recipe, given: Mapping[str, Data]) -> Splits:
     )
     unlabelled = Unlabelled.checked(raw_files(recipe, has_labels=bool(corpora)), [*train, *validation, *test])
     splits = Splits(recipe, train, with_sampling_of(train, validation, recipe), test, unlabelled)
-    splits = _with_teaching(splits, given)
+    splits = _with_old_model(_with_teaching(splits, given))
     if recipe.adapt:
         splits = replace(splits, recipe=_adapted(splits))
     if recipe.data.patterns and (splits.train or splits.unlabelled.count):
         splits = _with_patterns(splits)
     if not splits.validation:
         splits = _with_validation(splits)
+    if splits.old:
+        validation = splits.old.leaving_open(splits.validation)
+        splits = replace(splits, validation=validation, test=splits.old.leaving_open(splits.test))
     if splits.caveat:
         notices.warning(
             "The validation F1 is %s. For a true one, pass fully labelled --validation data.", splits.caveat

@@ -56,7 +56,7 @@ class TrainingData:
         self._scratch, self._nested = stage.folder / CACHE_FOLDER, bool(recipe.model.nested)
         self.sources = label_sources(stage, Path(recipe.distil.cache or self._scratch), device)
         train, self.tested_sentences = without_test_text(splits.train, splits.test, is_filled=bool(self.sources.models))
-        documents = self._with_words(train)
+        documents = self._with_words(splits.old.leaving_open(train) if splits.old else train)
         self.validation = without_trained_text(splits.validation, documents, "validation")
         documents += self._swapped_copies(documents)
         # Where nobody has labelled it, the validation data gets its labels as the training data does.
@@ -89,7 +89,7 @@ class TrainingData:
         if self._nested:
             spans = (aligned(document, nested=True).spans for document in self.documents)
             stacks = (stack for found in spans for _, stack in word_stacks(found))
-            return nested_tag_set(types, chain(stacks, *(model.decoder.tag_set.stacks for model in models)))
+            return nested_tag_set(types, chain(stacks, *(model.stacks for model in models)))
         is_segmentation = recipe.data.task == "segmentation" or any(model.is_segmenter for model in models)
         return TagSet.for_types(types, recipe.model.scheme, outside=not is_segmentation)
 
