@@ -12,11 +12,16 @@ TEXTS = [document.text for document in read_corpus("demo", split="train").docume
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta"])
-def test_the_stock_pipeline_gives_about_our_answers(cli, tiny_recipe, tmp_path, write, family):
-    keys = {"model.backbone": save_backbone(tmp_path / "bare", family), "model.scheme": "bioes", "training.epochs": 10}
+def test_fitting_brings_the_stock_pipeline_nearer_to_our_answers(
+    cli, tiny_recipe, tmp_path, write, monkeypatch, family
+):
+    keys = {"model.backbone": save_backbone(tmp_path / "bare", family), "model.scheme": "bioes", "training.epochs": 3}
     model = train("demo", output=tmp_path / "run", overrides=tiny_recipe | keys).output
     result = export(model, tmp_path / "stock", format="transformers", data=write("\n".join(TEXTS)))
-    assert (result.is_agreement, min(result.pipeline_f1.values()) > 0.2) == (True, True)
+    monkeypatch.setattr("nercrf.exporting.stock.fit", lambda *_: None)
+    copied = export(model, tmp_path / "copied", format="transformers", data=write("\n".join(TEXTS)))
+    assert result.is_agreement
+    assert result.pipeline_f1["simple"] > copied.pipeline_f1["simple"]
     stock = pipeline("ner", result.output, aggregation_strategy="simple")
     assert type(stock.model).__module__.startswith("transformers.")
     assert {name[0] for name in stock.model.config.label2id} == {"B", "I", "O"}

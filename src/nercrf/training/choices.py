@@ -8,6 +8,7 @@ from nercrf.core.document import Document
 from nercrf.core.errors import notices
 from nercrf.text.language import language_shares
 from nercrf.text.segment import segmented
+from nercrf.training.labels.old_model import OldModel
 from nercrf.training.recipe import Recipe
 from nercrf.training.recipe_file import load_recipe, open_keys
 
@@ -22,6 +23,16 @@ _GOLD_PIECES_AFTER_WEAK, _GOLD_STEPS_AFTER_WEAK = 30_000, 80
 # Few labels are read many times and weak ones once. A smaller backbone would lose what the weak ones add.
 _WEAK_SHARE_BESIDE_FEW = 0.2
 LARGEST_HOLDOUT = 0.3
+# For a trained tagger that meets few new labels, and should keep what it knows.
+_SHARE_OF_OLD_WEIGHTS = 0.25
+_GENTLE_SHARE_OF_THE_RATE = 0.25
+_GENTLE_EPOCHS = 3
+_GENTLE: dict[str, object] = {
+    "training.head_rate": 1e-4,
+    "training.crf_rate": 2e-3,
+    "training.min_steps": 0,
+    "distil.swapped_copies": 0,
+}
 _Keys = dict[str, object]
 
 
@@ -79,7 +90,7 @@ class Workload:
     weak: Sequence[Document]
     raw_characters: int
     is_taught: bool
-    is_retrained: bool = False
+    old: OldModel | None = None
 
 
 @dataclass(frozen=True)
@@ -95,10 +106,16 @@ class _Job:
     validation_size: float
     weak_size: float
     raw_size: float
+    old: OldModel | None
 
     @property
     def has_few_labels(self) -> bool:
         return self.size < _FEW_LABELS
+
+    @property
+    def is_gentle(self) -> bool:
+        """Whether a trained tagger only has to adjust to a few labels, of types that it knows."""
+        return bool(self.old and not self.old.new_types and self.has_few_labels and not self.weak_size)
 
 
 @dataclass(frozen=True)
@@ -134,6 +151,7 @@ def _job(recipe: Recipe, workload: Workload) -> _Job:
         validation_size=pieces(workload.validation),
         weak_size=pieces(workload.weak),
         raw_size=workload.raw_characters / _CHARACTERS_IN_A_PIECE,
+        old=workload.old,
     )
 
 
@@ -174,7 +192,7 @@ def _cost(recipe: Recipe) -> _Cost:
 
 def _second_round(recipe: Recipe, job: _Job) -> float:
     holds_out_few = bool(job.size) and job.has_few_labels and not job.validation_size
-    if recipe.data.patterns:
+    if recipe.data.patterns or job.is_gentle:
         return 0
     if job.weak_size:
         return 1 if holds_out_few else 0
@@ -201,6 +219,10 @@ def _learning(recipe: Recipe, job: _Job, cost: _Cost) -> _Keys:
         "training.gpu_batch_pieces": size.gpu_batch_pieces,
         "training.backbone_rate": rates.rate_if_frozen if recipe.model.frozen_layers else rates.rate,
     }
+    if job.old and job.has_few_labels:
+        keys["training.blend"] = _SHARE_OF_OLD_WEIGHTS
+    if job.is_gentle:
+        keys["training.backbone_rate"] = rates.rate * _GENTLE_SHARE_OF_THE_RATE
     if recipe.model.nested:
         nested = load_recipe("nested")
         keys |= {"windows.size": nested.windows.size, "windows.overlap": nested.windows.overlap}
@@ -250,6 +272,8 @@ def _length_after_weak(job: _Job) -> _Keys:
 
 def _length(recipe: Recipe, job: _Job, cost: _Cost) -> _Keys:
     weak: _Keys = {"weak.epochs": 1} if job.weak_size and job.size else {}
+    if job.is_gentle:
+        return _GENTLE | {"training.epochs": 1 if job.raw_size > 2 * job.size else _GENTLE_EPOCHS}
     if "training.epochs" not in open_keys(recipe):
         return weak
     if not job.has_few_labels:
@@ -290,6 +314,11 @@ def _explanation(recipe: Recipe, job: _Job, cost: _Cost, backbone: _Backbone) ->
         lines.append(f"It keeps {cost.layers} layers, of which the lowest {model.frozen_layers} are frozen.")
     if model.nested:
         lines.append("Entities lie inside others, so the model nests.")
+    if job.old and job.has_few_labels:
+        lines.append(
+            "It stays near the old model, so that it forgets little. If your new labels follow other rules than "
+            "the old ones, or if you have those still, pass all that are right as --train."
+        )
     if job.weak_size and job.size:
         lines.append("It learns the weak labels first and yours last, and is compared with a model of yours alone.")
     if copies := recipe.distil.swapped_copies:

@@ -17,10 +17,12 @@ class OldModel:
     Attributes:
         kept_types: Its other types. The data says nothing of them, so the model itself labels them there.
         data_types: Those that the data does speak for.
+        new_types: Those of them that the model does not know.
     """
 
     kept_types: frozenset[str]
     data_types: frozenset[str]
+    new_types: frozenset[str]
 
     def leaving_open(self, documents: Iterable[Document]) -> list[Document]:
         """Silent on the kept types, except for those that these documents do mark."""
@@ -54,7 +56,7 @@ def old_model(recipe: Recipe, data_types: frozenset[str]) -> OldModel | None:
             "The data has no %s, so the model keeps that from %s, which labels it in your text. To drop it: --map %s.",
             ", ".join(sorted(kept)), recipe.model.backbone, ",".join(f"{label}=O" for label in sorted(kept)),
         )  # fmt: skip
-    return OldModel(kept, data_types)
+    return OldModel(kept, data_types, data_types - known)
 
 
 def inherited_scheme(recipe: Recipe) -> str:

@@ -182,8 +182,7 @@ def _adapted(splits: Splits) -> Recipe:
     raw_characters = max(0, splits.unlabelled.characters - sampled)
     weak = splits.weak.documents if splits.weak else []
     is_taught = bool(splits.teacher or splits.recipe.data.patterns)
-    is_retrained = bool(splits.old) or splits.recipe.partial.types == "new"
-    return adapted(splits.recipe, Workload(labelled, splits.validation, weak, raw_characters, is_taught, is_retrained))
+    return adapted(splits.recipe, Workload(labelled, splits.validation, weak, raw_characters, is_taught, splits.old))
 
 
 def _with_validation(splits: Splits) -> Splits:
