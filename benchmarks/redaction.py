@@ -3,8 +3,8 @@
 import sys
 
 from nercrf import Tagger, read_corpus
-from nercrf.evaluation.leaks import Trial
-from nercrf.privacy.redactor import DEFAULT_MIN_SCORE
+from nercrf.redaction.leaks import Trial
+from nercrf.redaction.redactor import DEFAULT_MIN_SCORE
 
 model, folder, types, recall = sys.argv[1:]
 tagger = Tagger.load(model)

@@ -79,7 +79,7 @@ def cli(capsys):
 
 @pytest.fixture
 def redact(cli, monkeypatch):
-    """The command, with the tagger of tests/privacy."""
+    """The command, with the tagger of tests/redaction."""
     from redacting import TAGGER
 
     monkeypatch.setattr("nercrf.tagging.tagger.Tagger.load", lambda *_, **__: TAGGER)

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from nercrf.crf.layer import CRF as CRF
     from nercrf.evaluation.compare import compare as compare
     from nercrf.evaluation.evaluate import evaluate as evaluate
-    from nercrf.evaluation.leaks import redaction_threshold as redaction_threshold
     from nercrf.evaluation.score import score as score
     from nercrf.exporting.calibrate import calibrate as calibrate
     from nercrf.exporting.export import export as export
@@ -32,8 +31,9 @@ if TYPE_CHECKING:
     from nercrf.integrations.trainer_metrics import viterbi_metrics as viterbi_metrics
     from nercrf.model.config import CrfConfig as CrfConfig
     from nercrf.model.network import CrfForTokenClassification as CrfForTokenClassification
-    from nercrf.privacy.files import redact_files as redact_files
-    from nercrf.privacy.restoring import restore_files as restore_files
+    from nercrf.redaction.files import redact_files as redact_files
+    from nercrf.redaction.leaks import redaction_threshold as redaction_threshold
+    from nercrf.redaction.restoring import restore_files as restore_files
     from nercrf.tagging.selection import select as select
     from nercrf.tagging.tagger import Tagger as Tagger
     from nercrf.trainer.callbacks import Callback as Callback
@@ -80,9 +80,9 @@ _HOMES = {
     "parameter_groups": "trainer.optimizer",
     "push_to_hub": "exporting.publish",
     "read_corpus": "corpus.load",
-    "redact_files": "privacy.files",
-    "redaction_threshold": "evaluation.leaks",
-    "restore_files": "privacy.restoring",
+    "redact_files": "redaction.files",
+    "redaction_threshold": "redaction.leaks",
+    "restore_files": "redaction.restoring",
     "score": "evaluation.score",
     "select": "tagging.selection",
     "train": "training.run",

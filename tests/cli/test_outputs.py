@@ -15,7 +15,7 @@ import pytest
 from nercrf import Tagger
 from nercrf.core.files import sole_use
 from nercrf.core.outputs import sole_writer
-from nercrf.privacy.key import open_key
+from nercrf.redaction.key import open_key
 
 GOLD = "Ada B-PER\nleft O\n"
 TEXT = "Marie Curie left London and flew to Paris with Tom."

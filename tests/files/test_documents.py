@@ -19,8 +19,8 @@ from redacting import TAGGER
 
 from nercrf import NercrfError, ReadOptions, redact_files, restore_files
 from nercrf.corpus.texts import read_texts
-from nercrf.files.containers import office_xml, package
-from nercrf.files.containers.pdf import Pdf
+from nercrf.files.containers.documents import Pdf
+from nercrf.files.documents import office_xml, package
 
 PLANTED = re.compile(rb"(?i)\bada\b|lovelace|marie|curie|qan|orrin|oslo|zu@|xq@|900123|78051120|\bXQ\b")
 ROUNDS = 30

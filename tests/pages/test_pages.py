@@ -6,7 +6,8 @@ from tiny import lexicon_tagger
 
 from nercrf import Document, Span, audit, evaluate, score
 from nercrf.core.markup import Palette
-from nercrf.evaluation.reports import write_audit_report, write_evaluation_report
+from nercrf.evaluation.audit import write_audit_report
+from nercrf.evaluation.reports import write_evaluation_report
 from nercrf.pages.rendering import entities_page
 
 HOSTILE = "</script><script>window.hacked=1</script><img/src=x/onerror=window.hacked=1>"
@@ -84,7 +85,7 @@ def test_the_evaluation_fits_a_phone_and_advises_flags_that_work(page, tmp_path,
         "node => parseFloat(getComputedStyle(node).fontSize) * node.getScreenCTM().a"
     )
     assert (right <= 320, size >= 10, page.evaluate("document.documentElement.scrollWidth")) == (True, True, 320)
-    assert "--candidates 0.9" in page.inner_text("code")
+    assert "--min-score LOC=0.9" in page.inner_text("code")
     write_evaluation_report(score(write("Ada B-PER O\n")), tmp_path / "score.html")
     open_offline(page, tmp_path / "score.html")
     assert ("missed entities" in page.inner_text("main"), "--" in page.inner_text("main")) == (True, False)

@@ -15,6 +15,7 @@ TOKEN = "pässword-密"
 # Oslo's probability is 0.497, which is shown as 0.50.
 LEXICON = {
     "Ada": "B-PER",
+    "Whitaker": "I-PER",
     "Oslo": {"B-LOC": 20 + math.log(0.497), "B-ORG": 20 + math.log(0.303), "O": 20 + math.log(0.2)},
 }
 
@@ -187,3 +188,32 @@ def test_words_keep_their_order_beside_a_right_to_left_word(page, is_served):
         page.set_content("".join(entities_page([tagger.predict(text)])))
     first, second = (mark.bounding_box()["x"] for mark in page.locator("mark").all())
     assert first < second
+
+
+def test_a_quoted_placeholder_comes_back_as_it_was(tagged):
+    assert redacted(tagged, "so Ada left") == "so [PER_1] left"
+    assert redacted(tagged, "what is [PER_1]?") == "what is [TEXT_1]?"
+    assert restored(tagged, "[TEXT_1] is a placeholder") == "[PER_1] is a placeholder"
+
+
+def test_a_name_across_tags_and_loosely_written_placeholders_are_restored(tagged):
+    text = "<b>Ada</b> <b>Whitaker</b>"
+    assert restored(tagged, redacted(tagged, text)) == text
+    assert restored(tagged, "_PER_1_, [PER 1], [PER 9]") == "_Ada Whitaker_, Ada Whitaker, [PER 9]"
+    assert tagged.inner_text("#unknown") == "The key does not have [PER_9]."
+
+
+def test_nothing_of_the_last_customer_stays_on_the_page(tagged):
+    restored(tagged, redacted(tagged, "so Ada left"))
+    tagged.fill("#text", "write to b@example.org")
+    assert (tagged.input_value("#redacted"), tagged.is_disabled("#copy"), tagged.inner_text("#restored")) == (
+        "",
+        True,
+        "",
+    )
+    redacted(tagged, "write to b@example.org")
+    tagged.click("#forget")
+    tagged.reload()
+    assert "b@example" not in tagged.input_value("#text") + tagged.evaluate(
+        "JSON.stringify([history.state, sessionStorage])"
+    )

@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Annotated
@@ -37,15 +37,6 @@ _COMMANDS = (
     "export",
     "serve",
 )
-app = typer.Typer(
-    context_settings={"help_option_names": ["-h", "--help"]},
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for _name in _COMMANDS:
-    app.command(_name)(import_module(f"nercrf.cli.{_name}").command)
 
 
 def _show_version(wanted: bool) -> None:
@@ -54,11 +45,24 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """Train, evaluate and run named-entity recognisers: a transformer with a CRF head."""
+
+
+def app_for(commands: Sequence[str] = _COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        context_settings={"help_option_names": ["-h", "--help"]},
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback()(_root)
+    for name in commands:
+        app.command(name)(import_module(f"nercrf.cli.{name}").command)
+    return app
 
 
 def _report(message: str) -> None:
@@ -67,19 +71,23 @@ def _report(message: str) -> None:
 
 
 @contextmanager
-def _unwinding_on_sigterm() -> Iterator[None]:
+def _unwinding_when_ended() -> Iterator[None]:
     """As Ctrl-C does. Dying on the spot would leave half-written files behind, some with personal data."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    numbers = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+    # Under nohup, a hang-up is ignored.
+    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+    earlier = {number: signal.signal(number, lambda number, _: sys.exit(128 + number)) for number in heeded}
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, earlier)
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
 
 
-@_unwinding_on_sigterm()
+@_unwinding_when_ended()
 def main(arguments: list[str] | None = None) -> None:
     keep_freed_memory()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
@@ -91,7 +99,9 @@ def main(arguments: list[str] | None = None) -> None:
     notices.setLevel(logging.INFO if is_first_process() else logging.ERROR)
     was_command = is_command.set(True)
     try:
-        app(arguments, prog_name="nercrf")
+        arguments = sys.argv[1:] if arguments is None else arguments
+        named = [name for name in arguments[:1] if name in _COMMANDS]
+        app_for(named or _COMMANDS)(arguments, prog_name="nercrf")
     except NercrfError as error:
         if error.line and not is_first_process():  # Every process reads the same line, and the first tells of it.
             time.sleep(_SECONDS_FOR_THE_FIRST)

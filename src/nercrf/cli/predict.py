@@ -22,9 +22,6 @@ def _rendered(
     documents: Iterable[Document], format: str, types: list[str], depth: int, *, to_terminal: bool
 ) -> Iterator[str]:
     """Tables start as JSON Lines, which can be resumed, and shows all their columns before the first row is due."""
-    from nercrf.corpus.formats.columns import conll_rows
-    from nercrf.corpus.formats.jsonl import json_line
-
     if format == "html":
         from nercrf.pages.rendering import entities_page
 
@@ -33,9 +30,13 @@ def _rendered(
     terminal, palette = console(), Palette(types)
     for document in documents:
         if format == "conll":
+            from nercrf.corpus.formats.columns import conll_rows
+
             rows = conll_rows(document, depth=depth)
             yield printable(rows) if to_terminal else rows
         elif format != "pretty":
+            from nercrf.corpus.formats.jsonl import json_line
+
             yield json_line(document)
         elif to_terminal:
             with terminal.capture() as captured:
@@ -62,11 +63,12 @@ def documents_to_tag(
 ) -> tuple[Iterable[Document], int | None]:
     """Also their number, if it can be known."""
     from nercrf.core.processes import is_first_process
-    from nercrf.corpus.texts import count_texts, read_texts
 
     require_one_input(texts, input)
     if texts or not is_first_process():
         return map(Document, texts), None
+    from nercrf.corpus.texts import count_texts, read_texts
+
     total = count_texts(input, reading, error_rows=error_rows) if input else None
     return read_texts(input or "-", reading, error_rows=error_rows), total
 
@@ -98,9 +100,9 @@ def command(
 ) -> None:
     """Find the entities in text."""
     from nercrf.cli.bulk import refuse_inputs_as_output, run_bulk
-    from nercrf.corpus.output import TABLES, output_format
     from nercrf.decoding.decoder import DecodeOptions
     from nercrf.decoding.thresholds import parse_min_score
+    from nercrf.files.output_formats import TABLES, output_format
     from nercrf.tagging.model_folder import stored_tags
 
     chosen = output_format(output, format, _FORMATS, "jsonl" if output else "pretty")

@@ -1,44 +1,15 @@
-from collections.abc import Iterable, Iterator
-from itertools import tee
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from nercrf.cli import options
 from nercrf.cli.rewriting import file_or_stdout, require_one_input, write_lines
-from nercrf.core.document import Document, beside
 from nercrf.core.errors import notices
-from nercrf.core.files import STDIN, suffix_of
+from nercrf.core.files import STDIN
 from nercrf.core.outputs import refuse_replacing
 from nercrf.core.settings import Running
 from nercrf.files.options import ReadOptions
-
-if TYPE_CHECKING:
-    from nercrf.privacy.redactor import Redactor
-
-
-def _listed(documents: Iterable[Document], redactor: "Redactor") -> Iterator[str]:
-    """Each text with its redactions, beside its record's other fields, which are redacted too."""
-    from nercrf.files.cells import Cell, cells_in, with_texts
-    from nercrf.files.json_values import to_json
-
-    ahead, behind = tee(documents)
-    results = redactor.records([Cell(document.text, ("text",)), *cells_in(document.fields)] for document in ahead)
-    for document, (text, *others) in zip(behind, results, strict=True):
-        fields = with_texts(document.fields, (cell.edits for cell in others))
-        yield to_json(beside(fields, text.to_dict()) if document.text or not fields else fields) + "\n"
-
-
-def _asks_for_a_listing(source: str, output: Path | None) -> bool:
-    """With no --format: a dataset, a folder with nowhere to go, or an output that is JSON where the input is not."""
-    from nercrf.files.containers.json import Json
-
-    if source != STDIN and not Path(source).exists():
-        return True
-    if output is None:
-        return Path(source).is_dir()
-    return suffix_of(output) in Json.suffixes and suffix_of(source) not in Json.suffixes
 
 
 @options.with_running_options
@@ -93,11 +64,10 @@ def command(
 ) -> None:
     """Remove personal data from text, tables, documents and mail. No model makes text anonymous: check the result."""
     from nercrf.corpus.load import locate
-    from nercrf.corpus.texts import read_texts
-    from nercrf.evaluation.leaks import redaction_threshold
-    from nercrf.files.findings import Findings
-    from nercrf.privacy.files import redact_files, redaction
-    from nercrf.privacy.redactor import DEFAULT_MIN_SCORE, Redacting
+    from nercrf.files.json_values import to_json
+    from nercrf.redaction.files import redact_files, redaction
+    from nercrf.redaction.leaks import redaction_threshold
+    from nercrf.redaction.redactor import DEFAULT_MIN_SCORE, Redacting
     from nercrf.tagging.tagger import Tagger
 
     if (recall is None) != (data is None) or (recall is not None and min_score is not None):
@@ -117,20 +87,13 @@ def command(
         min_score = threshold.min_score
     chosen = Redacting(types=wanted, style=style, keep=keep or (), allow=allow or (), any_language=any_language)
     chosen["min_score"] = DEFAULT_MIN_SCORE if min_score is None else min_score
-    is_listing = format == "jsonl" or (format is None and _asks_for_a_listing(source, output))
-    if not (texts or is_listing):
-        with file_or_stdout(output, read.encoding) as target:
-            redact_files(
-                tagger, source, target, key=key, report=report, reading=read,
-                keep_pictures=keep_pictures, skip_unreadable=skip_unreadable, **chosen,
-            )  # fmt: skip
+    if texts:
+        with redaction(tagger, None, output, key, report, **chosen) as redactor:
+            results = redactor.texts(texts)
+            write_lines((f"{to_json(one.to_dict()) if format == 'jsonl' else one}\n" for one in results), output)
         return
-    with redaction(tagger, input, output, key, report, **chosen) as redactor:
-        if texts and not is_listing:
-            write_lines((f"{result.text}\n" for result in redactor.texts(texts)), output)
-        else:
-            # Reading's notices quote the text, and so are not shown.
-            documents = (
-                map(Document, texts) if texts else read_texts(source, read, needs_text=False, findings=Findings())
-            )
-            write_lines(_listed(documents, redactor), output)
+    with file_or_stdout(output, None if format == "jsonl" else read.encoding) as target:
+        redact_files(
+            tagger, source, target, format=format, key=key, report=report, reading=read,
+            keep_pictures=keep_pictures, skip_unreadable=skip_unreadable, **chosen,
+        )  # fmt: skip

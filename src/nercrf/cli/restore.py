@@ -24,8 +24,8 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Put back what `redact` removed, into its output or into any other text."""
-    from nercrf.privacy import restore_files
-    from nercrf.privacy.key import read_key
+    from nercrf.redaction import restore_files
+    from nercrf.redaction.key import read_key
 
     require_one_input(texts, input)
     if texts:

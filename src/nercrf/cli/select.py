@@ -15,8 +15,8 @@ _FORMATS = ("jsonl", "label-studio", "doccano", "prodigy", "csv", "xlsx", "parqu
 
 def _reading_of(data: str, pool: str, reading: ReadOptions) -> ReadOptions:
     """The flags describe the pool, and so another table like it, but not a labelling tool's export."""
-    from nercrf.corpus.output import TABLES
     from nercrf.files.inputs import named_container
+    from nercrf.files.output_formats import TABLES
 
     container = named_container(suffix_of(pool))
     is_alike = suffix_of(data) == suffix_of(pool) and container and container.name in TABLES
@@ -45,8 +45,9 @@ def command(
 ) -> None:
     """Choose the texts that are most worth labelling, with the model's entities marked."""
     from nercrf.cli.bulk import counted, refuse_inputs_as_output
-    from nercrf.corpus.output import as_task, output_format, write_documents
+    from nercrf.corpus.output import as_task, write_documents
     from nercrf.corpus.texts import read_texts
+    from nercrf.files.output_formats import output_format
     from nercrf.tagging.selection import select
     from nercrf.tagging.tagger import Tagger
 

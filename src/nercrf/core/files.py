@@ -162,16 +162,21 @@ def atomic_folder(folder: Path) -> Iterator[Path]:
     """A folder to fill, which then becomes `folder`. That must be new or empty."""
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise NercrfError("the output of a folder is a new or empty folder. Choose another --output.", str(folder))
-    staged = _staging_path(folder.resolve().parent)
-    with made_if_used(staged.parent), naming(folder):
-        staged.mkdir()
+    target = folder.resolve()
+    # Its name is known, so that a run finds what a killed one left. Until it is whole, it is only its owner's.
+    private = target.with_name(f"{STAGING_PREFIX}{target.name}")
+    with sole_writer(folder, private.with_name(f"{private.name}.lock")), naming(folder):
+        shutil.rmtree(private, ignore_errors=True)
+        private.mkdir(0o700)
         try:
+            staged = private / "folder"
+            staged.mkdir()
             if folder.exists():
                 shutil.copymode(folder, staged)
             yield staged
-            staged.replace(folder.resolve())
+            staged.replace(target)
         finally:
-            shutil.rmtree(staged, ignore_errors=True)
+            shutil.rmtree(private, ignore_errors=True)
 
 
 def anchored(name: str | os.PathLike[str]) -> str:

@@ -66,3 +66,7 @@ class Running(SettingOverrides, total=False):
     device: str
     precision: str
     patterns: PatternFiles | None
+
+
+def as_paths(files: PatternFiles | None) -> list[str]:
+    return [os.fspath(file) for file in ([files] if isinstance(files, str | os.PathLike) else files or ())]

@@ -11,9 +11,10 @@ from nercrf.core.type_map import TypeMap, require_known
 from nercrf.corpus.checks import check_splits
 from nercrf.corpus.corpus import Corpus
 from nercrf.corpus.load import Data, read_corpus
-from nercrf.corpus.output import FORMATS, TABLES, output_format, write_documents
+from nercrf.corpus.output import FORMATS, write_documents
 from nercrf.files.findings import announce
 from nercrf.files.options import ReadOptions
+from nercrf.files.output_formats import TABLES, output_format
 
 
 def _refuse_unfinished(documents: list[Document]) -> None:

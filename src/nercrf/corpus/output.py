@@ -6,35 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from nercrf.core.document import Document, beside
-from nercrf.core.errors import NercrfError, suggestion
-from nercrf.core.files import atomic_path, atomic_text, is_packed_name, suffix_of
+from nercrf.core.files import atomic_path, atomic_text, suffix_of
 from nercrf.corpus.formats import columns, docbin, doccano, entity_tables, label_studio, prodigy
 from nercrf.corpus.formats.jsonl import json_line
 from nercrf.files import names
 from nercrf.files.containers.parquet import Parquet, arrow_batches
-from nercrf.files.inputs import CONTAINERS
 from nercrf.files.json_values import Record
+from nercrf.files.output_formats import TABLES
 from nercrf.files.source import Source
 
 FORMATS = ("conll", "jsonl", "doccano", "label-studio", "prodigy", "csv", "parquet", "xlsx", "spacy")
-TABLES = ("csv", "parquet", "xlsx")
-_SPELLINGS = {"labelstudio": "label-studio", "label_studio": "label-studio"}
-_BY_SUFFIX = {
-    **dict.fromkeys((".jsonl", ".json", ".ndjson"), "jsonl"),
-    **dict.fromkeys((".conll", ".iob2", ".bio", ".tsv"), "conll"),
-    **{f".{name}": name for name in ("csv", "parquet", "spacy", "html", "arrow", "conllu", "ann", "xlsx", "zip")},
-    **{suffix: container.name for container in CONTAINERS if container.is_document for suffix in container.suffixes},
-}
-
-
-def output_format(output: str | Path | None, given: str | None, known: Sequence[str], default: str) -> str:
-    name = Path(output or "").name.lower()
-    chosen = _SPELLINGS.get(given, given) if given else _BY_SUFFIX.get(suffix_of(name), default)
-    if given and chosen not in known:
-        raise NercrfError(f"there is no output format {given!r}. {suggestion(given, known)}")
-    if chosen not in known or (chosen in ("parquet", "xlsx", "spacy") and is_packed_name(name)):
-        raise NercrfError(f"such files are not written. Name it after one of: {', '.join(known)}.", str(output))
-    return chosen
 
 
 def as_task(document: Document) -> Document:

@@ -1,13 +1,12 @@
 """Reading files of patterns: spaCy's and Prodigy's JSON, or a table of names and labels."""
 
-import os
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
 from nercrf.core.document import Place
 from nercrf.core.errors import NercrfError, excerpt
-from nercrf.core.settings import PatternFiles
+from nercrf.core.settings import PatternFiles, as_paths
 from nercrf.files import names
 from nercrf.files.containers.json import Json
 from nercrf.files.findings import LiveFindings
@@ -25,10 +24,6 @@ _NAME, _LABEL = ("pattern", "name", "names", "term", "text", "entity"), ("label"
 _ID = ("id", "entid", "entityid", "kbid")
 _IS_CASED = {"text": True, "orth": True, "lower": False}
 _SHAPES = 'Write a table under the header name,label or lines such as {"label": "ORG", "pattern": "Acme Wool"}'
-
-
-def as_paths(files: PatternFiles | None) -> list[str]:
-    return [os.fspath(file) for file in ([files] if isinstance(files, str | os.PathLike) else files or ())]
 
 
 def _has_columns(header: Sequence[str]) -> bool:

@@ -13,7 +13,7 @@ from nercrf.corpus.formats.column_proof import why_columns
 from nercrf.corpus.formats.column_sample import Sample, has_whole_texts, sample_rows
 from nercrf.files.containers.base import Container
 from nercrf.files.containers.delimited import Delimited
-from nercrf.files.containers.excel import Excel
+from nercrf.files.containers.documents import Excel
 from nercrf.files.containers.json import Json
 from nercrf.files.containers.parquet import Parquet
 from nercrf.files.containers.text import Text

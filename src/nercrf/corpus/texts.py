@@ -17,7 +17,7 @@ from nercrf.corpus.reading import named_format, word_rows
 from nercrf.corpus.text_records import record_texts
 from nercrf.files.containers.base import Container
 from nercrf.files.containers.delimited import Delimited
-from nercrf.files.containers.excel import SHEET, Excel
+from nercrf.files.containers.documents import SHEET, Excel
 from nercrf.files.containers.text import Text
 from nercrf.files.findings import Findings, LiveFindings
 from nercrf.files.headers import is_declared_table
@@ -65,7 +65,7 @@ def _sheet_texts(source: Source, excel: Excel, *, needs_text: bool) -> Texts:
         source.report(f"the sheet {title}", 0, f"the sheet {title!r} is not tagged. {cause}")
 
 
-def _file_texts(source: Source, *, needs_text: bool) -> Texts:
+def file_texts(source: Source, *, needs_text: bool) -> Texts:
     if named := named_format(source):
         documents: Iterator[Document] = named[1].read_text(source)
         return _as_corpus(source, named[2], documents) if named[0] in ("webanno", "pubtator") else documents
@@ -98,7 +98,7 @@ def _is_readable(source: Source) -> bool:
     return True
 
 
-def _files_to_tag(folder: Path, options: ReadOptions) -> list[Path]:
+def files_to_tag(folder: Path, options: ReadOptions) -> list[Path]:
     """Every file that holds text, whatever it is called. A brat pair counts once."""
     files, hidden = walk(folder)
     is_saved_dataset = any(path.name == "dataset_info.json" for path in files)
@@ -113,10 +113,10 @@ def _files_to_tag(folder: Path, options: ReadOptions) -> list[Path]:
 
 
 def _folder_texts(folder: Path, options: ReadOptions, findings: Findings, *, needs_text: bool) -> Texts:
-    for path in _files_to_tag(folder, options):
+    for path in files_to_tag(folder, options):
         source = Source(path, suited(options, path), findings)
         try:
-            for text in _file_texts(source, needs_text=needs_text):
+            for text in file_texts(source, needs_text=needs_text):
                 if isinstance(text, Document):
                     text.fields = beside(text.fields, {"source_file": path.relative_to(folder).as_posix()})
                 yield text
@@ -133,7 +133,7 @@ def _texts(name: str, options: ReadOptions, findings: Findings, *, needs_text: b
     elif place.is_dir():
         yield from _folder_texts(place, options, findings, needs_text=needs_text)
     else:
-        yield from _file_texts(Source(name, options, findings), needs_text=needs_text)
+        yield from file_texts(Source(name, options, findings), needs_text=needs_text)
 
 
 def read_texts(

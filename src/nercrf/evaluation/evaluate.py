@@ -12,13 +12,12 @@ from nercrf.core.errors import notices, suggestion
 from nercrf.core.nesting import NESTED
 from nercrf.core.outputs import refuse_replacing
 from nercrf.core.progress import progress_bar
-from nercrf.core.settings import Running
+from nercrf.core.settings import Running, as_paths
 from nercrf.core.span import Span
 from nercrf.core.tags import UNTYPED
 from nercrf.core.type_map import renamed_types
 from nercrf.corpus.corpus import Corpus
 from nercrf.corpus.load import Data, name_of, read_corpus
-from nercrf.corpus.patterns import as_paths
 from nercrf.decoding.decoder import DecodeOptions, Decoder
 from nercrf.decoding.lattices import Lattice, LatticeBatch
 from nercrf.decoding.thresholds import MinScore, require_probabilities

@@ -1,35 +1,69 @@
-"""A record as the texts that it holds, at any depth, so that they can be rewritten in their places."""
+"""A file as the texts that it holds, at any depth, so that they can be read, and rewritten in their places."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from functools import partial
 from itertools import chain
-from numbers import Number
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from nercrf.core.errors import NercrfError
-
-Item = TypeVar("Item")
 
 
 class Role(Enum):
     TEXT = auto()
-    NUMBER = auto()
-    """It is stored as one."""
     HEADING = auto()
-    """It names a column, a field or a style, and most likely no person."""
+    """It names a column or a field, and seldom a person."""
+    KEYWORD = auto()
+    """It names a style or a setting, which is most likely a program's own word."""
     NAME = auto()
     """It names a sheet, a bookmark or a file, which people do call after a person."""
+    CONSTANT = auto()
+    """A number in a formula."""
+
+
+class Spot(NamedTuple):
+    """Where a cell is in a table. `heading` is given where the format itself says what the column is called."""
+
+    table: Hashable
+    row: int
+    column: int
+    heading: str | None = None
+
+
+class Shown(NamedTuple):
+    """How a cell stands in a document's running text.
+
+    Attributes:
+        place: Such as its page.
+        goes_on: It is in the paragraph of the cell before it.
+        rank: Of the cells of a record, those with the lowest come first.
+    """
+
+    place: Mapping[str, object]
+    goes_on: bool = False
+    before: str = ""
+    after: str = ""
+    is_markup: bool = False
+    rank: int = 0
 
 
 class Cell(NamedTuple):
-    """`column` has the names that lead to it, from the outermost. `stored` is its value, if that is no text."""
+    """
+    Attributes:
+        column: The names that lead to it, from the outermost.
+        stored: Its value, if that is no text.
+        label: What a table says that it holds, apart from `column`.
+        stays: It is a value of the program that wrote the file.
+    """
 
     text: str
     column: tuple[str, ...] = ()
     role: Role = Role.TEXT
     stored: str = ""
+    spot: Spot | None = None
+    shown: Shown | None = None
+    label: str = ""
+    stays: bool = False
 
 
 class Edit(NamedTuple):
@@ -43,8 +77,6 @@ class Edit(NamedTuple):
 
 Edits = Sequence[Edit]
 """Those of one cell, in order."""
-Rewrite = Callable[[Iterable[Sequence[Cell]]], Iterator[Sequence[Edits]]]
-"""Gives the edits of each cell, record by record. It may read ahead."""
 
 
 def edited(text: str, edits: Iterable[Edit]) -> str:
@@ -55,39 +87,29 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
     return "".join([*parts, text[copied:]])
 
 
-def with_edits(
-    items: Iterable[Item], cells_of: Callable[[Item], Sequence[Cell]], rewrite: Rewrite
-) -> Iterator[tuple[Item, Sequence[Edits]]]:
-    waiting = deque[Item]()
-
-    def records() -> Iterator[Sequence[Cell]]:
-        for item in items:
-            waiting.append(item)
-            yield cells_of(item)
-
-    return ((waiting.popleft(), edits) for edits in rewrite(records()))
-
-
-def cells_in(value: object, column: tuple[str, ...] = ()) -> Iterator[Cell]:
+def _cells_in(value: object, column: tuple[str, ...] = (), spot: Spot | None = None) -> Iterator[Cell]:
     """In the order in which `with_texts` replaces them."""
     if isinstance(value, dict):
         for key, inner in value.items():
             yield Cell(str(key), (*column, str(key)), Role.HEADING)
-            yield from cells_in(inner, (*column, str(key)))
+            yield from _cells_in(inner, (*column, str(key)))
     elif isinstance(value, tuple) and len(value) == 2 and isinstance(value[0], str):  # An entry of a Parquet map.
-        yield from chain(cells_in(value[0]), cells_in(value[1], (*column, value[0])))
+        yield from chain(_cells_in(value[0]), _cells_in(value[1], (*column, value[0])))
     elif isinstance(value, list | tuple):
         for inner in value:
-            yield from cells_in(inner, column)
+            yield from _cells_in(inner, column)
     elif isinstance(value, bytes):
         raise NercrfError(f"the field {'.'.join(column)} holds bytes, which cannot be read. Remove it first.")
     elif not isinstance(value, bool | None):
-        yield Cell(str(value), column, Role.NUMBER if isinstance(value, Number) else Role.TEXT)
+        yield Cell(str(value), column, spot=spot)
 
 
-def row_cells(row: Mapping[str, object]) -> list[Cell]:
+def row_cells(row: Mapping[str, object], table: Hashable, number: int) -> list[Cell]:
     """Of a row whose columns' names are dealt with elsewhere."""
-    return [cell for name, value in row.items() for cell in cells_in(value, (str(name),))]
+    cells: list[Cell] = []
+    for column, (name, value) in enumerate(row.items()):
+        cells += _cells_in(value, (str(name),), Spot(table, number, column, str(name)))
+    return cells
 
 
 def with_texts(value: Any, edits: Iterator[Edits], *, keeps_types: bool = False, keeps_names: bool = False) -> Any:

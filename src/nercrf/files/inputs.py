@@ -7,14 +7,10 @@ from typing import NamedTuple
 from nercrf.core.files import is_packed_name, suffix_of
 from nercrf.files.containers.base import Container
 from nercrf.files.containers.delimited import Delimited
-from nercrf.files.containers.excel import Excel
+from nercrf.files.containers.documents import Excel, Mail, Mailbox, Pdf, Word
 from nercrf.files.containers.json import Json
-from nercrf.files.containers.mail import Mail
-from nercrf.files.containers.mailbox import Mailbox
 from nercrf.files.containers.parquet import Parquet
-from nercrf.files.containers.pdf import Pdf
 from nercrf.files.containers.text import Text
-from nercrf.files.containers.word import Word
 from nercrf.files.source import Source
 
 TEXT = Text()

@@ -12,10 +12,10 @@ import numpy as np
 
 from nercrf.core.errors import NercrfError, first_line, suggestion
 from nercrf.core.files import anchored
-from nercrf.core.settings import Running
-from nercrf.corpus.patterns import as_paths, read_patterns
+from nercrf.core.settings import Running, as_paths
+from nercrf.corpus.patterns import read_patterns
 from nercrf.decoding.thresholds import MinScore
-from nercrf.files.cells import Cell, row_cells, with_edits, with_texts
+from nercrf.files.cells import Cell, row_cells, with_texts
 from nercrf.files.frames import column_values
 from nercrf.tagging.model_folder import fingerprint, is_export
 from nercrf.tagging.protocol import AnyTagger
@@ -25,7 +25,7 @@ from nercrf.text.patterns import Patterns
 if TYPE_CHECKING:
     import pyarrow
 
-    from nercrf.privacy.redactor import Redacting
+    from nercrf.redaction.redactor import Redacting
 
 _ENTITY_FIELDS = {"start": "int64", "end": "int64", "text": "string", "label": "string", "score": "float64"}
 Row = dict[str, Any]
@@ -152,7 +152,7 @@ class BatchTagger:
 
     def _redacted(self, batch: Any, names: Sequence[str], *, is_arrow: bool) -> tuple[list[Row], Columns]:
         """A column in which nothing changes is left out, unless it may hold values that no row shows."""
-        from nercrf.privacy.redactor import Redactor  # Only those who redact wait for its recognizers.
+        from nercrf.redaction.redactor import Redactor  # Only those who redact wait for its recognizers.
 
         redactor = Redactor(self.tagger.with_probabilities(), **self._redacting or {})
         given = {name: column_values(batch[name]) for name in names if not redactor.is_kept(Cell("", (str(name),)))}
@@ -161,9 +161,10 @@ class BatchTagger:
             raise NercrfError(f"the column {binary[0]!r} holds bytes, which cannot be read. Keep it, or remove it.")
 
         def answer(rows: list[Row]) -> list[Row]:
+            results = redactor.rows(row_cells(row, "batch", number) for number, row in enumerate(rows))
             changed = (
-                with_texts(list(row.values()), iter(edits), keeps_types=True, keeps_names=is_arrow)
-                for row, edits in with_edits(rows, row_cells, redactor.rewrite)
+                with_texts(list(row.values()), (one.edits for one in cells), keeps_types=True, keeps_names=is_arrow)
+                for row, cells in zip(rows, results, strict=True)
             )
             return [dict(zip(given, values, strict=True)) for values in changed]
 

@@ -13,9 +13,11 @@ from nercrf.core.span import Span
 
 
 @cache
-def pages() -> jinja2.Environment:
+def pages(*packages: str) -> jinja2.Environment:
+    """With the templates of these packages too."""
+    loaders = [jinja2.PackageLoader(package) for package in ("nercrf.pages", *packages)]
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("nercrf.pages"),
+        loader=jinja2.ChoiceLoader(loaders),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

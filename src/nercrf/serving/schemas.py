@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from nercrf.decoding.decoder import DecodeOptions
 from nercrf.integrations.hub_format import HubParameters
-from nercrf.privacy.redactor import DEFAULT_MIN_SCORE, Style
+from nercrf.redaction.redactor import DEFAULT_MIN_SCORE, Style
 
 Texts = Annotated[list[str], Field(max_length=10_000)]
 Probability = Annotated[float, Field(ge=0, le=1)]

@@ -28,7 +28,7 @@ from nercrf.decoding.decoder import DecodeOptions
 from nercrf.decoding.thresholds import MinScore
 from nercrf.integrations.hub_format import HubParameters, hub_reply
 from nercrf.pages.rendering import pages
-from nercrf.privacy.redactor import Redactor
+from nercrf.redaction.redactor import Redactor
 from nercrf.serving.gate import Gate, failure
 from nercrf.serving.label_studio.learner import Learner
 from nercrf.serving.label_studio.routes import label_studio_routes
@@ -152,7 +152,7 @@ def create_app(
 
     def page(template: str, title: str) -> HTMLResponse:
         return HTMLResponse(
-            pages()
+            pages("nercrf.redaction")
             .get_template(template)
             .render(title=title, needs_token=token is not None, is_learning=learner is not None, api=app.openapi())
         )

@@ -17,8 +17,8 @@ from nercrf.decoding.decoder import DecodeOptions
 from nercrf.decoding.lattices import Lattice
 from nercrf.decoding.thresholds import MinScore, require_types
 from nercrf.evaluation.evaluate import as_tagger
-from nercrf.files.containers.base import RefusedText
 from nercrf.files.json_values import to_json
+from nercrf.redaction.languages import RefusedText
 from nercrf.serving.batcher import ROUND_CHARACTERS, Answer, Batcher, Overloaded, Read
 from nercrf.tagging.language_model.failures import ChatError
 from nercrf.tagging.language_model.tagger import LanguageModelTagger

@@ -14,8 +14,8 @@ from nercrf.tagging.inputs import as_documents
 from nercrf.text.patterns import Patterns
 
 if TYPE_CHECKING:
-    from nercrf.privacy.redacted import Redacted
-    from nercrf.privacy.redactor import Redacting
+    from nercrf.redaction.redacted import Redacted
+    from nercrf.redaction.redactor import Redacting
     from nercrf.tagging.tagger import Tagger
 
 
@@ -103,7 +103,7 @@ class AnyTagger(Protocol):
         The options are `types`, `min_score`, `style`, `allow` and `any_language`.
         With `key`, a file, all texts share their placeholders, with each other and with other runs.
         """
-        from nercrf.privacy.redactor import redact_texts  # Only those who redact wait for the recognizers.
+        from nercrf.redaction.redactor import redact_texts  # Only those who redact wait for the recognizers.
 
         given = (document.text for document in as_documents(texts))
         results = redact_texts(self.with_probabilities(), given, key, **options)

@@ -17,9 +17,8 @@ from nercrf.core.errors import NercrfError, notices
 from nercrf.core.files import anchored
 from nercrf.core.memory import collection_paused
 from nercrf.core.nesting import NESTED, stored_tag_set
-from nercrf.core.settings import PatternFiles, SettingOverrides
+from nercrf.core.settings import PatternFiles, SettingOverrides, as_paths
 from nercrf.core.tags import OUTSIDE, UNTYPED, Tag, TagSet
-from nercrf.corpus.patterns import as_paths, read_patterns
 from nercrf.decoding.decoder import DecodeOptions, Decoder, Decoding
 from nercrf.decoding.lattices import Lattice
 from nercrf.decoding.thresholds import MinScore, require_types
@@ -90,7 +89,12 @@ class Tagger(AnyTagger):
 
         What the files of `patterns` match is an entity, and the model's entities fit around it.
         """
-        model, matcher = os.fspath(model), read_patterns(patterns) if patterns else None
+        model = os.fspath(model)
+        matcher = None
+        if patterns:
+            from nercrf.corpus.patterns import read_patterns  # Most runs need no reader of files.
+
+            matcher = read_patterns(patterns)
         tagger: AnyTagger
         if is_description(model):
             from nercrf.tagging.language_model.tagger import LanguageModelTagger  # Most runs never need it.

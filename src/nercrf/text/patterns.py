@@ -68,6 +68,7 @@ class Patterns:
         self._digest = hashlib.sha256()
         self._labels: dict[str, str] = {}
         self.has_ids = False
+        self._listed: list[tuple[Listed, str | Sequence[tuple[str, bool]]]] = []
 
     @property
     def types(self) -> list[str]:
@@ -99,7 +100,21 @@ class Patterns:
     def expressions_of(self, label: str) -> list[regex.Pattern[str]]:
         return [expression for expression, listed, _ in self._expressions if listed.label == label]
 
-    def _note(self, listed: Listed, pattern: object) -> None:
+    @property
+    def records(self) -> list[dict[str, object]]:
+        """As the lines of one file that holds them all."""
+        records = []
+        for listed, pattern in self._listed:
+            record: dict[str, object] = {name: value for name, value in listed._asdict().items() if value}
+            if isinstance(pattern, str):
+                record["regex"] = pattern
+            else:
+                record["pattern"] = [{"text" if is_cased else "lower": text} for text, is_cased in pattern]
+            records.append(record)
+        return records
+
+    def _note(self, listed: Listed, pattern: str | Sequence[tuple[str, bool]]) -> None:
+        self._listed.append((listed, pattern))
         self._labels.setdefault(listed.label.casefold(), listed.label)
         self._digest.update(ascii((listed.label, pattern)).encode())
         if listed.id:

@@ -44,12 +44,19 @@ _JSON_SYNTAX = [
 # The look-ahead spares trying every alternative at each letter and space.
 _PLAIN = re.compile(rf"(?=[^\w ]|.[:\r\n]|  |\AW|BEG|END)(?:{'|'.join(_ESCAPES)})")
 _JSON = re.compile("|".join([*_ESCAPES[:1], *_JSON_SYNTAX, *_ESCAPES[1:]]))
+# vCard and iCalendar fold long lines, and have words of their own for a name.
+_CARD_SYNTAX = [r"(?P<fold>\r?\n[ \t])", r"(?P<person>(?m:^F?N(?:;[^:\n]*+)?:)|;CN=)"]
+_CARD = re.compile("|".join([*_CARD_SYNTAX, *_ESCAPES]))
+_HOLDS_A_CARD = re.compile(r"(?m)^BEGIN:V[A-Z]++\r?$")
+_TABLE_MARKS = {"<tr": "\n", "</tr": "", "<td": "", "<th": "", "</td": "\t", "</th": "\t"}
+_BLANKS = re.compile(r"\s*+")
 _MAY_NEED_CLEANING = re.compile(r'[\\&%<"=\[\u00ad\u200b-\u200f\u2060\ufeff]|\n[> \t]|[ \t\r]\n\d|\AWEBVTT|BEGIN:V')
 _HOLDS_JSON = re.compile(r'[{,]\s*+\\*+"[^"\n]{1,80}+"\s*+:|\[\s*+"[^"\n]*+"\s*+[,\]]')
 _CLOSING_TAG, _TAG_ATTRIBUTE = re.compile(r"</([\w:.-]+)>"), re.compile(_ATTRIBUTE)
 _EMPTY_ELEMENTS = frozenset(["br", "hr", "img", "input", "meta", "link", "p", "li", "td", "tr"])
 _INLINE_ELEMENTS = frozenset(["a", "b", "i", "u", "em", "strong", "span", "font", "mark", "small", "sub", "sup"])
 _PRESENTATION = frozenset(["class", "style", "type", "rel", "lang", "charset", "width", "height", "align", "xmlns"])
+_PRESENTATION |= {"valign", "colspan", "rowspan", "scope", "bgcolor"}
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 _JSON_NUMBER = re.compile(r'(?<!\\)(\\*+)"\s*+:\s*+\[?\s*+(-?\d[\d.eE+-]*+)(?=\s*+[,}\]])')
 
@@ -70,14 +77,21 @@ def _field(name: str) -> str:
 def _tag_edits(match: re.Match[str]) -> Iterator[_Edit]:
     """The values of attributes stay in view, since they hold names too."""
     start, element = match.start(), match["element"]
-    for attribute in _TAG_ATTRIBUTE.finditer(match.string, match.end("element"), match.end()):
+    attributes = list(_TAG_ATTRIBUTE.finditer(match.string, match.end("element"), match.end()))
+    own_names = [one[one.lastindex or 1] for one in attributes if one[1].lower() in ("name", "id")]
+    for attribute in attributes:
         if (value := attribute.lastindex or 1) > 1 and attribute[1].lower().partition(":")[0] not in _PRESENTATION:
             is_told = attribute[1].lower() != "name" or element.lower() not in ("a", "input", "meta", "select", "form")
-            yield _Edit(start, attribute.start(value), _BREAK + _field(attribute[1]) * is_told, True)
+            names = own_names if attribute[1].lower() in ("value", "content") else [attribute[1]] * is_told
+            yield _Edit(start, attribute.start(value), _BREAK + max(map(_field, names), default=""), True)
             start = attribute.end(value)
         elif value == 1 and not attribute[1].islower():  # No markup has such a word, so it is text.
             yield _Edit(start, attribute.start(1), " ", True)
             start = attribute.end(1)
+    mark = _TABLE_MARKS.get(match.string[match.start() : match.end("element")].lower())
+    if mark is not None and start == match.start():
+        yield _Edit(start, next(_BLANKS.finditer(match.string, match.end())).end(), mark, True)
+        return
     is_inline = element.lower() in _INLINE_ELEMENTS and start == match.start()
     is_opening = not match[0].startswith("</") and not match[0].endswith("/>")
     yield _Edit(start, match.end(), " " if is_inline else _BREAK + _field(element) * is_opening, True)
@@ -90,6 +104,8 @@ def _escape_edit(match: re.Match[str], is_json: bool) -> _Edit | None:
             return _Edit(start, end, " … " if written[1:] else " ", True)
         case "key":
             return _Edit(start, end, f"{_BREAK}{match['name']}: ", True)
+        case "person":
+            return _Edit(start, end, _BREAK + _field("name"), True)
         case "quoted":
             return _Edit(start, end, "\n", True)
         case "quote" | "comment" | "opening":
@@ -112,14 +128,15 @@ def _escape_edit(match: re.Match[str], is_json: bool) -> _Edit | None:
             return _Edit(start, end, quopri.decodestring(written.encode()).decode(errors="replace"))
         case "byte":
             return _Edit(start, end, bytes.fromhex(written[2:]).decode("latin-1"))
-        case "invisible":
+        case "invisible" | "fold":
             return _Edit(start, end, "")
     return None
 
 
 def _edits(text: str) -> Iterator[_Edit]:
     is_json, closed = bool(_HOLDS_JSON.search(text)), set(_CLOSING_TAG.findall(text))
-    for match in (_JSON if is_json else _PLAIN).finditer(text):
+    pattern = _JSON if is_json else _CARD if "BEGIN:V" in text and _HOLDS_A_CARD.search(text) else _PLAIN
+    for match in pattern.finditer(text):
         if match.lastgroup == "voice":
             yield _Edit(match.start(), match.start("speaker"), _BREAK + _field("name"), True)
             yield _Edit(match.end("speaker"), match.end(), _BREAK, True)
@@ -131,7 +148,11 @@ def _edits(text: str) -> Iterator[_Edit]:
 
 class View:
     def __init__(self, original: str) -> None:
-        self.original, self._edits = original, list(_edits(original)) if _MAY_NEED_CLEANING.search(original) else []
+        self.original = original
+        self._edits: list[_Edit] = []
+        for edit in _edits(original) if _MAY_NEED_CLEANING.search(original) else ():
+            if not self._edits or self._edits[-1].end <= edit.start:  # A cell's tag takes the blanks after it.
+                self._edits.append(edit)
         self._starts: list[int] = []
         """Where each edit's text is in the view."""
         parts, copied, length = [], 0, 0

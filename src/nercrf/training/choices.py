@@ -25,8 +25,8 @@ _WEAK_SHARE_BESIDE_FEW = 0.2
 LARGEST_HOLDOUT = 0.3
 # For a trained tagger that meets few new labels, and should keep what it knows.
 _SHARE_OF_OLD_WEIGHTS = 0.25
-_GENTLE_SHARE_OF_THE_RATE = 0.25
-_GENTLE_EPOCHS = 3
+_GENTLE_SHARE_OF_THE_RATE = 0.5
+_GENTLE_EPOCHS = 5
 _GENTLE: dict[str, object] = {
     "training.head_rate": 1e-4,
     "training.crf_rate": 2e-3,

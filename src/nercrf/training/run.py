@@ -10,9 +10,8 @@ from nercrf.core.errors import NercrfError, notices
 from nercrf.core.notebook import showing_notices
 from nercrf.core.outputs import sole_writer
 from nercrf.core.processes import is_first_process
-from nercrf.core.settings import PatternFiles
+from nercrf.core.settings import PatternFiles, as_paths
 from nercrf.corpus.load import Data
-from nercrf.corpus.patterns import as_paths
 from nercrf.files.source import Undecodable
 from nercrf.tagging.language_model.description import is_description, read_description
 from nercrf.tagging.model_folder import members_of

@@ -12,7 +12,6 @@ from nercrf.core.document import UNANSWERED
 from nercrf.core.errors import NercrfError, notices, require_extra
 from nercrf.corpus.formats.jsonl import OUR_FIELDS
 from nercrf.corpus.formats.spans import OWN_LINE
-from nercrf.files.containers.workbook import escaped_for_excel
 from nercrf.files.json_values import Record, Records, to_json
 
 _ENTITY_COLUMNS = {"start": "start", "end": "end", "entity": "text", "label": "label", "score": "score"}
@@ -93,6 +92,8 @@ def write_workbook(records: Replay, path: Path) -> None:
     require_extra("excel", "openpyxl")
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
+
+    from nercrf.files.documents.workbook import escaped_for_excel
 
     book = Workbook(write_only=True)
     sheet = book.create_sheet("entities")

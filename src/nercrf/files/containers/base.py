@@ -4,18 +4,16 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
-from operator import itemgetter
-from typing import BinaryIO, ClassVar, NamedTuple
+from typing import BinaryIO, ClassVar, NamedTuple, TypeVar
 
-from nercrf.core.errors import NercrfError
-from nercrf.files.cells import Cell, Edits, Rewrite, edited, with_edits
+from nercrf.files.cells import Cell, Edit, Edits, edited
 from nercrf.files.json_values import Records
 from nercrf.files.source import Source
 
-
-class RefusedText(NercrfError):
-    """A rewriter's refusal of the text itself. It is not the file's fault, and ends the whole run."""
+Item = TypeVar("Item")
+# A column is judged by the records so far, so many are read before the first is written.
+RECORDS_AT_ONCE = 1000
+_CHARACTERS_AT_ONCE = 500_000
 
 
 class Patch(NamedTuple):
@@ -40,39 +38,59 @@ def whole_field(cell: Cell, put: Callable[[str], object]) -> Field:
     return Field(cell, put_edited)
 
 
-def _ignore(_: object) -> None:
-    pass
+def held_fields(cells: Sequence[Cell]) -> tuple[list[Field], list[list[Edit]]]:
+    """For a writer that takes its edits later. Each cell's are put into its list."""
+    edits: list[list[Edit]] = [[] for _ in cells]
+    return [Field(cell, held.extend) for cell, held in zip(cells, edits, strict=True)], edits
+
+
+class Batch(NamedTuple):
+    """Records, each of fields. Batches with the same number for `whole` are parts of one text, as a mail's are."""
+
+    records: Sequence[Sequence[Field]]
+    whole: int | None = None
+
+    @property
+    def cells(self) -> list[list[Cell]]:
+        return [[one.cell for one in record] for record in self.records]
+
+
+def groups_of(items: Iterable[Item], size_of: Callable[[Item], int]) -> Iterator[list[Item]]:
+    """As many as make a batch. Sizes are in characters."""
+    group: list[Item] = []
+    size = 0
+    for item in items:
+        group.append(item)
+        size += size_of(item)
+        if len(group) == RECORDS_AT_ONCE or size >= _CHARACTERS_AT_ONCE:
+            yield group
+            group = []
+            size = 0
+    if group:
+        yield group
 
 
 @dataclass
-class Rewriter:
+class Writing:
     """
     Attributes:
-        rewrite: Gives the edits of each cell.
+        output: With none, the file is only read.
+        suffix: That of the output's name. There is none if the output is only made to be read again.
         is_restoring: The file is one of ours, so nothing more need be left out of it.
-        is_looking: Only the cells are wanted, and the output is thrown away.
         left_out: What could not be read, counted by its kind.
         note_patch: Is told of each change to a file that otherwise keeps its bytes.
         note_unread: Is shown what is copied unread, since it should hold no user text.
-        rewrite_apart: Rewrites a file inside this one that has nothing to do with the others, as a mailbox's mails are.
         depth: How many files this one lies in.
     """
 
-    rewrite: Rewrite
+    output: BinaryIO | None = None
+    suffix: str | None = None
     keeps_pictures: bool = False
     is_restoring: bool = False
-    is_looking: bool = False
     left_out: Counter[str] = field(default_factory=Counter)
-    note_patch: Callable[[Patch], None] = _ignore
-    note_unread: Callable[[str], None] = _ignore
-    rewrite_apart: Callable[[Source, BinaryIO], None] | None = None
+    note_patch: Callable[[Patch], None] | None = None
+    note_unread: Callable[[str], None] | None = None
     depth: int = 0
-
-    def change(self, records: Iterable[Sequence[Field]]) -> None:
-        for fields, edits in with_edits(records, lambda fields: [one.cell for one in fields], self.rewrite):
-            for one, changes in zip(fields, edits, strict=True):
-                if changes:
-                    one.put(changes)
 
 
 class Container(ABC):
@@ -81,20 +99,21 @@ class Container(ABC):
         formats: Its names for --input-format.
         is_binary: It is not made of lines of text.
         is_document: Its records are the parts of one text, each with its `text` and its place.
-        is_one_whole: A name in any of its records may recur in any other, so all are read before one is written.
-        keeps_bytes: All that is not edited is written back byte for byte.
-        has_members: It is a row of files, which it hands to `Rewriter.rewrite_apart`.
-        has_text_once_written: What it writes can be read again.
     """
 
     formats: ClassVar[tuple[str, ...]]
     suffixes: ClassVar[tuple[str, ...]]
-    is_binary = is_document = is_one_whole = keeps_bytes = has_members = False
-    has_text_once_written = True
+    is_binary = False
+    is_document = False
 
     @property
     def name(self) -> str:
         return self.formats[0]
+
+    @property
+    def keeps_bytes(self) -> bool:
+        """All that is not edited is written back byte for byte."""
+        return not (self.is_binary or self.is_document)
 
     @abstractmethod
     def looks_like(self, source: Source) -> bool:
@@ -102,16 +121,19 @@ class Container(ABC):
 
     @abstractmethod
     def records(self, source: Source) -> Records:
-        """For those who read it. Each is a value of JSON's kinds."""
+        """Each is a value of JSON's kinds."""
 
     @abstractmethod
-    def write_back(self, source: Source, output: BinaryIO, rewriter: Rewriter) -> None:
-        """All of its text passes through `rewriter`, or is counted there as left out."""
+    def batches(self, source: Source, writing: Writing) -> Iterator[Batch]:
+        """All of its text is in these, or is counted as left out.
 
+        A batch is written when the next is asked for, with the edits that have been put into its fields by then.
+        """
 
-def in_units(source: Source, paragraphs: Iterable[tuple[dict[str, object], str]]) -> Records:
-    """A document's paragraphs, each after its place, as records. With --text-unit file, each place is one."""
-    texts: Iterator[tuple[dict[str, object], str]] = (entry for entry in paragraphs if entry[1].strip())
-    if source.options.text_unit == "file":
-        texts = ((place, "\n\n".join(text for _, text in group)) for place, group in groupby(texts, itemgetter(0)))
-    return ((0, {**place, "text": text}) for place, text in texts)
+    def cells(self, source: Source, writing: Writing | None = None) -> Iterator[Cell]:
+        batches = self.batches(source, writing or Writing())
+        return (one.cell for batch in batches for record in batch.records for one in record)
+
+    def written_cells(self, output: Source, writing: Writing) -> Iterator[Cell]:
+        """Those of a file that `batches` wrote."""
+        return self.cells(output, writing)

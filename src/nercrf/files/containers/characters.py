@@ -1,11 +1,11 @@
 """Files of characters, which are written back with new texts and every other byte as it was."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
-from typing import BinaryIO, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
-from nercrf.files.cells import Cell, Edit, Edits, edited, with_edits
-from nercrf.files.containers.base import Container, Patch, Rewriter
+from nercrf.files.cells import Cell, Edit, Edits, edited
+from nercrf.files.containers.base import Batch, Container, Patch, Writing, groups_of, held_fields
 from nercrf.files.source import Source
 
 
@@ -31,29 +31,45 @@ def _in_characters(characters: str, slot: Slot, edits: Edits) -> list[Edit]:
     return [Edit(slot.start, slot.end, slot.written(edited(slot.cell.text, edits)))]
 
 
-class CharacterContainer(Container):
-    keeps_bytes = True
+class _Writer:
+    def __init__(self, source: Source, writing: Writing) -> None:
+        self._encoding = source.written_encoding
+        self._writing = writing
+        self._size = 0
 
+    def write(self, text: str) -> None:
+        if self._writing.output:
+            self._size += self._writing.output.write(text.encode(self._encoding, "backslashreplace"))
+
+    def write_stretch(self, stretch: Stretch, edits: Sequence[Edits]) -> None:
+        characters, slots = stretch
+        copied = 0
+        for slot, changes in zip(slots, edits, strict=True):
+            for edit in _in_characters(characters, slot, changes) if changes else ():
+                self.write(characters[copied : edit.start])
+                offset = self._size
+                self.write(edit.text)
+                copied = edit.end
+                if self._writing.note_patch:
+                    self._writing.note_patch(Patch(offset, self._size - offset, characters[edit.start : edit.end]))
+        self.write(characters[copied:])
+
+
+class CharacterContainer(Container):
     @abstractmethod
     def stretches(self, source: Source) -> Iterator[Stretch]:
         """Together they are the whole file."""
 
-    def write_back(self, source: Source, output: BinaryIO, rewriter: Rewriter) -> None:
+    def whole_of(self, source: Source) -> int | None:
+        return None
+
+    def batches(self, source: Source, writing: Writing) -> Iterator[Batch]:
         source.require_text()
-        encoding, size = source.written_encoding, 0
-
-        def write(text: str) -> int:
-            return output.write(text.encode(encoding, "backslashreplace"))
-
-        size += write("\ufeff" if source.has_byte_order_mark else "")
-        stretches = with_edits(
-            self.stretches(source), lambda stretch: [slot.cell for slot in stretch[1]], rewriter.rewrite
-        )
-        for (characters, slots), edits in stretches:
-            copied = 0
-            for slot, changes in zip(slots, edits, strict=True):
-                for start, end, text, _ in _in_characters(characters, slot, changes) if changes else ():
-                    offset = size + write(characters[copied:start])
-                    size, copied = offset + write(text), end
-                    rewriter.note_patch(Patch(offset, size - offset, characters[start:end]))
-            size += write(characters[copied:])
+        writer = _Writer(source, writing)
+        if source.has_byte_order_mark:
+            writer.write("\ufeff")
+        for stretches in groups_of(self.stretches(source), lambda stretch: len(stretch[0])):
+            held = [held_fields([slot.cell for slot in slots]) for _, slots in stretches]
+            yield Batch([fields for fields, _ in held if fields], self.whole_of(source))
+            for stretch, (_, edits) in zip(stretches, held, strict=True):
+                writer.write_stretch(stretch, edits)

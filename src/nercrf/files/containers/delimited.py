@@ -3,11 +3,10 @@
 import csv
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import chain, count, islice
+from itertools import count, islice
 
-from nercrf.files.cells import Cell, Role
+from nercrf.files.cells import Cell, Spot
 from nercrf.files.containers.characters import CharacterContainer, Slot, Stretch
 from nercrf.files.headers import find_table, table_of_records
 from nercrf.files.json_values import Records
@@ -32,15 +31,17 @@ def _quoted_if_needed(table: Table, text: str) -> str:
     return f'"{_inside_quotes(text)}"' if needs_quotes and table.quoted else text
 
 
-def _slots(row: str, table: Table, role: Role) -> Iterator[Slot]:
-    pattern, position = _cell_pattern(table.separator, is_quoted=table.quoted, is_padded=table.padded), 0
-    for name in chain(table.header, map(str, count(table.width + 1))):
+def _slots(row: str, table: Table, identity: object, number: int) -> Iterator[Slot]:
+    pattern = _cell_pattern(table.separator, is_quoted=table.quoted, is_padded=table.padded)
+    position = 0
+    for column in count():
         match = pattern.match(row, position)
         assert match is not None
+        spot = Spot(identity, number, column)
         if match[1] is None:
-            yield Slot(Cell(match[2], (name,), role), *match.span(2), partial(_quoted_if_needed, table))
+            yield Slot(Cell(match[2], spot=spot), *match.span(2), partial(_quoted_if_needed, table))
         else:
-            yield Slot(Cell(match[1].replace('""', '"'), (name,), role), *match.span(1), _inside_quotes)
+            yield Slot(Cell(match[1].replace('""', '"'), spot=spot), *match.span(1), _inside_quotes)
         position = match.end()
         if not row.startswith(table.separator, position):
             break
@@ -69,19 +70,19 @@ class Delimited(CharacterContainer):
 
     def stretches(self, source: Source) -> Iterator[Stretch]:
         """A title above the header is a record too."""
-        table, lines, taken = _table(source), source.lines(), list[str]()
+        table = _table(source)
+        identity = object()
+        lines = source.lines()
+        taken: list[str] = []
         for number, line in islice(lines, table.header_line):
-            if number == table.header_line:
-                yield line, list(_slots(line, table, Role.HEADING))
-            else:
-                yield line, list(_slots(line, replace(table, header=(), width=0), Role.TEXT))
+            yield line, list(_slots(line, table, identity, number))
 
         def noted() -> Iterator[tuple[int, str]]:
             for numbered in lines:
                 taken.append(numbered[1])
                 yield numbered
 
-        passed = table.header_line
+        passed = number = table.header_line
         for line_number, row in rows_of(table, noted()):
             if isinstance(row, csv.Error):
                 raise source.error(f"not valid CSV ({row}). Check the quotation marks.", line_number)
@@ -89,7 +90,8 @@ class Delimited(CharacterContainer):
             if blanks:
                 yield "".join(taken[:blanks]), []
             characters = "".join(taken[blanks:])
-            yield characters, list(_slots(characters, table, Role.TEXT))
+            number += blanks + 1
+            yield characters, list(_slots(characters, table, identity, number))
             passed += len(taken)
             taken.clear()
         yield "".join(taken), []

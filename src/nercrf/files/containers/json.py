@@ -2,11 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from nercrf.files.cells import Cell, Role
+from nercrf.files.cells import Cell, Role, Spot
 from nercrf.files.containers.characters import CharacterContainer, Slot, Stretch
 from nercrf.files.containers.text import Text
 from nercrf.files.json_objects import records_in_object
@@ -18,41 +20,91 @@ from nercrf.files.source import Source
 _OPENING = re.compile(
     r'\s*(?:\{\s*"(?:[^"\\\n]|\\.)*"\s*:|\[\s*(?:\{\s*"|\[\s*["\[]|"(?:[^"\\\n]|\\.)*"\s*[,\]]|\]\s*$))'
 )
-_TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?|-?\d[\d.eE+-]*+|[{}\[\]]')
+_TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?|-?\d[\d.eE+-]*+|[{}\[\]]|null|true|false')
+_LISTS_OF_COLUMNS = ("columns", "cols", "header", "headers", "fields")
 
 
 def _in_a_string(text: str, *, is_ascii: bool) -> str:
     return json.dumps(text, ensure_ascii=is_ascii)[1:-1]
 
 
-def _slot(token: re.Match[str], origin: int, path: list[str | None]) -> Slot:
-    """A key also takes its place in `path`."""
-    if token[1] is None:
-        cell = Cell(token[0], tuple(name for name in path if name is not None), Role.NUMBER)
-        return Slot(cell, token.start() - origin, token.end() - origin, json.dumps)
-    text = json.loads(token[1]) if "\\" in token[1] else token[1][1:-1]
-    if token[2]:
-        path[-1] = text
-    cell = Cell(text, tuple(name for name in path if name is not None), Role.HEADING if token[2] else Role.TEXT)
-    written = partial(_in_a_string, is_ascii=token[1].isascii())
-    return Slot(cell, token.start(1) + 1 - origin, token.end(1) - 1 - origin, written)
+@dataclass
+class _Level:
+    """An object or an array that is open. With a `table`, its plain values are a row of that.
+
+    Attributes:
+        path: The keys that lead to it.
+        key: The latest, in an object.
+    """
+
+    path: tuple[str, ...]
+    is_object: bool
+    table: Hashable = None
+    row: int = 0
+    key: str = ""
+    size: int = 0
+
+    @property
+    def inner_path(self) -> tuple[str, ...]:
+        return (*self.path, self.key) if self.is_object else self.path
+
+    def next_spot(self) -> Spot | None:
+        self.size += 1
+        heading = self.key if self.is_object else None
+        return Spot(self.table, self.row, self.size - 1, heading) if self.table else None
 
 
-def _stretches(text: str) -> Iterator[Stretch]:
-    """Each item of an outermost array is a record, and so is any other outermost value."""
-    path, slots, start = list[str | None](), list[Slot](), 0  # An array has no name in the path.
-    for token in _TOKEN.finditer(text):
-        if token[0] in ("{", "["):
-            path.append(None)
-            continue
-        if token[0] in ("}", "]"):
-            path.pop()
+class _Walk:
+    """Objects in like places are the rows of a table. So are arrays in an array, under any list of their columns."""
+
+    def __init__(self, *, has_value_per_line: bool) -> None:
+        self._lines_are_rows = has_value_per_line
+        self._levels = [_Level((), is_object=False)]
+        self._rows = Counter[bool]()
+
+    def _open(self, *, is_object: bool) -> None:
+        outer = self._levels[-1]
+        level = _Level(outer.inner_path, is_object)
+        is_in_an_array = not outer.is_object and (len(self._levels) > 1 or self._lines_are_rows)
+        if is_object or is_in_an_array or outer.key in _LISTS_OF_COLUMNS:
+            self._rows[is_object] += 1
+            level.table = (self, is_object, level.path if is_object else level.path[:-1])
+            level.row = self._rows[is_object]
+        self._levels.append(level)
+
+    def _slot(self, token: re.Match[str], origin: int) -> Slot:
+        level = self._levels[-1]
+        if token[1] is None:
+            cell = Cell(token[0], level.inner_path, spot=level.next_spot())
+            return Slot(cell, token.start() - origin, token.end() - origin, json.dumps)
+        text = json.loads(token[1]) if "\\" in token[1] else token[1][1:-1]
+        if token[2]:
+            level.key = text
+            cell = Cell(text, level.inner_path, Role.HEADING)
         else:
-            slots.append(_slot(token, start, path))
-        if path in ([], [None]) and not token[2]:
-            yield text[start : token.end()], slots
-            slots, start = [], token.end()
-    yield text[start:], slots
+            cell = Cell(text, level.inner_path, spot=level.next_spot())
+        written = partial(_in_a_string, is_ascii=token[1].isascii())
+        return Slot(cell, token.start(1) + 1 - origin, token.end(1) - 1 - origin, written)
+
+    def stretches(self, text: str) -> Iterator[Stretch]:
+        """Each item of an outermost array is a record, and so is any other outermost value."""
+        slots: list[Slot] = []
+        start = 0
+        for token in _TOKEN.finditer(text):
+            if token[0] in ("{", "["):
+                self._open(is_object=token[0] == "{")
+                continue
+            if token[0] in ("}", "]"):
+                self._levels.pop()
+            elif token[0] in ("null", "true", "false"):
+                self._levels[-1].next_spot()
+            else:
+                slots.append(self._slot(token, start))
+            if len(self._levels) <= 2 and not self._levels[-1].is_object:
+                yield text[start : token.end()], slots
+                slots = []
+                start = token.end()
+        yield text[start:], slots
 
 
 class Json(CharacterContainer):
@@ -88,9 +140,10 @@ class Json(CharacterContainer):
         if dialect == "python":
             yield from Text().stretches(source)
             return
+        walk = _Walk(has_value_per_line=dialect == "jsonl")
         for line, text in source.lines() if dialect == "jsonl" else [(1, source.text())]:
             require_json(source, text.lstrip("\ufeff"), line)
-            yield from _stretches(text)
+            yield from walk.stretches(text)
 
 
 def _items(values: Iterable[tuple[int, Any]]) -> Records:

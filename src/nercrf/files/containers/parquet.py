@@ -2,15 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from itertools import islice
-from typing import Any, BinaryIO
+from typing import Any
 
-from nercrf.core.errors import first_line
+from nercrf.core.errors import first_line, notices
 from nercrf.core.files import is_packed_name
-from nercrf.files.cells import Cell, Role, edited, row_cells, with_edits, with_texts
-from nercrf.files.containers.base import Rewriter
+from nercrf.files.cells import Cell, Role, edited, row_cells, with_texts
+from nercrf.files.containers.base import RECORDS_AT_ONCE, Batch, Writing, held_fields
 from nercrf.files.json_values import Records
 from nercrf.files.source import Source
 from nercrf.files.tables import unique_names
@@ -18,7 +18,7 @@ from nercrf.files.typed_tables import Rows, TypedTable
 
 ClassNames = dict[str, dict[str, str]]
 """For each field that holds class labels, the name of each id."""
-_ROWS_AT_ONCE = 10_000
+_ROWS_WRITTEN_AT_ONCE = 10_000
 _TAG = re.compile(r"O|[BIESLU]-\w+")
 
 
@@ -82,12 +82,13 @@ def _bare_type(kind: Any, inner_names: list[str]) -> Any:
     return pyarrow.large_list(_bare_type(kind.value_type, inner_names)) if pyarrow.types.is_large_list(kind) else kind
 
 
-def _new_texts(cells: Sequence[Cell], rewriter: Rewriter) -> list[str]:
-    (edits,) = rewriter.rewrite([cells])
+def _new_texts(cells: Sequence[Cell]) -> Generator[Batch, None, list[str]]:
+    fields, edits = held_fields(cells)
+    yield Batch([fields])
     return [edited(cell.text, changes) for cell, changes in zip(cells, edits, strict=True)]
 
 
-def _metadata(source: Source, stated: Any, rewriter: Rewriter) -> dict[str, str]:
+def _metadata(source: Source, stated: Any, writing: Writing) -> Generator[Batch, None, dict[str, str]]:
     """Only what gives the columns their types in pandas and in `datasets`, with the names of classes rewritten."""
     metadata, frame, features = {}, _described(source, stated, b"pandas"), {}
     if frame:
@@ -97,28 +98,39 @@ def _metadata(source: Source, stated: Any, rewriter: Rewriter) -> dict[str, str]
     for key, feature in _features(source, stated).items():
         if label := _class_label(feature):
             cells = [Cell("" if _TAG.fullmatch(str(name)) else str(name), (key,), Role.NAME) for name in label["names"]]
-            names = [new or old for new, old in zip(_new_texts(cells, rewriter), label["names"], strict=True)]
+            texts = yield from _new_texts(cells)
+            names = [new or old for new, old in zip(texts, label["names"], strict=True)]
             rebuilt: Any = {"names": unique_names(names), "_type": "ClassLabel"}
             features[key] = rebuilt if label is feature else {"feature": rebuilt, "_type": "List"}
     if features:
         metadata["huggingface"] = json.dumps({"info": {"features": features}})
     others = set(stated.metadata or ()) - {b"pandas", b"huggingface"}
-    rewriter.left_out["entries of metadata"] += len(others) + sum(bool(column.metadata) for column in stated)
+    writing.left_out["entries of metadata"] += len(others) + sum(bool(column.metadata) for column in stated)
     return metadata
 
 
-def _new_schema(source: Source, stated: Any, rewriter: Rewriter) -> Any:
+def _new_schema(source: Source, stated: Any, writing: Writing) -> Generator[Batch, None, Any]:
     import pyarrow
 
     inner: list[str] = []
     kinds = [_bare_type(column.type, inner) for column in stated]
-    names = _new_texts([Cell(name, (name,), Role.HEADING) for name in (*stated.names, *inner)], rewriter)
+    names = yield from _new_texts([Cell(name, (name,), Role.HEADING) for name in (*stated.names, *inner)])
     if names[len(kinds) :] != inner:
         raise source.error(
             "a field inside a column is called after something that must go. Rename it, or use JSON Lines."
         )
-    names, metadata = names[: len(kinds)], _metadata(source, stated, rewriter)
+    names = names[: len(kinds)]
+    metadata = yield from _metadata(source, stated, writing)
     return pyarrow.schema(zip(unique_names(names), kinds, strict=True), metadata if names == stated.names else None)
+
+
+def _table(source: Source, rows: Sequence[Sequence[object]], schema: Any) -> Any:
+    import pyarrow
+
+    try:
+        return pyarrow.Table.from_arrays(list(map(list, zip(*rows, strict=True))), schema=schema)
+    except (pyarrow.ArrowException, TypeError, ValueError) as error:
+        raise source.error("a value that must go cannot be null in its column. Use JSON Lines.") from error
 
 
 class Parquet(TypedTable):
@@ -146,25 +158,27 @@ class Parquet(TypedTable):
                 [classes[key].get(str(cell), cell) if key in classes else cell for key, cell in record.items()],
             )
 
-    def write_back(self, source: Source, output: BinaryIO, rewriter: Rewriter) -> None:
+    def batches(self, source: Source, writing: Writing) -> Iterator[Batch]:
         """A number or a date that goes becomes null, since its column keeps its type."""
         import pyarrow
         import pyarrow.parquet
 
+        if writing.is_restoring:
+            notices.warning("A number or a date that went from Parquet is null, and stays so.")
         with arrow_batches(source) as (stated, _):
             if len(set(stated.names)) < len(stated.names):
                 raise source.error("two columns have one name. Rename one of them.")
-            schema = _new_schema(source, stated, rewriter)
-        rows = with_edits((record for _, record in self.records(source)), row_cells, rewriter.rewrite)
-        changed = (
-            with_texts(list(row.values()), iter(edits), keeps_types=True, keeps_names=True) for row, edits in rows
-        )
+        schema = yield from _new_schema(source, stated, writing)
+        records = self.records(source)
         open_writer = pyarrow.ipc.new_stream if source.suffix == ".arrow" else pyarrow.parquet.ParquetWriter
-        with open_writer(output, schema) as writer:
-            while batch := list(islice(changed, _ROWS_AT_ONCE)):
-                try:
-                    writer.write_table(
-                        pyarrow.Table.from_arrays(list(map(list, zip(*batch, strict=True))), schema=schema)
-                    )
-                except (pyarrow.ArrowException, TypeError, ValueError) as error:
-                    raise source.error("a value that must go cannot be null in its column. Use JSON Lines.") from error
+        with open_writer(writing.output, schema) if writing.output else nullcontext() as writer:
+            while rows := list(islice(records, _ROWS_WRITTEN_AT_ONCE)):
+                held = [held_fields(row_cells(row, source, number)) for number, row in rows]
+                for first in range(0, len(held), RECORDS_AT_ONCE):
+                    yield Batch([fields for fields, _ in held[first : first + RECORDS_AT_ONCE]])
+                if writer:
+                    changed = [
+                        with_texts(list(row.values()), iter(edits), keeps_types=True, keeps_names=True)
+                        for (_, row), (_, edits) in zip(rows, held, strict=True)
+                    ]
+                    writer.write_table(_table(source, changed, schema))

@@ -62,6 +62,9 @@ class Text(CharacterContainer):
                 except NercrfError as error:
                     yield number, error
 
+    def whole_of(self, source: Source) -> int | None:
+        return 0 if source.options.text_unit == "file" else None
+
     def stretches(self, source: Source) -> Iterator[Stretch]:
         unit = source.options.text_unit
         texts = (text for _, text in (_runs(source) if unit == "paragraph" else source.lines()))

@@ -1,0 +1,51 @@
+"""Which characters of a PDF page a reader can see. Others lie under a box, or have the colour of the paper."""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+
+_PIXELS_FOR_A_POINT = 1.5
+_LONGEST_SIDE = 3000
+_LEAST_CONTRAST = 16
+_LAST_LATIN = "\u024f"
+
+
+class Sight:
+    def __init__(self, page: Any, text_page: Any) -> None:
+        scale = min(_PIXELS_FOR_A_POINT, _LONGEST_SIDE / max(1, *page.get_size()))
+        bitmap = page.render(scale, rotation=-page.get_rotation() % 360, grayscale=True, may_draw_forms=False)
+        self._shades = np.array(bitmap.to_pil())
+        bitmap.close()
+        self._left, _, _, self._top = page.get_bbox()
+        self._scale = scale
+        self._text_page = text_page
+        self._saw_the_last = True
+
+    def _shades_of(self, index: int) -> Any:
+        """The letter's own height and its full width, which hold both ink and paper. Edges may lie beside a box."""
+        left, _, right, _ = self._text_page.get_charbox(index, loose=True)
+        _, bottom, _, top = self._text_page.get_charbox(index)
+        margin = (top - bottom) / 4
+        rows = [self._top - top + margin, self._top - bottom - margin]
+        columns = [left - self._left, right - self._left]
+        (first, last), (start, end) = (np.nan_to_num([rows, columns]) * self._scale).clip(-1, 1e6).astype(int)
+        return self._shades[max(0, first) : last + 1, max(0, start) : end + 1]
+
+    def _has_dark_ink(self, index: int) -> bool:
+        from pypdfium2 import raw
+
+        colour = [ctypes.c_uint() for _ in "rgba"]
+        raw.FPDFText_GetFillColor(self._text_page, index, *colour)
+        return min(part.value for part in colour[:3]) < 255 - _LEAST_CONTRAST
+
+    def sees(self, index: int, character: str) -> bool:
+        """A mark is too small to judge, so it goes with the letter before it."""
+        if character.isalnum():
+            shades = self._shades_of(index)
+            darkest = int(shades.min(initial=255))
+            has_contrast = int(shades.max(initial=0)) - darkest >= _LEAST_CONTRAST
+            # This machine may lack the font of another script, and then draws nothing.
+            lacks_a_font = character > _LAST_LATIN and darkest == 255 and self._has_dark_ink(index)
+            self._saw_the_last = has_contrast or lacks_a_font
+        return self._saw_the_last

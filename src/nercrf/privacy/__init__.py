@@ -1,6 +1,0 @@
-"""What to remove from a text, what to call it, and how to put it back."""
-
-from nercrf.privacy.files import redact_files
-from nercrf.privacy.restoring import restore_files
-
-__all__ = ["redact_files", "restore_files"]
