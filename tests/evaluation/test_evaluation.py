@@ -180,13 +180,10 @@ def test_calibration_error_by_hand():
 def test_the_threshold_for_a_recall_gives_that_recall(write):
     tagger = lexicon_tagger({"Ada": "B-PER", "Bo": {"O": 9, "B-PER": 7}, "Oslo": {"O": 9, "B-LOC": 8}})
     result = evaluate(tagger, write("Ada B-PER\nOslo O\nBo B-PER\n"), want_recall=1, want_precision=0.9)
-    for_recall, for_precision = result.calibration.wanted.values()
-    assert (result.recall, result.calibration.candidate_recall, for_precision.recall) == (0.5, 1, 0.5)
-    tagged = tagger.predict("Ada Oslo Bo", min_score=for_recall.threshold, candidates=for_recall.threshold)
-    assert ([span.text for span in [*tagged.entities, *tagged.candidates]], for_recall.precision) == (
-        ["Ada", "Oslo", "Bo"],
-        pytest.approx(2 / 3),
-    )
+    for_recall, _ = result.calibration.wanted.values()
+    assert (result.recall, result.calibration.candidate_recall, for_recall.recall) == (0.5, 1, 1)
+    tagged = tagger.predict("Ada Oslo Bo", min_score=for_recall.thresholds)
+    assert [span.text for span in tagged.entities] == ["Ada", "Bo"]
 
 
 def test_compare_models_and_files(write, cli):

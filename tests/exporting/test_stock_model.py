@@ -15,8 +15,9 @@ TEXTS = [document.text for document in read_corpus("demo", split="train").docume
 def test_fitting_brings_the_stock_pipeline_nearer_to_our_answers(
     cli, tiny_recipe, tmp_path, write, monkeypatch, family
 ):
-    keys = {"model.backbone": save_backbone(tmp_path / "bare", family), "model.scheme": "bioes", "training.epochs": 3}
+    keys = {"model.backbone": save_backbone(tmp_path / "bare", family), "model.scheme": "bioes", "training.epochs": 10}
     model = train("demo", output=tmp_path / "run", overrides=tiny_recipe | keys).output
+    monkeypatch.setattr("nercrf.exporting.stock._LAYER_RATE", 5e-3)  # That of the tiny recipe.
     result = export(model, tmp_path / "stock", format="transformers", data=write("\n".join(TEXTS)))
     monkeypatch.setattr("nercrf.exporting.stock.fit", lambda *_: None)
     copied = export(model, tmp_path / "copied", format="transformers", data=write("\n".join(TEXTS)))

@@ -233,7 +233,7 @@ def test_info_has_the_models_fingerprint(trained):
 
 
 def test_redactions_take_turns_and_end_when_their_client_leaves():
-    service, done = Service(lexicon_tagger(LEXICON), {}, 99, CollectorRegistry()), []
+    service, done = Service(lexicon_tagger(LEXICON), {}, 0.0, 99, CollectorRegistry()), []
 
     async def scene():
         staying, leaving = (SimpleNamespace(receive=asyncio.Event().wait) for _ in range(2))

@@ -57,8 +57,8 @@ def numbers_stand_out(monkeypatch):
     generator = np.random.default_rng(0)
 
     def pretrained(engine, batch):
-        is_number = (batch.shape_ids == SHAPES.index("other"))[..., None]
-        return generator.normal(size=(*batch.shape_ids.shape, 32)) + 20 * is_number * (np.arange(32) < 16)
+        is_number = (batch.shape_ids[batch.is_scored] == SHAPES.index("other"))[..., None]
+        return generator.normal(size=(len(is_number), 32)) + 20 * is_number * (np.arange(32) < 16)
 
     monkeypatch.setattr(TorchEngine, "middle_states", pretrained)
 

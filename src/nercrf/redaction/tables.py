@@ -196,10 +196,10 @@ class TableReader:
             self._above |= {column: texts[column] for column in known if _has_kind(texts[column])}
             return {column for column in known if _has_kind(texts[column])}
         old = {} if self._is_after_a_break and is_sure else self._above
-        if self._header_width:  # The heading of a group stands over the first of its columns.
+        if self._header_width and old:  # The heading of a group stands over the first of its columns.
             old = old | {column: old[max(at for at in old if at <= column)] for column in texts if column >= min(old)}
         self._above = old | {
-            column: text for column, text in texts.items() if _is_cue(text) or not _has_kind(old.get(column, ""))
+            column: text for column, text in texts.items() if _has_kind(text) or not _has_kind(old.get(column, ""))
         }
         return {column for column, text in texts.items() if _is_short(text)} if is_sure else known
 

@@ -151,7 +151,7 @@ def _packs(model: CrfForTokenClassification, training: TrainingSection, device: 
         notices.warning("A %s backbone cannot keep windows apart in one row, so its steps are not packed.", family)
     if training.pack != "auto":
         return training.pack and can_pack
-    return can_pack and training.pieces_on(device.type) >= window and device.type != "cpu"
+    return can_pack and training.pieces_on(device.type) >= window
 
 
 def _settings(stage: Stage, device: torch.device, *, packs: bool) -> TrainerSettings:

@@ -1,6 +1,6 @@
 """Word's .docx. A paragraph is one text, however it is split into runs."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from nercrf.core.errors import require_extra
@@ -27,6 +27,7 @@ _PARTS_WITH_TEXT = {
     "diagramData": "diagram",
     "chart": "chart",
 }
+_CUTS_REMEMBERED = 10
 _OTHER_KINDS = (
     "commentsExtended commentsIds commentsExtensible people stylesWithEffects numbering settings webSettings fontTable "
     "glossaryDocument"
@@ -42,18 +43,30 @@ def _count(element: Element, path: str, default: int) -> int:
     return int(values[0]) if values else default
 
 
+def _columns(row: Element) -> dict[Element, int]:
+    """The first column of each cell. One may span several."""
+    columns = {}
+    column = _count(row, "{*}trPr/{*}gridBefore", 0)
+    for cell in row.iter("{*}tc"):
+        if _around(cell, "tr") is row:
+            columns[cell] = column
+            column += max(1, _count(cell, "{*}tcPr/{*}gridSpan", 1))
+    return columns
+
+
 def _spots(root: Element) -> dict[Element, Spot]:
-    """Of each cell of a table. One may span several columns."""
+    """A form is often drawn as one table whose rows are cut in many ways. Rows that are cut alike belong together."""
     spots = {}
     rows = Counter[Element]()
+    cuts = defaultdict[Element, list[frozenset[int]]](list)
     for row in root.iter("{*}tr"):
         table = _around(row, "tbl")
         rows[table] += 1
-        column = _count(row, "{*}trPr/{*}gridBefore", 0)
-        for cell in row.iter("{*}tc"):
-            if _around(cell, "tr") is row:
-                spots[cell] = Spot(table, rows[table], column)
-                column += max(1, _count(cell, "{*}tcPr/{*}gridSpan", 1))
+        columns = _columns(row)
+        own = frozenset(columns.values())
+        cut = next((cut for cut in reversed(cuts[table]) if own == cut or (len(own) > 1 and own < cut)), own)
+        cuts[table] = [*(other for other in cuts[table][-_CUTS_REMEMBERED:] if other != cut), cut]
+        spots |= {cell: Spot((table, cut), rows[table], column) for cell, column in columns.items()}
     return spots
 
 

@@ -23,7 +23,7 @@ from nercrf.training.choices import LARGEST_HOLDOUT, Workload, adapted
 from nercrf.training.labels.corpora import raw_files, read_corpora, read_weak
 from nercrf.training.labels.fingerprints import fingerprint
 from nercrf.training.labels.holdout import hold_out
-from nercrf.training.labels.old_model import OldModel, inherited_scheme, old_model
+from nercrf.training.labels.old_model import OldModel, inherited_scheme, old_model, types_of_backbone
 from nercrf.training.labels.patterns import with_pattern_labels
 from nercrf.training.labels.sampling import with_sampling_of
 from nercrf.training.labels.shared_text import without_text_of
@@ -171,7 +171,7 @@ def _with_old_model(splits: Splits) -> Splits:
     types = frozenset(splits.types) | (splits.weak.types if splits.weak else frozenset())
     old = old_model(recipe, types)
     is_labelled = splits.teacher or recipe.data.patterns or recipe.partial.types == "new" or old
-    if splits.unlabelled.count and not is_labelled and recipe.model.keep_types:
+    if splits.unlabelled.count and not is_labelled and types_of_backbone(recipe):
         raise NercrfError(NOTHING_LABELS_RAW_TEXT)
     return replace(splits, old=old)
 
