@@ -27,6 +27,12 @@ SCRIPTS = {
     "correction_loop": (["MODEL", "data/eng.train", "data/eng.testb", "out", "1", "10"], r"A model of 8 tasks"),
     "crf_share": (["data"], r"CRF [\d.]+ ms"),
     "ner_script": (["data", "out"], rf"(?s)the NER script \| {FIGURE}.*conll2003-cpu \| {FIGURE}"),
+    "retraining": (
+        ["MODEL", "data", "data/eng.train", "data/eng.testb", "out"],
+        rf"new corpus: F1 [\d.]+, then {FIGURE}",
+    ),
+    "operating_point": (["MODEL", "MODEL", "data/eng.testb", "out", "3"], r"(?s)PER: precision \d.*alarms: 0 of 3"),
+    "ensemble": (["data/eng.train", "data/eng.testa", "data/eng.testb", "out"], rf"taught: test F1 {FIGURE}"),
     "packing": (["data", "conll2003-small", "3"], r"packed \| 1 \|"),
     "default_recipe": (
         ["data/eng.train", "data/eng.testb", "out"],
