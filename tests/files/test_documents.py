@@ -284,4 +284,4 @@ def test_predict_parses_each_pdf_of_a_folder_once(cli, exported, write, monkeypa
     folder = write(pdf(["Ada Lovelace flew to Oslo."]), "letters/one.pdf").parent
     parsed, records = [], Pdf.records
     monkeypatch.setattr(Pdf, "records", lambda *given: parsed.append(None) or records(*given))
-    assert ("Lovelace" in cli("predict", exported, "--input", folder).out, len(parsed)) == (True, 1)
+    assert ("Lovelace" in cli("predict", exported.output, "--input", folder).out, len(parsed)) == (True, 1)

@@ -30,6 +30,18 @@ class Spot(NamedTuple):
     heading: str | None = None
 
 
+def nearest_columns(cells: Sequence[tuple[float, float]], columns: Sequence[tuple[float, float]]) -> list[int]:
+    """For a row that is only laid out, from the edges of each cell and column. It has no more cells than columns."""
+    chosen: list[int] = []
+    for index, (left, right) in enumerate(cells):
+        at = chosen[-1] + 1 if chosen else 0
+        last = len(columns) - (len(cells) - index)
+        while at < last and columns[at + 1][0] - right < left - columns[at][1]:
+            at += 1
+        chosen.append(at)
+    return chosen
+
+
 class Shown(NamedTuple):
     """How a cell stands in a document's running text.
 

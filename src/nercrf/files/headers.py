@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import accumulate
 
 from nercrf.core.errors import MissingColumn
 from nercrf.files import names
@@ -16,6 +16,7 @@ from nercrf.text.cues import is_known_heading
 _TITLE_LINES = 10
 _SEPARATORS = ("\t", ",", ";", "|", " ")  # Blanks come last, since they may just surround the real one.
 _NAME = re.compile(r"(?:[^\W\d][\w:.#/()-]*(?: [\w#/()-]+){0,2}(?<![.:]))?")
+_OPEN_CELL = re.compile(r'(?:^|[,;|])"[^"]*$')
 _STRAY_QUOTE = re.compile(r'(?:^|\t)(?!"(?:[^"\t]|"")*"(?:\t|\r?$))[^\t"]*"')
 
 
@@ -41,7 +42,28 @@ def records_in_head(source: Source, table: Table) -> list[list[str]]:
 def headed(table: Table, number: int, line: str) -> Table:
     """The table with this line for its header."""
     header = table.split(line)
-    return replace(table, header_line=number, header=header, width=len(header), padded=f"{table.separator} " in line)
+    return replace(
+        table,
+        header_line=number,
+        title_lines=max(0, number - 1 - line.rstrip().count("\n")),
+        header=header,
+        width=len(header),
+        padded=f"{table.separator} " in line,
+    )
+
+
+def _first_rows(source: Source) -> list[tuple[int, str]]:
+    """Those that may be a header, each after its last line."""
+    lines = [entry for entry in source.head if entry[1].strip()][: 2 * _TITLE_LINES]
+    rows = []
+    while lines:
+        height = 1
+        if _OPEN_CELL.search(lines[0][1]):
+            texts = enumerate(accumulate(line for _, line in lines[:_TITLE_LINES]), 1)
+            height = next((count for count, text in texts if text.count('"') % 2 == 0), 1)
+        rows.append((lines[height - 1][0], "".join(line for _, line in lines[:height])))
+        del lines[:height]
+    return rows[:_TITLE_LINES]
 
 
 def named_table(
@@ -114,7 +136,7 @@ def is_plainly_a_table(source: Source, table: Table) -> bool:
     """For a file that is not called one. Prose has commas too, but then a space follows them."""
     rows, has_title = (
         records_in_head(source, table),
-        any(line.strip() for _, line in source.head[: table.header_line - 1]),
+        any(line.strip() for _, line in source.head[: table.title_lines]),
     )
     is_even = bool(rows) and all(len(row) == table.width for row in rows[:-1] or rows)
     return is_even and not has_title and not table.padded and all(map(_NAME.fullmatch, table.header))
@@ -140,7 +162,7 @@ def _has_known_headings(source: Source, table: Table) -> bool:
 
 def find_table(source: Source) -> Table | None:
     """How a file of lines divides into a record in each row, if it does. Every command goes by this."""
-    lines = list(islice((entry for entry in source.head if entry[1].strip()), _TITLE_LINES))
+    lines = _first_rows(source)
     tables = [Table(separator=mark, quoted=True) for mark in separators(source) if mark != " "]
     if not (lines and tables):
         return None
@@ -197,7 +219,7 @@ def _with_quoting(source: Source, table: Table) -> Table:
 
 
 def report_titles(source: Source, table: Table) -> None:
-    for number, line in source.head[: max(table.header_line - 1, 0)]:
+    for number, line in source.head[: table.title_lines]:
         if any(table.split(line)):
             source.report_title(number, line)
 

@@ -26,6 +26,9 @@ class Table:
     row_per_line: bool = True
     width: int = 1
     header_line: int = 0
+    """The header's last line. A quoted heading may hold line breaks."""
+    title_lines: int = 0
+    """How many stand above the header."""
     header: Sequence[str] = ()
     padded: bool = False
     """A space follows each separator."""

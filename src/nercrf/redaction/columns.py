@@ -16,8 +16,8 @@ def _is_in_a_column(cell: Cell) -> bool:
 
 
 def _named_kind(column: tuple[str, ...]) -> str | None:
-    """`name.first` and `customer.name` each tell by both of their parts. A number in the path only counts rows."""
-    column = tuple(name for name in column if not name.isdecimal()) or column
+    """`name.first` and `customer.name` tell by both parts. A number in the path, or `value`, says nothing."""
+    column = tuple(name for name in column if not name.isdecimal() and name not in ("value", "values")) or column
     return kind_of(column[-1]) or kind_of(" ".join(column[-2:])) or kind_of(" ".join(column[:-3:-1]))
 
 

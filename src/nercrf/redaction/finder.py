@@ -104,11 +104,11 @@ class Finder:
         """The model may have another name for people."""
         return self._person if label == PERSON else label
 
-    def _values(self, cell: Cell, text: str) -> list[Span]:
+    def _values(self, cell: Cell, view: View) -> list[Span]:
+        text = view.text
         values = self._tagger.patterns.loose_matches(text) if self._tagger.patterns else []
-        values += (
-            Span(start, end, self._own(label), 1.0, text[start:end], True) for start, end, label in recognized(text)
-        )
+        for start, end, label in recognized(text, view.tags()):
+            values.append(Span(start, end, self._own(label), 1.0, text[start:end], True))
         if cell.role is Role.CONSTANT:  # Most are factors.
             values = [span for span in values if span.label == "CARD" and luhn.is_valid(span.text)]
         return [span for span in values if span.label in self.types]
@@ -147,7 +147,7 @@ class Finder:
             if (cell.text, cell.role) in found:
                 continue
             view = View(cell.text)
-            evidence = found[cell.text, cell.role] = Evidence(view, self._values(cell, view.text))
+            evidence = found[cell.text, cell.role] = Evidence(view, self._values(cell, view))
             if text := self._text_for_the_model(cell, evidence):
                 document = segmented(Document(text), self._tagger.settings.word_rule)
                 document.tokenized = True

@@ -4,9 +4,11 @@ Every format gives only rows and columns. Where a cell could be a heading or a v
 """
 
 import re
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from nercrf.files.cells import Cell, Role
@@ -14,6 +16,7 @@ from nercrf.text.cues import PERSON, is_role, kind_of, phrases, spelt_out
 from nercrf.text.people import given_names
 
 _ROWS_NEARBY = 5
+_FEWEST_DIGITS_OF_A_PHONE = 4
 _MOST_WORDS_OF_A_HEADING, _MOST_CHARACTERS_OF_A_HEADING = 5, 60
 # Under a label that stands alone, more rows than these make it a heading.
 _ROWS_OF_A_FORM_WITH_A_WORD, _ROWS_OF_A_FORM_WITH_A_PHRASE = 2, 12
@@ -69,11 +72,17 @@ def is_known(text: str) -> bool:
     return _is_cue(text) or (is_listed and _is_short(text) and not is_like_a_name)
 
 
+def _ends_as_a_label(text: str) -> bool:
+    return text.endswith(":") and _is_short(text)
+
+
 def _fits(label: str, value: str) -> bool:
     """Whether the value can be of the label's kind."""
     kind = kind_of(label) or PERSON
-    if _is_cue(value) or (is_known(value) and " " not in value):
+    if _is_cue(value) or (is_known(value) and " " not in value) or _ends_as_a_label(value):
         return False
+    if kind in ("PHONE", "EMAIL") and value.isdecimal():  # A small number counts calls.
+        return len(value) >= _FEWEST_DIGITS_OF_A_PHONE and kind == "PHONE"
     return kind in KINDS_IN_WORDS or "@" in value or any(map(str.isdigit, value))
 
 
@@ -108,6 +117,14 @@ class _Place(NamedTuple):
             below += [row.texts[column]] if column in row.texts else []
         return below
 
+    def stands_over_numbers(self, column: int) -> bool:
+        below = self.below(column)
+        return bool(below) and is_known(self.texts[column]) and all(map(_NUMBER.fullmatch, below))
+
+    def has_labels_nearby(self, column: int) -> bool:
+        texts = [self.texts[column], *self.in_column(column, -_ROWS_NEARBY, _ROWS_NEARBY)]
+        return any(_is_cue(text) or _ends_as_a_label(text) for text in texts) or is_known(texts[0])
+
     def has_labels_below(self, column: int) -> bool:
         below = self.below(column)
         known = [text for text in below if _is_cue(text) or (is_known(text) and " " not in text)]
@@ -120,6 +137,50 @@ def _are_headings(texts: Mapping[int, str]) -> bool:
     return len(kinds) > 1 and any(kinds) and all(map(is_known, texts.values()))
 
 
+def _stated_pairs(texts: Mapping[int, str], above: Mapping[int, str]) -> dict[int, int]:
+    """The column of each label's value, where the header says so, as `field,value` does."""
+    values = next((column for column in texts if spelt_out(above.get(column, "")) in phrases("value_columns")), None)
+    if values is None:
+        return {}
+    labels = (column for column in texts if spelt_out(above.get(column, "")) in phrases("label_columns"))
+    return {column: values for column in labels if is_known(texts[column])}
+
+
+def _labels_beside(place: _Place, pairs: Mapping[int, int], above: Mapping[int, str]) -> dict[int, str]:
+    """By the column of each value. A table that lies on its side has several after one label."""
+    beside = {other: place.texts[column] for column, other in pairs.items()}
+    for before, column in pairwise(place.texts):
+        label = beside.get(before, "")
+        text = place.texts[column]
+        is_free = column not in beside and column not in pairs and not is_known(above.get(column, ""))
+        if label and is_free and _is_a_value_of(label, text) and not place.has_labels_nearby(column):
+            beside[column] = label
+    return beside
+
+
+def _is_a_value_of(heading: str, text: str) -> bool:
+    """Where the table leaves it open, and the text may be a remark."""
+    return _has_kind(heading) and _fits(heading, text) and len(text.split()) <= _MOST_WORDS_OF_A_HEADING
+
+
+def _with_merged_headings(texts: Mapping[int, str], above: Mapping[int, str]) -> Mapping[int, str]:
+    """A heading that is merged over several columns stands in the first of them."""
+    bare = [column for column in texts if column not in above]
+    headed = sorted(above) if bare else []
+    merged = {column: above[headed[at - 1]] for column in bare if (at := bisect(headed, column))}
+    shared = {column: heading for column, heading in merged.items() if _is_a_value_of(heading, texts[column])}
+    return {**above, **shared} if shared else above
+
+
+def _is_no_value(text: str, heading: str, *, is_alone: bool) -> bool:
+    """Whether it is a total, a footnote or a label, in a column of names."""
+    if kind_of(heading) != PERSON:
+        return False
+    is_a_field = spelt_out(heading) == "name" and _has_kind(text) and text.lower() not in phrases("ends_of_values")
+    is_a_footnote = is_alone and len(text.split()) > _MOST_WORDS_OF_A_HEADING and not text.istitle()
+    return is_a_field or is_a_footnote or spelt_out(text) in phrases("totals")
+
+
 class TableReader:
     """It is given the rows of one table in order, in any number of parts."""
 
@@ -130,18 +191,12 @@ class TableReader:
         self._header_width = 0
         """Of the row before, if that was a header."""
         self._is_after_a_break = True
+        """An empty row or a title. The title may as well be a row with one cell filled."""
+        self._is_after_a_gap = True
         self._labels_before: set[int] = set()
         self._has_sure_header = False
 
-    def _value_column(self, texts: Mapping[int, str], column: int, above: Mapping[int, str]) -> tuple[int | None, bool]:
-        """The column of a label's value, and whether the header says so, as `field,value` does."""
-        if spelt_out(above.get(column, "")) in phrases("label_columns"):
-            for other in texts:
-                if spelt_out(above.get(other, "")) in phrases("value_columns"):
-                    return other, True
-        return next((other for other in texts if other > column), None), False
-
-    def _is_label(self, place: _Place, column: int, value: str) -> bool:
+    def _is_label(self, place: _Place, column: int, value: str, *, opens_a_pair: bool) -> bool:
         """Whether the rows around show the cell to be one of a form's labels."""
         label = place.texts[column]
         if label.endswith(":") or _is_proof(label, value):
@@ -152,27 +207,47 @@ class TableReader:
         if kind_of(label):
             return is_among_labels
         is_repeated = label in place.in_column(column, -_ROWS_NEARBY, _ROWS_NEARBY)
-        return is_among_labels and not is_repeated and list(place.texts).index(column) % 2 == 0
+        return is_among_labels and not is_repeated and opens_a_pair
 
     def _pairs(self, place: _Place, above: Mapping[int, str]) -> tuple[dict[int, int], dict[int, int]]:
         """The column of each label's value: for labels that surely are that, and for those that may be."""
         texts = place.texts
         sure: dict[int, int] = {}
         possible: dict[int, int] = {}
-        for column in (column for column, text in texts.items() if _is_cue(text)):
-            other, is_stated = self._value_column(texts, column, above)
-            if other is None or column in sure.values():
+        stated = _stated_pairs(texts, above)
+        taken = set(stated.values())
+        for index, (column, other) in enumerate(pairwise(texts)):
+            label = texts[column]
+            value = texts[other]
+            if column in taken or column in stated or not _is_cue(label) or above.get(other) == "type":
                 continue
-            label, value = texts[column], texts[other]
             # A password may be any word, a heading's too.
-            is_secret = kind_of(label) == "SECRET" and self._is_label(place, column, value)
-            if is_stated or is_secret or (_fits(label, value) and self._is_label(place, column, value)):
+            may_fit = _fits(label, value) or kind_of(label) == "SECRET"
+            if may_fit and self._is_label(place, column, value, opens_a_pair=index % 2 == 0):
                 sure[column] = other
-            elif _fits(label, value) and list(texts).index(column) % 2 == 0:
+                taken.add(other)
+            elif _fits(label, value) and index % 2 == 0:
                 possible[column] = other
+        sure |= stated
         return (sure | possible, {}) if sure else (sure, possible)
 
-    def _is_header(self, texts: Mapping[int, str], sure: Mapping[int, int]) -> bool:
+    def _joined_headings(self, texts: Mapping[int, str]) -> dict[int, str]:
+        """Those that began in the row before, as "Date of" does above "birth"."""
+        begun = {column for column in texts if self._header_width and not _has_kind(self._above.get(column, "name"))}
+        joined = {column: f"{self._above[column]} {texts[column]}" for column in begun if not is_known(texts[column])}
+        return {column: text for column, text in joined.items() if _has_kind(text) and not kind_of(texts[column])}
+
+    def _starts_a_table(self, place: _Place, column: int) -> bool:
+        """Of a cell in the midst of rows. "Phone" and "Password" may as well be a ticket's channel or topic."""
+        text = place.texts[column]
+        below = place.below(column)
+        if not (below and _has_kind(text)) or kind_of(self._above.get(column, "")):
+            return False
+        is_of_names = kind_of(text) == PERSON and not any(map(is_known, below))
+        return is_of_names or all(_is_proof(text, value) for value in below)
+
+    def _is_header(self, place: _Place, sure: Mapping[int, int]) -> bool:
+        texts = place.texts
         paired = {*sure, *sure.values()}
         kinds = sum(_has_kind(text) for column, text in texts.items() if column not in paired)
         if (sure and not kinds) or len(texts) < min(2, self._width):
@@ -184,20 +259,38 @@ class TableReader:
             is_first = self._is_after_a_break and not any(map(_NUMBER.fullmatch, texts.values()))
             return bool(kinds) or is_first or (has_a_word_of_headings and self._is_after_a_break)
         if self._is_after_a_break or 0 < self._header_width < len(texts):
-            return bool(kinds) or (are_short and known >= 2)
-        return are_short and ((known == len(texts) and kinds > 0) or (kinds >= 2 and 2 * known >= len(texts)))
+            return bool(kinds) or (are_short and (known >= 2 or any(map(place.stands_over_numbers, texts))))
+        is_all_known = (known == len(texts) and kinds > 0) or (kinds >= 2 and 2 * known >= len(texts))
+        return are_short and (is_all_known or any(self._starts_a_table(place, column) for column in texts))
 
-    def _take_header(self, texts: Mapping[int, str]) -> set[int]:
+    def _may_be_values(self, place: _Place, known: set[int]) -> bool:
+        """Whether what looks like a header may be one more row of a table with personal data."""
+        texts = place.texts
+        if self._header_width or not any(map(_is_cue, self._above.values())):
+            return False
+        if sum(map(_has_kind, texts.values())) >= 2:
+            return False
+        if any(is_role(text) and _has_kind(self._above.get(column, "")) for column, text in texts.items()):
+            return True
+        unknown = texts.keys() - known
+        is_doubtful = len(known) < min(2, self._width) or any(_is_cue(self._above.get(at, "")) for at in unknown)
+        return is_doubtful and not any(map(place.stands_over_numbers, texts))
+
+    def _take_header(self, place: _Place) -> set[int]:
         """Returns the columns whose cells are surely headings, and no values."""
+        texts = place.texts
         known = {column for column, text in texts.items() if is_known(text)}
-        had_kinds = any(map(_is_cue, self._above.values()))
         is_sure = any(not is_role(texts[column]) for column in known)
-        if had_kinds and not self._header_width and len(known) < min(2, self._width):
-            self._above |= {column: texts[column] for column in known if _has_kind(texts[column])}
-            return {column for column in known if _has_kind(texts[column])}
-        old = {} if self._is_after_a_break and is_sure else self._above
+        if self._may_be_values(place, known):
+            kinds = {column: texts[column] for column in known if _has_kind(texts[column])}
+            for column, text in kinds.items():
+                if any(_fits(text, value) for value in place.below(column)):
+                    self._above[column] = text
+            return set(kinds)
+        old = {} if self._is_after_a_gap and is_sure else self._above
         if self._header_width and old:  # The heading of a group stands over the first of its columns.
-            old = old | {column: old[max(at for at in old if at <= column)] for column in texts if column >= min(old)}
+            starts = sorted(old)
+            old = old | {column: old[starts[bisect(starts, column) - 1]] for column in texts if column >= starts[0]}
         self._above = old | {
             column: text for column, text in texts.items() if _has_kind(text) or not _has_kind(old.get(column, ""))
         }
@@ -225,20 +318,27 @@ class TableReader:
     def _meanings(self, place: _Place) -> dict[int, Meaning]:
         row = place.rows[place.at]
         texts = row.texts
-        self._is_after_a_break |= row.number != self._last_number + 1
+        self._is_after_a_gap |= row.number != self._last_number + 1
+        self._is_after_a_break |= self._is_after_a_gap
         self._has_sure_header &= not self._is_after_a_break
         sure, possible = self._pairs(place, row.headings or self._above)
-        is_header = row.headings is None and self._is_header(texts, sure)
+        is_header = row.headings is None and self._is_header(place, sure)
         pairs = sure | self._likely_pairs(place, possible, is_header=is_header)
-        headings = self._take_header(texts) if is_header else set()
-        above = row.headings or self._above
+        joined = {} if row.headings else self._joined_headings(texts)
+        headings = (self._take_header(place) if is_header else set()) | joined.keys()
+        self._above |= joined
+        above = row.headings or _with_merged_headings(texts, self._above)
         is_title = len(texts) < min(2, self._width) and row.headings is None
         following = place.rows[place.at + 1 : place.at + 2]
         if is_title and self._is_after_a_break and following and _are_headings(following[0].texts):
             above = {}
         headings |= {column for column in pairs if column in sure or not _has_kind(above.get(column, ""))}
         headings |= {column for column in self._labels_before & texts.keys() if _is_cue(texts[column])}
-        beside = {other: texts[column] for column, other in pairs.items()}
+        headings |= {column for column, text in texts.items() if _ends_as_a_label(text)}
+        beside = _labels_beside(place, pairs, {} if is_header else above)
+        spared = {at for at, text in texts.items() if _is_no_value(text, above.get(at, ""), is_alone=is_title)}
+        headings |= {column for column in spared if _is_short(texts[column])}
+        above = {**above, **dict.fromkeys(spared - headings, "")} if spared else above
         self._labels_before = set(pairs)
         if is_header:
             self._has_sure_header = _are_headings(texts)
@@ -248,6 +348,7 @@ class TableReader:
         self._last_number = row.number
         self._header_width = len(texts) if is_header else 0
         self._is_after_a_break = is_title
+        self._is_after_a_gap &= is_title
         return {
             column: Meaning(above.get(column, ""), beside.get(column, ""), column in headings and column not in beside)
             for column in texts
@@ -273,7 +374,19 @@ def _rows(cells: Iterable[Cell]) -> dict[Hashable, list[Row]]:
     tables = defaultdict[Hashable, list[Row]](list)
     for (table, number), row in texts.items():
         tables[table].append(Row(number, row, headings.get((table, number))))
-    return tables
+    return {table: sorted(rows, key=lambda row: row.number) for table, rows in tables.items()}
+
+
+def _with_labels_in_cells(record: Iterable[Cell]) -> Iterator[Cell]:
+    """A form's box may have its label as its first paragraph."""
+    for spot, group in groupby(record, lambda cell: cell.spot if cell.shown else None):
+        first, *others = group
+        text = " ".join(cell.text for cell in (first, *others))
+        values = [cell.text for cell in others if cell.text.strip()] if spot else []
+        if values and _is_a_value_of(first.text, values[0]) and not _is_cue(text):
+            first = first._replace(role=Role.HEADING, spot=None)
+            others = [cell._replace(column=(first.text,), spot=None) for cell in others]
+        yield from (first, *others)
 
 
 class Tables:
@@ -284,6 +397,7 @@ class Tables:
 
     def judged(self, records: Sequence[Sequence[Cell]]) -> Sequence[Sequence[Cell]]:
         """The file's next records, whose cells have the roles and the names that their tables give them."""
+        records = [list(_with_labels_in_cells(record)) for record in records]
         tables = _rows(cell for record in records for cell in record)
         if not tables:
             return records

@@ -15,6 +15,7 @@ from urllib.parse import unquote
 
 from nercrf.core.span import Offsets
 from nercrf.text.cues import kind_of
+from nercrf.text.html_tables import Tag
 
 PLACEHOLDER = r"\[[^\W\d_][\w/.-]{0,60}_\d{1,9}\]"
 _BREAK = "\n\n"
@@ -48,12 +49,10 @@ _JSON = re.compile("|".join([*_ESCAPES[:1], *_JSON_SYNTAX, *_ESCAPES[1:]]))
 _CARD_SYNTAX = [r"(?P<fold>\r?\n[ \t])", r"(?P<person>(?m:^F?N(?:;[^:\n]*+)?:)|;CN=)"]
 _CARD = re.compile("|".join([*_CARD_SYNTAX, *_ESCAPES]))
 _HOLDS_A_CARD = re.compile(r"(?m)^BEGIN:V[A-Z]++\r?$")
-_TABLE_MARKS = {"<tr": "\n", "</tr": "", "<td": "", "<th": "", "</td": "\t", "</th": "\t"}
-_BLANKS = re.compile(r"\s*+")
 _MAY_NEED_CLEANING = re.compile(r'[\\&%<"=\[\u00ad\u200b-\u200f\u2060\ufeff]|\n[> \t]|[ \t\r]\n\d|\AWEBVTT|BEGIN:V')
 _HOLDS_JSON = re.compile(r'[{,]\s*+\\*+"[^"\n]{1,80}+"\s*+:|\[\s*+"[^"\n]*+"\s*+[,\]]')
 _CLOSING_TAG, _TAG_ATTRIBUTE = re.compile(r"</([\w:.-]+)>"), re.compile(_ATTRIBUTE)
-_EMPTY_ELEMENTS = frozenset(["br", "hr", "img", "input", "meta", "link", "p", "li", "td", "tr"])
+_EMPTY_ELEMENTS = frozenset(["br", "hr", "img", "input", "meta", "link", "p", "li", "td", "th", "tr", "dt", "dd"])
 _INLINE_ELEMENTS = frozenset(["a", "b", "i", "u", "em", "strong", "span", "font", "mark", "small", "sub", "sup"])
 _PRESENTATION = frozenset(["class", "style", "type", "rel", "lang", "charset", "width", "height", "align", "xmlns"])
 _PRESENTATION |= {"valign", "colspan", "rowspan", "scope", "bgcolor"}
@@ -67,6 +66,8 @@ class _Edit(NamedTuple):
     text: str
     is_syntax: bool = False
     """It must stay, or the JSON or HTML would break."""
+    tag: re.Match[str] | None = None
+    """The one that it is a part of."""
 
 
 def _field(name: str) -> str:
@@ -88,10 +89,6 @@ def _tag_edits(match: re.Match[str]) -> Iterator[_Edit]:
         elif value == 1 and not attribute[1].islower():  # No markup has such a word, so it is text.
             yield _Edit(start, attribute.start(1), " ", True)
             start = attribute.end(1)
-    mark = _TABLE_MARKS.get(match.string[match.start() : match.end("element")].lower())
-    if mark is not None and start == match.start():
-        yield _Edit(start, next(_BLANKS.finditer(match.string, match.end())).end(), mark, True)
-        return
     is_inline = element.lower() in _INLINE_ELEMENTS and start == match.start()
     is_opening = not match[0].startswith("</") and not match[0].endswith("/>")
     yield _Edit(start, match.end(), " " if is_inline else _BREAK + _field(element) * is_opening, True)
@@ -143,16 +140,13 @@ def _edits(text: str) -> Iterator[_Edit]:
         elif match.lastgroup != "tag":
             yield from filter(None, [_escape_edit(match, is_json)])
         elif match["element"] in closed or match["element"].lower() in _EMPTY_ELEMENTS or match[0].endswith("/>"):
-            yield from _tag_edits(match)
+            yield from (edit._replace(tag=match) for edit in _tag_edits(match))
 
 
 class View:
     def __init__(self, original: str) -> None:
         self.original = original
-        self._edits: list[_Edit] = []
-        for edit in _edits(original) if _MAY_NEED_CLEANING.search(original) else ():
-            if not self._edits or self._edits[-1].end <= edit.start:  # A cell's tag takes the blanks after it.
-                self._edits.append(edit)
+        self._edits = list(_edits(original)) if _MAY_NEED_CLEANING.search(original) else []
         self._starts: list[int] = []
         """Where each edit's text is in the view."""
         parts, copied, length = [], 0, 0
@@ -161,6 +155,15 @@ class View:
             self._starts.append(length := length + edit.start - copied)
             copied, length = edit.end, length + len(edit.text)
         self.text = "".join([*parts, original[copied:]])
+
+    def tags(self) -> Iterator[Tag]:
+        """Of HTML or XML, with the offsets of the view."""
+        parts = [(edit.tag, edit, start) for edit, start in zip(self._edits, self._starts, strict=True) if edit.tag]
+        starts = [*(start for _, _, start in parts), len(self.text)]
+        for (tag, edit, start), next_start in zip(parts, starts[1:], strict=True):
+            if edit.end == tag.end():
+                name = tag[0][1 : tag.end("element") - tag.start()].lower()
+                yield Tag(name, tag[0], (start + len(edit.text), next_start))
 
     def _written(self, offset: int) -> Offsets:
         """What stands in the original for one character of the view."""

@@ -74,8 +74,10 @@ class Delimited(CharacterContainer):
         identity = object()
         lines = source.lines()
         taken: list[str] = []
-        for number, line in islice(lines, table.header_line):
+        for number, line in islice(lines, table.title_lines):
             yield line, list(_slots(line, table, identity, number))
+        if header := "".join(line for _, line in islice(lines, table.header_line - table.title_lines)):
+            yield header, list(_slots(header, table, identity, table.header_line))
 
         def noted() -> Iterator[tuple[int, str]]:
             for numbered in lines:

@@ -22,6 +22,7 @@ _OPENING = re.compile(
 )
 _TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?|-?\d[\d.eE+-]*+|[{}\[\]]|null|true|false')
 _LISTS_OF_COLUMNS = ("columns", "cols", "header", "headers", "fields")
+_NAMES_OF_A_COLUMN = ("name", "title", "label", "text", "field")
 
 
 def _in_a_string(text: str, *, is_ascii: bool) -> str:
@@ -35,6 +36,7 @@ class _Level:
     Attributes:
         path: The keys that lead to it.
         key: The latest, in an object.
+        shared: The place in another table of a list's values, or of the name in a column's description.
     """
 
     path: tuple[str, ...]
@@ -43,12 +45,17 @@ class _Level:
     row: int = 0
     key: str = ""
     size: int = 0
+    shared: Spot | None = None
 
     @property
     def inner_path(self) -> tuple[str, ...]:
         return (*self.path, self.key) if self.is_object else self.path
 
     def next_spot(self) -> Spot | None:
+        if self.shared and (not self.is_object or self.key in _NAMES_OF_A_COLUMN):
+            spot = self.shared
+            self.shared = None if self.is_object else spot
+            return spot
         self.size += 1
         heading = self.key if self.is_object else None
         return Spot(self.table, self.row, self.size - 1, heading) if self.table else None
@@ -66,10 +73,15 @@ class _Walk:
         outer = self._levels[-1]
         level = _Level(outer.inner_path, is_object)
         is_in_an_array = not outer.is_object and (len(self._levels) > 1 or self._lines_are_rows)
-        if is_object or is_in_an_array or outer.key in _LISTS_OF_COLUMNS:
+        level.table = (self, is_object, level.path if is_object else level.path[:-1])
+        if is_object or is_in_an_array:
             self._rows[is_object] += 1
-            level.table = (self, is_object, level.path if is_object else level.path[:-1])
             level.row = self._rows[is_object]
+        elif outer.key not in _LISTS_OF_COLUMNS:  # Such a list is row 0, wherever it stands.
+            level.table = None
+            level.shared = outer.next_spot() if outer.key == "values" else None
+        if is_object and is_in_an_array and level.path[-1:] in (("columns",), ("cols",)):
+            level.shared = outer.next_spot()
         self._levels.append(level)
 
     def _slot(self, token: re.Match[str], origin: int) -> Slot:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 _PIXELS_FOR_A_POINT = 1.5
+_PIXELS_OF_A_THIN_LETTER = 2.5
 _LONGEST_SIDE = 3000
 _LEAST_CONTRAST = 16
 _LAST_LATIN = "\u024f"
@@ -26,7 +27,9 @@ class Sight:
         """The letter's own height and its full width, which hold both ink and paper. Edges may lie beside a box."""
         left, _, right, _ = self._text_page.get_charbox(index, loose=True)
         _, bottom, _, top = self._text_page.get_charbox(index)
-        margin = (top - bottom) / 4
+        # Thin letters in small print blur into one even grey, so the paper above and below them is taken in.
+        is_thin = (right - left) * self._scale < _PIXELS_OF_A_THIN_LETTER
+        margin = -1 / self._scale if is_thin else (top - bottom) / 4
         rows = [self._top - top + margin, self._top - bottom - margin]
         columns = [left - self._left, right - self._left]
         (first, last), (start, end) = (np.nan_to_num([rows, columns]) * self._scale).clip(-1, 1e6).astype(int)

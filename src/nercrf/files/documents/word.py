@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from nercrf.core.errors import require_extra
 from nercrf.files.cells import Shown, Spot
@@ -27,7 +28,7 @@ _PARTS_WITH_TEXT = {
     "diagramData": "diagram",
     "chart": "chart",
 }
-_CUTS_REMEMBERED = 10
+_SECTIONS_REMEMBERED = 10
 _OTHER_KINDS = (
     "commentsExtended commentsIds commentsExtensible people stylesWithEffects numbering settings webSettings fontTable "
     "glossaryDocument"
@@ -54,19 +55,43 @@ def _columns(row: Element) -> dict[Element, int]:
     return columns
 
 
+@dataclass(eq=False)
+class _Section:
+    """Rows that are cut alike."""
+
+    cut: frozenset[int]
+    rows: int = 0
+
+    def takes(self, cut: frozenset[int]) -> bool:
+        return cut == self.cut or (len(cut) > 1 and cut < self.cut)
+
+    def is_a_merged_header_of(self, cut: frozenset[int]) -> bool:
+        return self.rows == 1 and len(self.cut) > 1 and self.cut < cut
+
+
+def _section_of(cut: frozenset[int], sections: list[_Section]) -> _Section:
+    """`sections` are the table's latest ones, and the result becomes the last of them."""
+    section = next((section for section in reversed(sections) if section.takes(cut)), None)
+    if section is None and sections and sections[-1].is_a_merged_header_of(cut):
+        section = sections[-1]
+        section.cut = cut
+    section = section or _Section(cut)
+    section.rows += 1
+    sections[:] = [*(other for other in sections[-_SECTIONS_REMEMBERED:] if other is not section), section]
+    return section
+
+
 def _spots(root: Element) -> dict[Element, Spot]:
-    """A form is often drawn as one table whose rows are cut in many ways. Rows that are cut alike belong together."""
+    """A form is often drawn as one table whose rows are cut in many ways. Each way is a table of its own."""
     spots = {}
     rows = Counter[Element]()
-    cuts = defaultdict[Element, list[frozenset[int]]](list)
+    sections = defaultdict[Element, list[_Section]](list)
     for row in root.iter("{*}tr"):
         table = _around(row, "tbl")
         rows[table] += 1
         columns = _columns(row)
-        own = frozenset(columns.values())
-        cut = next((cut for cut in reversed(cuts[table]) if own == cut or (len(own) > 1 and own < cut)), own)
-        cuts[table] = [*(other for other in cuts[table][-_CUTS_REMEMBERED:] if other != cut), cut]
-        spots |= {cell: Spot((table, cut), rows[table], column) for cell, column in columns.items()}
+        section = _section_of(frozenset(columns.values()), sections[table])
+        spots |= {cell: Spot(section, rows[table], column) for cell, column in columns.items()}
     return spots
 
 

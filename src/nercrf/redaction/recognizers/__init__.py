@@ -1,7 +1,7 @@
 """Values that a model of names cannot know. A recognizer is the rules for one kind of value."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
 
 from nercrf.core.span import Offsets
@@ -10,8 +10,9 @@ from nercrf.redaction.recognizers import dates, numbers, online, people, places
 from nercrf.redaction.recognizers.clues import COLON, FIGURES, MARKS, ClueFinder, narrowed, plain_for_values
 from nercrf.redaction.recognizers.fields import Found, named_values
 from nercrf.redaction.recognizers.matching import Rule
-from nercrf.redaction.recognizers.tables import table_values
+from nercrf.redaction.recognizers.tables import html_values, table_values
 from nercrf.text.cues import PERSON
+from nercrf.text.html_tables import Tag
 from nercrf.text.patterns import Patterns
 
 
@@ -65,8 +66,8 @@ def _without_dates_as_numbers(found: list[Found]) -> list[Found]:
     return [value for value in found if value[2] not in ("PHONE", "CODE") or value[1] > ends.get(value[0], 0)]
 
 
-def recognized(text: str) -> list[Found]:
-    """The most trusted first. They may overlap."""
+def recognized(text: str, tags: Iterable[Tag] = ()) -> list[Found]:
+    """The most trusted first. They may overlap. `tags` are those that the text had."""
     text = narrowed(text)
     plain, found = plain_for_values(text), list[Found]()
     clues = _CLUES.find(plain)
@@ -76,4 +77,5 @@ def recognized(text: str) -> list[Found]:
     found.sort(key=lambda value: _RANKS[value[2]])
     found += (value for sign, _ in clues[COLON] for value in named_values(text, sign))
     found += table_values(text)
+    found += html_values(text, tags)
     return _without_dates_as_numbers(list(dict.fromkeys(found)))

@@ -1,11 +1,15 @@
-"""A table inside text is a table: the rows of an SQL statement, of Markdown, or of pasted cells."""
+"""A table inside text is a table: the rows of an SQL statement, of HTML, of Markdown, or of pasted cells."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
+from nercrf.core.span import Offsets
+from nercrf.files.cells import nearest_columns
 from nercrf.redaction.recognizers.fields import Found, value_under
 from nercrf.redaction.tables import Row, TableReader
 from nercrf.text.cues import is_known_heading, kind_of, spelt_out
+from nercrf.text.html_tables import Tag, html_tables
 
 _TABLE = r"""[`"\[]?(?P<table>\w+)[`"\]]?\s*"""
 _CREATE = re.compile(rf"TABLE (?:IF NOT EXISTS )?(?:\w+\.)?{_TABLE}\((?P<columns>[^;]{{1,20000}}+)", re.IGNORECASE)
@@ -16,13 +20,26 @@ _SQL_VALUE = re.compile(rf"\s*+(?:{_SQL_STRING}|((?:[^,()']|\((?:[^()']|'[^']*+'
 _NEXT_ROW = re.compile(r"(?:[\s,]|--[^\n]*+)*+\(")
 _POSSIBLE_HEADER = re.compile(r"(?m)^(?=[^\n]{3,400}\n)[^\n;,]{0,40}(?:[;,][^\n;,]{0,40})++\n")
 _LINES_WITH_COLUMNS = {
-    "|": re.compile(r"(?m)(?:^\|[^\n]*+\n?)++|(?:^[^\n|]*+\|[^\n]*+\n?|^[-+=: ]++\r?\n){2,}+"),
-    "\t": re.compile(r"(?m)^[ \t]*+[^\t\n]++\t[^\n]*+\n?(?:^[^\t\n]*+\t[^\n]*+\n?)*+"),
+    "|": re.compile(r"(?m)(?:^\|[^\n]*+\n?(?:\r?\n(?=\|))?)++|(?:^[^\n|]*+\|[^\n]*+\n?|^[-+=: ]++\r?\n){2,}+"),
+    # Between two rows there may be an empty one, or one with only its first cell.
+    "\t": re.compile(r"(?m)^[ \t]*+[^\t\n]++\t[^\n]*+\n?(?:(?:^[^\t\n]{0,40}+\n)?^[^\t\n]*+\t[^\n]*+\n?)*+"),
 }
+_ALIGNED_LINES = re.compile(r"(?m)(?:^ *+(?:\S++ ?)++ [^\n]*+\n?){2,}+")
+_ALIGNED_CELL = re.compile(r"\S++(?: \S++)*+")
 _LABELLED_LINE = re.compile(r"(?m)^([^\W\d][\w ]{1,30})([;,])(?=\S)")
-_Cells = list[tuple[int, str]]
-"""Each after its offset."""
 _LINE = re.compile(r"[^\n]*+\n?")
+
+
+class _Cell(NamedTuple):
+    """`text` lacks any markup that lies between the offsets."""
+
+    start: int
+    end: int
+    text: str
+
+
+_Cells = Mapping[int, _Cell]
+"""Those of one row, by column."""
 
 
 def _column_names(listed: str) -> list[str]:
@@ -50,29 +67,66 @@ def _inserted_values(text: str) -> Iterator[Found]:
 def _cells(line: re.Match[str], separator: str) -> _Cells:
     mark = re.escape(separator)
     pattern = rf'(?:^|(?<={mark})(?<!\\.)) *+(?:"([^"]*+)"|((?:\\.|[^{mark}\r\n])*+))'
-    cells = re.finditer(pattern, line[0])
-    return [(line.start() + cell.start(cell.lastindex or 0), cell[cell.lastindex or 0].rstrip()) for cell in cells]
+    cells = {}
+    for column, cell in enumerate(re.finditer(pattern, line[0])):
+        start = line.start() + cell.start(cell.lastindex or 0)
+        text = cell[cell.lastindex or 0].rstrip()
+        cells[column] = _Cell(start, start + len(text), text)
+    return cells
+
+
+def _lines(text: str, start: int, end: int) -> list[re.Match[str]]:
+    """Without rulers."""
+    return [line for line in _LINE.finditer(text, start, end) if line[0].strip("-+=|: \t\r\n") or "-" not in line[0]]
 
 
 def _grid(text: str, start: int, end: int, separator: str) -> list[_Cells]:
-    lines = _LINE.finditer(text, start, end)
-    return [_cells(line, separator) for line in lines if line[0].strip("-+=|: \t\r\n")]  # The others are rulers.
+    return [_cells(line, separator) for line in _lines(text, start, end)]
 
 
-def _values_in(text: str, grid: Sequence[_Cells], headings: Sequence[str] = ()) -> Iterator[Found]:
-    filled = [cells for cells in grid if any(value for _, value in cells)]
+def _values_in(text: str, grid: Iterable[_Cells], headings: Sequence[str] = ()) -> Iterator[Found]:
     stated = dict(enumerate(headings)) or None
-    rows = [
-        Row(number, {column: value for column, (_, value) in enumerate(cells) if value}, stated)
-        for number, cells in enumerate(filled)
-    ]
+    rows = []
+    filled = []
+    for number, cells in enumerate(grid, 1):
+        if texts := {column: cell.text for column, cell in cells.items() if cell.text}:
+            rows.append(Row(number, texts, stated))
+            filled.append(cells)
     for cells, meanings in zip(filled, TableReader().meanings(rows) if rows else (), strict=True):
         for column, (above, beside, is_heading) in meanings.items():
-            start, value = cells[column]
+            start, end, value = cells[column]
             # A table of parameters has a column called Name too, with identifiers in it.
             is_identifier = spelt_out(beside or above) == "name" and value.islower() and " " not in value
             if (beside or above) and not (is_heading or is_identifier):
-                yield from value_under(beside or above, text, start, value)
+                yield from value_under(beside or above, text, start, text[start:end])
+
+
+def _html_cell(text: str, runs: Iterable[Offsets]) -> _Cell:
+    words = [word for start, end in runs for word in _ALIGNED_CELL.finditer(text, start, end)]
+    if not words:
+        return _Cell(0, 0, "")
+    return _Cell(words[0].start(), words[-1].end(), " ".join(word[0] for word in words))
+
+
+def html_values(text: str, tags: Iterable[Tag]) -> Iterator[Found]:
+    for table in html_tables(tags):
+        grid = ({column: _html_cell(text, runs) for column, runs in row.items()} for row in table.rows)
+        yield from _values_in(text, grid, ("term", "value") if table.is_of_terms else ())
+
+
+def _aligned_values(text: str) -> Iterator[Found]:
+    """Spaces set the columns apart. Prose has wide gaps too, but no headings that we know."""
+    for table in _ALIGNED_LINES.finditer(text):
+        lines = _lines(text, *table.span())
+        rows = [list(_ALIGNED_CELL.finditer(line[0])) for line in lines]
+        if not any(kind_of(cell[0]) for row in rows[:2] for cell in row):
+            continue
+        columns = [cell.span() for cell in max(rows, key=len)]
+        grid = []
+        for line, row in zip(lines, rows, strict=True):
+            cells = (_Cell(line.start() + cell.start(), line.start() + cell.end(), cell[0]) for cell in row)
+            grid.append(dict(zip(nearest_columns([cell.span() for cell in row], columns), cells, strict=True)))
+        yield from _values_in(text, grid)
 
 
 def _end_of_rows(text: str, start: int, separator: str) -> int:
@@ -86,7 +140,7 @@ def _openings_of_csv(text: str) -> Iterator[tuple[int, str]]:
     """A line of prose has commas too, so such a table starts with headings that we know, or with a label."""
     for line in _POSSIBLE_HEADER.finditer(text):
         separator = ";" if ";" in line[0] else ","
-        names = [name for _, name in _cells(line, separator)]
+        names = [cell.text for cell in _cells(line, separator).values()]
         is_short = all(len(name.split()) <= 4 and ":" not in name for name in names)
         if is_short and any(map(kind_of, names)) and sum(map(is_known_heading, names)) >= 2:
             yield line.start(), separator
@@ -117,3 +171,5 @@ def table_values(text: str) -> Iterator[Found]:
             yield from _values_in(text, _grid(text, *table.span(), separator))
     if "\n" in text:
         yield from _csv_values(text)
+    if "\n" in text and "  " in text:
+        yield from _aligned_values(text)

@@ -48,7 +48,10 @@ def _headings() -> dict[str, re.Pattern[str]]:
             expressions.setdefault(label, []).extend(
                 expression.replace("ROLE", f"(?:{roles})") for expression in listed
             )
-    return {label: re.compile(f"(?:{'|'.join(listed)})s?") for label, listed in expressions.items()}
+    # A form numbers its questions, and a sheet the columns that it repeats.
+    before = rf"(?:q?\d{{1,2}} )?(?:{any_phrase('before_headings')} )?"
+    after = rf"s?(?: {any_phrase('after_headings')}| ?\d)?"
+    return {label: re.compile(f"{before}(?:{'|'.join(listed)}){after}") for label, listed in expressions.items()}
 
 
 @lru_cache(maxsize=4096)
