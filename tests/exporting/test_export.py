@@ -3,11 +3,13 @@ import shutil
 
 import numpy as np
 import pytest
+from onnx import TensorProto, helper, numpy_helper, save
 from tiny import FAMILIES, LABELS, keys, save_backbone
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 
 from nercrf import CrfForTokenClassification, NercrfError, Tagger, evaluate, export, read_corpus
-from nercrf.tagging.onnx_engine import OnnxEngine
+from nercrf.exporting.quantize import quantize
+from nercrf.tagging.onnx_engine import OnnxEngine, open_session
 
 
 def assert_same_entities(model, exported):
@@ -82,3 +84,22 @@ def test_batches_side_by_side_give_the_same_entities(exported, monkeypatch):
     assert not tagger.engine._workers
     assert tagger.predict(texts) == alone
     assert tagger.engine._workers
+
+
+def test_a_channel_that_is_always_huge_does_not_coarsen_the_others(tmp_path):
+    generator = np.random.default_rng(0)
+    values = generator.normal(size=(1, 40, 16)).astype(np.float32)
+    values[..., 0] += 500
+    matrices = {"first": generator.normal(size=(16, 16)).astype(np.float32), "last": np.eye(16, dtype=np.float32)}
+    nodes = [
+        helper.make_node("Identity", ["values"], ["hidden"]),
+        helper.make_node("MatMul", ["hidden", "first"], ["inner"]),
+        helper.make_node("MatMul", ["inner", "last"], ["logits"]),
+    ]
+    given, result = (helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in ("values", "logits"))
+    stored = [numpy_helper.from_array(matrix, name) for name, matrix in matrices.items()]
+    graph = helper.make_graph(nodes, "two products", [given], [result], stored)
+    save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9), tmp_path / "model.onnx")
+    quantize(tmp_path / "model.onnx", {"values": values})
+    (logits,) = open_session(tmp_path / "model.onnx", threads=1).run(None, {"values": values})
+    assert np.abs(logits - values @ matrices["first"]).mean() < 0.1

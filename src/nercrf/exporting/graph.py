@@ -26,6 +26,7 @@ from nercrf.text.windows import stop_that_fits, whole_window
 _PROBE = "On 3 May , Maria Schmidt of Siemens AG flew from New York to meet Dr. Chen and the Brazilian team in Oslo ."
 # How far a tag's probability may be from torch's: at any piece in float32, and on average in int8.
 _FLOAT_TOLERANCE, _INT8_TOLERANCE = 1e-3, 0.1
+_WORDS_OF_THE_EXAMPLE = 70
 
 
 class _Emitter(nn.Module):
@@ -37,13 +38,18 @@ class _Emitter(nn.Module):
         return self.model(**dict(zip(self.names, inputs, strict=True))).logits
 
 
-def _probe_batches(tagger: Tagger) -> Iterator[Batch]:
-    """Rows from one word to a whole window, with and without padding."""
+def _probe_batch(tagger: Tagger, lengths: list[int]) -> Batch:
+    """With a row of so many words for each length, or of as many as fit a window."""
     encoder = tagger.encoder
     pieces = encoder.encode(_PROBE.split() * encoder.capacity)
     longest = stop_that_fits(pieces, 0, encoder.capacity)
-    for lengths in ([4, 2], [1], [9], [longest, 23, 3]):
-        yield collate([whole_window(0, pieces, 0, min(length, longest)) for length in lengths], [pieces], encoder)
+    return collate([whole_window(0, pieces, 0, min(length, longest)) for length in lengths], [pieces], encoder)
+
+
+def _probe_batches(tagger: Tagger) -> Iterator[Batch]:
+    """Rows from one word to a whole window, with and without padding."""
+    for lengths in ([4, 2], [1], [9], [tagger.encoder.capacity, 23, 3]):
+        yield _probe_batch(tagger, lengths)
 
 
 def _write_graph(model: Any, example: Batch, path: Path) -> None:
@@ -131,5 +137,6 @@ def write_checked(original: Tagger, staged: Path, *, int8: bool) -> None:
     if int8:
         from nercrf.exporting.quantize import quantize
 
-        quantize(staged / GRAPH_FILE)
+        example = _probe_batch(original, [_WORDS_OF_THE_EXAMPLE])
+        quantize(staged / GRAPH_FILE, {name: getattr(example, name) for name in input_names(engine.model)})
         _check(original, staged, int8=True)

@@ -2,16 +2,28 @@
 
 onnxruntime's own dynamic quantisation gives a whole batch one scale, so a text's entities would depend on what
 shares its batch, and one outlier would coarsen every piece. Here each piece has its own scale.
+
+Most of int8's error comes from a few channels that are huge in every piece, after each layer norm. They would set the
+scale for all others. So an input's usual value is taken off first, and its product is added exactly, as a bias.
 """
 
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
+from nercrf.chain.rows import Floats
+from nercrf.tagging.onnx_engine import open_session
+
+Example = Mapping[str, NDArray[Any]]
 # Without VNNI, x86 adds two products of uint8 and int8 in sixteen bits, which full-range weights can overflow.
 _LARGEST_WEIGHT = 63
+_SHRINKING_WORTH_A_STEP = 0.7
 _CONSTANTS = {
     "int8/last_axis": np.array([-1]),
     "int8/least": np.float32(1e-12),
@@ -65,8 +77,65 @@ def _projection(graph: onnx.GraphProto) -> list[str]:
     return [node.output[0] for node in graph.node if node.op_type == "MatMul"][-1:]
 
 
-def quantize(path: Path) -> None:
-    """Rewrite the graph in place. The projection to tags stays in float32."""
+def _usual_values(path: Path, sources: Sequence[str], example: Example) -> dict[str, Floats]:
+    """The mean of each channel on the example, for the inputs whose peaks are far lower without it."""
+    model = onnx.load(path, load_external_data=False)
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in sources)
+    probe = path.with_name(f"probe-{path.name}")
+    probe.write_bytes(model.SerializeToString())
+    try:
+        results = open_session(probe, threads=0).run(list(sources), dict(example))
+    finally:
+        probe.unlink()
+    means = {}
+    for name, values in zip(sources, results, strict=True):
+        rows = values.reshape(-1, values.shape[-1])
+        mean = rows.mean(0)
+        if np.abs(rows - mean).max(1).mean() < _SHRINKING_WORTH_A_STEP * np.abs(rows).max(1).mean():
+            means[name] = mean
+    return means
+
+
+def _centred(graph: onnx.GraphProto, targets: set[str], means: Mapping[str, Floats]) -> list[onnx.NodeProto]:
+    """The nodes, with each such product's input less its mean. The graph gains the constants for that."""
+    stored = {tensor.name: tensor for tensor in graph.initializer}
+    readers = defaultdict[str, list[onnx.NodeProto]](list)
+    for node in graph.node:
+        for name in node.input:
+            readers[name].append(node)
+
+    def constant(name: str, values: Floats) -> str:
+        graph.initializer.append(numpy_helper.from_array(values.astype(np.float32), name))
+        return name
+
+    nodes = []
+    done = set()
+    for node in graph.node:
+        source = node.input[0] if node.output[0] in targets else ""
+        if source not in means:
+            nodes.append(node)
+            continue
+        if source not in done:
+            mean = constant(f"{source}/mean", means[source])
+            nodes.append(helper.make_node("Sub", [source, mean], [f"{source}/centred"]))
+            done.add(source)
+        target = node.output[0]
+        shift = means[source] @ numpy_helper.to_array(stored[node.input[1]])
+        node.input[0] = f"{source}/centred"
+        nodes.append(node)
+        reader, *others = readers[target]
+        if not others and reader.op_type == "Add" and reader.input[1] in stored:
+            reader.input[1] = constant(f"{target}/bias", shift + numpy_helper.to_array(stored[reader.input[1]]))
+        else:
+            node.output[0] = f"{target}/centred"
+            targets.add(node.output[0])
+            targets.remove(target)
+            nodes.append(helper.make_node("Add", [node.output[0], constant(f"{target}/bias", shift)], [target]))
+    return nodes
+
+
+def quantize(path: Path, example: Example) -> None:
+    """Rewrite the graph in place. The projection to tags stays in float32. `example` is an input with no padding."""
     model = onnx.load(path)
     graph = model.graph
     stored = {tensor.name: tensor for tensor in graph.initializer}
@@ -77,8 +146,11 @@ def quantize(path: Path) -> None:
     ]
     # A nested model's projection is itself a product of two stored matrices.
     targets = {node.output[0] for node in products if node.input[0] not in stored} - set(_projection(graph))
+    sources = sorted({node.input[0] for node in products if node.output[0] in targets})
+    centred = _centred(graph, targets, _usual_values(path, sources, example))
+    stored = {tensor.name: tensor for tensor in graph.initializer}
     nodes, done = [], set()
-    for node in graph.node:
+    for node in centred:
         if node.op_type == "Gather" and node.input[0] in stored and node.input[1] == "input_ids":
             stored |= {array.name: array for array in _quantized_weights(stored[node.input[0]], by_row=True)}
             nodes += _quantized_lookup(node)

@@ -25,7 +25,7 @@ _SLOWER_WHEN_FUSED = ["SkipLayerNormFusion"]  # On a CPU it takes several times 
 _MOST_BATCHES_AT_ONCE, _LARGEST_GRAPH_HELD_TWICE = 16, 200_000_000
 
 
-def _session(graph: Path, threads: int) -> Any:
+def open_session(graph: Path, threads: int) -> Any:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()  # It may have been imported before nercrf was.
@@ -57,7 +57,7 @@ class OnnxEngine:
             self.transitions = config["transitions"] and [np.array(part, np.float32) for part in config["transitions"]]
             self.sees_padding: bool = config.get("sees_padding", False)
             self.cutter: Cutter = FastCutter((folder / "tokenizer.json").read_text(encoding="utf-8"))
-            self._session = _session(self._graph, threads)
+            self._session = open_session(self._graph, threads)
         except NercrfError:
             raise
         except Exception as error:  # onnxruntime and tokenizers raise plain exceptions.
@@ -82,7 +82,7 @@ class OnnxEngine:
     def _on_one_core(self) -> Any:
         """Made when it is first needed, so that one short text does not wait for it. The file may be gone by then."""
         is_same = self._graph.is_file() and self._graph.stat().st_mtime_ns == self._stamp
-        return _session(self._graph, 1) if is_same else self._session
+        return open_session(self._graph, 1) if is_same else self._session
 
     def start(self, batch: Batch) -> Callable[[], NDArray[np.float32]]:
         if (process := os.getpid()) not in self._workers:  # A forked process has none of its parent's threads.
