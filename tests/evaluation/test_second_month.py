@@ -1,6 +1,7 @@
 """Gating a new model, and fixing a model's operating point."""
 
 import json
+import pickle
 import random
 import shlex
 from dataclasses import replace
@@ -171,3 +172,16 @@ def test_a_table_has_its_text_once(cli, trained, write, tmp_path):
     cli("predict", trained, "--input", table, "--text-column", "description", "--output", tmp_path / "out.csv")
     header, first, *_ = (tmp_path / "out.csv").read_text("utf-8-sig").splitlines()
     assert (header.startswith("record,id,text,"), first.count("Ada flew to Oslo today.")) == (True, 1)
+
+
+def test_thresholds_from_python_survive_pickling(trained):
+    strict = Tagger.load(trained).at({"PER": 0.99})
+    assert pickle.loads(pickle.dumps(strict)).decoder.thresholds == {"PER": 0.99}
+
+
+def test_a_precision_out_of_reach_adds_no_unlikely_spans(trained, tmp_path):
+    strict = calibrate(trained, "demo", tmp_path / "strict", want_precision=1)
+    best_path = evaluate(trained, "demo", split="validation")
+    assert strict.point.unreached
+    assert strict.point.precision >= best_path.precision
+    assert '"PER"' in (tmp_path / "strict/README.md").read_text().partition("## Calibration")[2]

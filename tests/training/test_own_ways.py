@@ -87,6 +87,23 @@ def word_losses(batch):
     return batch.losses + losses.sum(1) / batch.mask.sum(1)
 
 
+class FreezeAWhile(Callback):
+    def before_training(self, run):
+        run.model.backbone.encoder.requires_grad_(not 2 <= run.step < 4)
+
+    after_steps = before_training
+
+
+def test_a_run_resumes_exactly_while_a_callback_has_frozen_weights(tiny_recipe, tmp_path):
+    def run(name, *callbacks, **options):
+        keys = tiny_recipe | {"training.max_steps": 6, "training.device": "cpu"}
+        return train("demo", output=tmp_path / name, overrides=keys, callbacks=[FreezeAWhile(), *callbacks], **options)
+
+    with pytest.raises(TrainingInterrupted):
+        run("stopped", Interrupt(3))
+    torch.testing.assert_close(weights(run("stopped", resume=True)), weights(run("whole")), atol=0, rtol=0)
+
+
 @pytest.mark.parametrize("pack", [False, True])
 def test_a_run_with_its_own_loss_resumes_only_with_one(tiny_recipe, tmp_path, pack):
     keys = {"training.pack": pack, "training.schedule": "cosine", "training.layer_decay": 0.8, "training.device": "cpu"}

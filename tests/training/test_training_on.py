@@ -55,10 +55,19 @@ def test_weights_follow_a_new_name_and_a_merged_type_is_gone(trained, train_on):
         DOCUMENTS, FROZEN | {"training.second_round": 1}, type_map={"ORG": "LOC", "LOC": "ORG", "MISC": "PER"}
     )
     assert Tagger.load(new).types == ("LOC", "ORG", "PER")
-    for old, name in (("ORG", "LOC"), ("LOC", "ORG"), ("PER", "PER")):
+    for old, name in (("ORG", "LOC"), ("LOC", "ORG")):
         assert torch.equal(row_of(new, f"B-{name}"), row_of(trained, f"B-{old}"))
+    usual = weights(trained)["classifier.weight"].mean(0)
+    torch.testing.assert_close(row_of(new, "B-PER"), row_of(trained, "B-PER") + row_of(trained, "B-MISC") - usual)
     with pytest.raises(NercrfError, match="--map renames 'ORGS'"):
         train_on(DOCUMENTS, name="misspelt", type_map={"ORGS": "O"})
+
+
+def test_a_new_name_reaches_the_patterns(train_on, write):
+    names = write("name,type\nZorbix,ORG\n", "names.csv")
+    raw = write("We met Zorbix today.\n" * 3, "raw.txt")
+    new = train_on(DOCUMENTS, FROZEN, type_map={"ORG": "FIRM"}, patterns=names, unlabelled=raw)
+    assert Tagger.load(new).types == ("FIRM", "LOC", "MISC", "PER")
 
 
 def test_the_scheme_and_the_context_of_the_old_model_stay(tiny_recipe, train_on, tmp_path, write):
@@ -124,6 +133,17 @@ def test_seeds_never_replace_a_single_model(trained, tiny_recipe):
     with pytest.raises(NercrfError, match="holds a single model"):
         train_seeds("demo", [1, 2], output=trained, overrides=tiny_recipe, overwrite=True)
     assert (trained / "config.json").read_text() == before
+
+
+def test_other_seeds_replace_an_ensemble_only_when_asked(seeds, tiny_recipe, tmp_path):
+    folder = shutil.copytree(seeds, tmp_path / "seeds")
+    with pytest.raises(NercrfError, match="already holds"):
+        train_seeds("demo", [3, 4], output=folder, overrides=tiny_recipe)
+    assert not (folder / "seed-3").exists()
+    with pytest.raises(TrainingInterrupted):
+        train_seeds("demo", [1, 2], output=folder, overrides=tiny_recipe, overwrite=True, callbacks=[Interrupt(1)])
+    with pytest.raises(NercrfError):
+        Tagger.load(folder)
 
 
 def test_the_card_says_how_to_load_the_model_and_has_its_scores(trained):

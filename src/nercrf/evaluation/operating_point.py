@@ -18,6 +18,7 @@ from nercrf.evaluation.scores import Figures, Pair, Scores, paired, span_scores
 _FEWEST_EXAMPLES = 20
 # The best threshold on one sample is lucky, so it must hold by this many standard errors where any does.
 _MARGIN = 1.645
+_EVEN_ODDS = 0.5
 _ROUNDS, _HIGHER_AIMS = 3, 5
 
 
@@ -81,7 +82,9 @@ def _chosen(points: Sequence[CurvePoint], support: int, wish: Wish) -> CurvePoin
     for deviations in (_MARGIN, _MARGIN / 2, 0):
         if granting := [point for point in points if assured(point, deviations) >= wish.least]:
             return granting[0] if wish.rate == "recall" else max(granting, key=lambda point: point.recall)
-    return max(points, key=lambda point: assured(point, _MARGIN))
+    # A threshold under one half only adds spans that are more likely wrong than right.
+    likely = [point for point in points if wish.rate == "recall" or point.threshold >= _EVEN_ODDS]
+    return max(likely or points[:1], key=lambda point: assured(point, _MARGIN))
 
 
 class ThresholdSearch:
@@ -136,7 +139,7 @@ class ThresholdSearch:
         fewest = max(_FEWEST_EXAMPLES, round(1 / max(1 - wish.least, 0.01)))
         return OperatingPoint(
             **vars(scores),
-            thresholds={label: value for label, value in thresholds.items() if value},
+            thresholds=thresholds,
             unreached=[label for label, row in rows.items() if row.support and getattr(row, wish.rate) < wish.least],
             scarce=[label for label, row in rows.items() if row.support < fewest],
         )

@@ -1,5 +1,6 @@
 """Storing a temperature, and a threshold for each type, in a copy of a model."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -33,6 +34,7 @@ from nercrf.tagging.protocol import AnyTagger
 from nercrf.tagging.tagger import Tagger
 
 _VERSIONS_WITH_THRESHOLDS = {model_folder.CHECKPOINT: 4, model_folder.EXPORT: 3, model_folder.ENSEMBLE: 1}
+_CARD_HEADING = "\n## Calibration\n\n"
 _PROBE = "On 3 May, Maria Schmidt of Siemens flew from New York to Oslo."
 
 
@@ -85,6 +87,16 @@ def _write_as_ours(tagger: Tagger, folder: Path) -> None:
         raise NercrfError(message, tagger.location)
 
 
+def _add_to_card(card: Path, settings: TaggingSettings) -> None:
+    """In place of what an earlier calibration added."""
+    before = card.read_text(encoding="utf-8").partition(_CARD_HEADING)[0] if card.is_file() else ""
+    thresholds = json.dumps(dict(settings.thresholds), indent=1, ensure_ascii=False)
+    lines = [f"This copy loads with `nercrf.Tagger.load`, and has a temperature of {settings.temperature:.3g}."]
+    if settings.thresholds:
+        lines += ["Any scores above were measured without its thresholds:", "", "```json", thresholds, "```"]
+    card.write_text(before + _CARD_HEADING + "\n".join(lines) + "\n", encoding="utf-8")
+
+
 def _write(tagger: Tagger, settings: TaggingSettings, folder: Path) -> None:
     with atomic_files(folder) as staged:
         if model_folder.stored_config(tagger.location).get("model_type") in _VERSIONS_WITH_THRESHOLDS:
@@ -96,6 +108,7 @@ def _write(tagger: Tagger, settings: TaggingSettings, folder: Path) -> None:
         if settings.thresholds:
             config["format_version"] = _VERSIONS_WITH_THRESHOLDS[config["model_type"]]
         model_folder.write_config(config, staged)
+        _add_to_card(staged / "README.md", settings)
 
 
 def calibrate(
@@ -145,7 +158,7 @@ def calibrate(
         tagger.settings,
         scheme=decoder.tag_set.scheme,
         temperature=decoder.temperature,
-        thresholds=point.thresholds if point else {},
+        thresholds={label: value for label, value in point.thresholds.items() if value} if point else {},
     )
     _write(tagger, settings, Path(output))
     return Calibrated(

@@ -150,14 +150,19 @@ class CrfForTokenClassification(PreTrainedModel):
             self.transform = source.get_submodule("transform" if is_ours else huggingface.HEAD_TRANSFORM)
         theirs = source.config.tag_set if is_ours else TagSet.from_names(label_names(source.config))
         known = {stack: index for index, stack in enumerate(theirs.stacks) if renamed_stack(stack, type_map) == stack}
-        for index, stack in enumerate(theirs.stacks):  # Of two types that merge, the one that keeps its name counts.
-            if len(new_stack := renamed_stack(stack, type_map)) == len(stack):
-                known.setdefault(new_stack, index)
+        merged = {}
+        for index, stack in enumerate(theirs.stacks):
+            new_stack = renamed_stack(stack, type_map)
+            if len(new_stack) == len(stack) and known.setdefault(new_stack, index) != index:
+                merged[index] = known[new_stack]
         projection = huggingface.projection_of(source)
         bias = projection.weight.new_zeros(len(projection.weight)) if projection.bias is None else projection.bias
         rows = torch.cat([projection.weight, bias[:, None]], 1)
         if isinstance(theirs, NestedTagSet):
             rows = torch.from_numpy(theirs.features) @ rows
+        usual = rows.mean(0)
+        for index, kept in merged.items():  # What makes either tag stand out makes the merged one do so.
+            rows[kept] += rows[index] - usual
         # Going from BIO to BIOES, a single word starts as a beginning does, and an end as an inside.
         nearest = {"S": "B", "E": "I", "B": "I"}
         pairs = [

@@ -39,6 +39,10 @@ _BATCHES_SORTED_TOGETHER, _MOST_PIECES_TOGETHER = 32, 131_072
 _SCHEME_PROBE = "Yesterday Maria Schmidt flew from Paris to London to meet John Smith of Microsoft in Germany."
 
 
+def _loaded_at(load: Callable[..., "Tagger"], min_score: MinScore, **options: object) -> "Tagger":
+    return load(**options).at(min_score)
+
+
 class Tagger(AnyTagger):
     """Safe to share between threads. One made by `load` can be pickled, and loads again in the other process."""
 
@@ -117,6 +121,8 @@ class Tagger(AnyTagger):
         require_types(min_score, self.types)
         other = object.__new__(Tagger)  # A copy would load it again.
         vars(other).update(vars(self), decoder=self.decoder.at(min_score))
+        if self._reload:
+            other._reload = partial(_loaded_at, self._reload, min_score)
         return other
 
     @property

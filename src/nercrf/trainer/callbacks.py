@@ -1,5 +1,6 @@
 """What a callback is given, and when it is called."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, SupportsFloat
@@ -67,17 +68,21 @@ class Run:
         return self.progress.epoch
 
     @property
+    def _last_report(self) -> StepReport:
+        return self.reports[-1] if self.reports else StepReport(self.step, math.nan, math.nan, math.nan)
+
+    @property
     def loss(self) -> float:
-        """Of the last step, for one word."""
-        return self.reports[-1].loss
+        """Of the last step, for one word. Until a step is taken it is NaN, as the next two are."""
+        return self._last_report.loss
 
     @property
     def rate(self) -> float:
-        return self.reports[-1].rate
+        return self._last_report.rate
 
     @property
     def gradient_norm(self) -> float:
-        return self.reports[-1].gradient_norm
+        return self._last_report.gradient_norm
 
     def log(self, values: Mapping[str, SupportsFloat]) -> None:
         """Send numbers to the tracker. The last of each in an epoch also goes into metrics.jsonl."""

@@ -22,8 +22,10 @@ from nercrf.training.records import Record
 from nercrf.training.signals import TrainingInterrupted
 
 
-def _trained(model: torch.nn.Module) -> dict[str, torch.nn.Parameter]:
-    return {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
+def _trained(trainer: Trainer) -> dict[str, torch.nn.Parameter]:
+    """The optimizer's weights. A callback may have frozen some of them for now."""
+    optimized = {parameter for group in trainer.optimizer.param_groups for parameter in group["params"]}
+    return {name: parameter for name, parameter in trainer.run.model.named_parameters() if parameter in optimized}
 
 
 @dataclass
@@ -51,7 +53,7 @@ class Saving(Callback):
             raise TrainingInterrupted(received)
 
     def _save(self, run: Run) -> None:
-        tensors = {f"weight/{name}": weight.detach().contiguous() for name, weight in _trained(run.model).items()}
+        tensors = {f"weight/{name}": weight.detach().contiguous() for name, weight in _trained(self.trainer).items()}
         for index, moments in self.trainer.optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer/{index}/{name}": value.contiguous() for name, value in moments.items()}
         scaler = self.trainer.accelerator.scaler
@@ -80,7 +82,7 @@ def load_state(folder: Path, trainer: Trainer) -> Record:
     """Put the trainer where it was, and give what had been noted by then."""
     with opened_state(folder, "pt") as (file, header):
         with torch.no_grad():
-            for name, parameter in _trained(trainer.run.model).items():
+            for name, parameter in _trained(trainer).items():
                 if (saved := file.get_tensor(f"weight/{name}")).shape != parameter.shape:
                     message = f"the data now has other types. Start a new run from this one: --backbone {folder}"
                     raise NercrfError(message, str(folder))

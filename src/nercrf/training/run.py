@@ -140,7 +140,7 @@ def _splits_to_resume(recipe: Recipe, given: Mapping[str, Data]) -> Splits:
     return load_splits(load_recipe(recipe, {"data.read.encoding": "cp1252"}), given)
 
 
-def _checked(callbacks: Iterable[Callback], loss: "Loss | None") -> list[Callback]:
+def checked_callbacks(callbacks: Iterable[Callback], loss: "Loss | None") -> list[Callback]:
     if loss is not None and not callable(loss):
         raise TypeError(f"loss is a function of a batch, and not a {type(loss).__name__}")
     listed: list[Callback] = list(callbacks) if isinstance(callbacks, Iterable) else [callbacks]
@@ -228,7 +228,7 @@ def train(
         loss: A function from a `LossBatch` to one value for each sentence, in place of the usual loss.
         overrides: Recipe keys to replace, such as `{"training.epochs": 3}`.
     """
-    callbacks = _checked(callbacks, loss)
+    callbacks = checked_callbacks(callbacks, loss)
     folder = Path(output or default_output(recipe))
     splits = RunOptions(data=data, train=train, validation=validation, test=test, weak=weak)
     sources = RunOptions(teacher=teacher, unlabelled=unlabelled, patterns=patterns, type_map=type_map)

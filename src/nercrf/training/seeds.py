@@ -13,12 +13,20 @@ from nercrf.core.notebook import showing_notices
 from nercrf.core.processes import is_first_process
 from nercrf.core.stored import read_versioned
 from nercrf.tagging.model_folder import CONFIG_FILE, SEEDS_FILE, members_of
-from nercrf.training.folder import RECIPE_FILE, RESULTS_VERSION, TrainingResult
+from nercrf.training.folder import CARD_FILE, RECIPE_FILE, RESULTS_VERSION, TrainingResult, require_free
 from nercrf.training.identity import recipe_to_resume
 from nercrf.training.joining import Ensemble, join
 from nercrf.training.labels.splits import load_splits
+from nercrf.training.recipe import Recipe
 from nercrf.training.recipe_file import RecipeSource, load_recipe
-from nercrf.training.run import RunOptions, default_output, require_usable_output, train, with_options
+from nercrf.training.run import (
+    RunOptions,
+    checked_callbacks,
+    default_output,
+    require_usable_output,
+    train,
+    with_options,
+)
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,15 @@ class SeedResults:
         return "\n".join(lines)
 
 
+def _make_room(folder: Path, seeds: Sequence[int], recipe: Recipe, *, overwrite: bool) -> None:
+    """Every refusal comes before the first run. Old and new members must never load as one model."""
+    for place in (folder, *(folder / f"seed-{seed}" for seed in seeds)):
+        require_usable_output(place, recipe)
+        require_free(place, recipe, overwrite=overwrite)
+    for name in (CONFIG_FILE, SEEDS_FILE, CARD_FILE) if is_first_process() else ():
+        (folder / name).unlink(missing_ok=True)
+
+
 @showing_notices()
 def train_seeds(
     recipe: RecipeSource,
@@ -76,6 +93,9 @@ def train_seeds(
     require_usable_output(folder, resolved)
     if (folder / RECIPE_FILE).exists() or ((folder / CONFIG_FILE).exists() and not members_of(folder)):
         raise NercrfError("the folder holds a single model. Choose another --output for several seeds.", str(folder))
+    options["callbacks"] = checked_callbacks(options.get("callbacks", ()), options.get("loss"))
+    if not options.get("resume"):
+        _make_room(folder, seeds, resolved, overwrite=options.get("overwrite", False))
     runs = {}
     if options.get("resume") and (folder / SEEDS_FILE).is_file():
         read_versioned(folder / SEEDS_FILE, RESULTS_VERSION)

@@ -12,12 +12,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 import torch
+from nercrf.training.loop import Loop
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
 import nercrf
 from nercrf.cli import main
-from nercrf.training.loop import Loop
 
 PEOPLE, PLACES = ["Ada Low", "Bo", "Cy Orr", "Di"], ["Oslo", "New York", "Rome"]
 KEYS = {

@@ -5,8 +5,9 @@ import signal
 from pathlib import Path
 from unittest.mock import patch
 
-import nercrf
 from nercrf.training.loop import Loop
+
+import nercrf
 
 KEYS = {
     "model.backbone": "../release-1/backbone",

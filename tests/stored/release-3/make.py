@@ -6,8 +6,9 @@ The run has no validation data and labels its own raw text. It is stopped in its
 import signal
 from contextlib import suppress
 
-from nercrf import train
 from nercrf.training.loop.stepping import Loop
+
+from nercrf import train
 
 take_step = Loop.take_step
 

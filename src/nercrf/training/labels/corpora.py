@@ -132,7 +132,7 @@ def read_corpora(recipe: Recipe, given: Mapping[str, Data]) -> dict[str, Corpus]
             else "there is no training data"
         )
         raise NercrfError(f"{found}. Pass --data DIR with a file named train, or --train FILE.")
-    if data.map and not (data.weak or "weak" in given or recipe.distil.teacher):
+    if data.map and not (data.weak or "weak" in given or recipe.distil.teacher or data.patterns):
         require_known(data.type_map, types_read.union(types_of_backbone(recipe)))
     return {name: corpora[name] for name in ("train", "validation", "test") if name in corpora}
 

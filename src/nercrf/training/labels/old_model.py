@@ -56,6 +56,8 @@ def old_model(recipe: Recipe, data_types: frozenset[str]) -> OldModel | None:
             "The data has no %s, so the model keeps that from %s, which labels it in your text. To drop it: --map %s.",
             ", ".join(sorted(kept)), recipe.model.backbone, ",".join(f"{label}=O" for label in sorted(kept)),
         )  # fmt: skip
+    if dict(stored_config(recipe.model.backbone).get("tagging") or {}).get("thresholds"):
+        notices.warning("The thresholds of %s do not fit a new model. Calibrate that one again.", recipe.model.backbone)
     return OldModel(kept, data_types, data_types - known)
 
 

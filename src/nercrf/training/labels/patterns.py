@@ -6,6 +6,8 @@ from dataclasses import replace
 from nercrf.core.coverage import NO_TYPES, Coverage
 from nercrf.core.document import Document
 from nercrf.core.errors import NercrfError, notices
+from nercrf.core.span import Span
+from nercrf.core.type_map import TypeMap, renamed_spans, renamed_types
 from nercrf.corpus.patterns import read_patterns
 from nercrf.text.patterns import Patterns
 from nercrf.text.segment import segmented
@@ -14,22 +16,26 @@ from nercrf.training.recipe import Recipe
 
 
 class PatternSource:
-    def __init__(self, patterns: Patterns) -> None:
+    def __init__(self, patterns: Patterns, type_map: TypeMap) -> None:
         self._patterns = patterns
-        self.types, self.fingerprint = frozenset(patterns.types), patterns.fingerprint
+        self._type_map = type_map
+        self.types = renamed_types(patterns.types, type_map)
+        self.fingerprint = patterns.fingerprint
+
+    def _matches(self, document: Document) -> list[Span]:
+        return renamed_spans(self._patterns.matched(document)[1], self._type_map)
 
     def label(self, documents: Sequence[Document]) -> list[Document]:
         coverage = Coverage(NO_TYPES, self.types)
-        return [
-            replace(document, entities=self._patterns.matched(document)[1], coverage=coverage) for document in documents
-        ]
+        return [replace(document, entities=self._matches(document), coverage=coverage) for document in documents]
 
 
 def pattern_source(recipe: Recipe, labelled: Iterable[Document]) -> PatternSource:
     """Its types are spelt as `labelled` spells them."""
     patterns = read_patterns(recipe.data.patterns)
-    patterns.spell_types_as([span.label for document in labelled for span in document.entities])
-    return PatternSource(patterns)
+    type_map = recipe.data.type_map
+    patterns.spell_types_as([*(span.label for document in labelled for span in document.entities), *type_map])
+    return PatternSource(patterns, type_map)
 
 
 def with_pattern_labels(documents: Sequence[Document], recipe: Recipe) -> list[Document]:
