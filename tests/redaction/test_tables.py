@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nercrf.redaction.tables import Row, TableReader
+from nercrf.redaction.grid import Row, TableReader
 from nercrf.text.cues import kind_of
 
 WORDS = [

@@ -34,6 +34,17 @@ def redacted(path, suffix=None):
         "Channel,Count; Phone,120; Email,80; Chat,7",
         "Surname:,,Tea:,mint; Password:,<blue horse>",
         "Tea,Place of; ,birth; mint,<little dorp>; oolong,<big dorp>",
+        "Surname,<Orrin>; Occupation,baker; Nationality,Ruritanian; Diet,vegan",
+        "Name,<Xiu Orrin>; Job title,baker; Start date,spring; Shift,early",
+        "1,Surname,<Orrin>; 2,Occupation,baker; 3,Place of birth,<Dorpley>",
+        "Surname,:,<Orrin>; First name,:,<Xiu>; Password,:,<tulip>",
+        "Surname,<Orrin>,<Nwosu>; Occupation,baker,nurse; Place of birth,<Dorpley>,<Elmby>",
+        "Address:,<Rose Cottage>; ,<Little Dorp>; ,<Dorpshire>; Tea:,mint",
+        "Name,Phone; <Xiu Orrin>,<4960123>; <Bo Vrenken>,none;; Equipment,Finish,Make; Kettle,matt,small",
+        "Staff,,Visit,; Name,Dept,Surname,Reason; <Xiu Orrin>,Sales,<Vrenken>,lunch",
+        "Item,Cost; Rent,900.00; Telephone,124.50; Wages,310.00",
+        "Product,Category,Use by; Cookie,Bakery,later; Muffin,Bakery,soon",
+        "Name,Item; <Xiu Price>,mint; <Sum Yee>,mint; <Orrin:>,mint",
         "Name,Value; Department,tools; Password,<blue horse>",
     ],
 )
@@ -41,7 +52,9 @@ def test_in_every_format(write, table):
     rows = [MARKED.sub(r"\1", row).strip().split(",") if row else [] for row in table.split(";")]
     texts = {text for row in rows for text in row if not text.isdecimal() or len(text) > 3}
     for name, writer in WRITERS.items():
-        content = redacted(write(writer(rows), f"{name[2:]}/{name}"))
+        path = write(writer(rows), f"{name[2:]}/{name}")
+        assert not [value for value in MARKED.findall(table) if value in redacted(path, ".jsonl")], name
+        content = redacted(path)
         assert {text for text in texts if text not in content} == set(MARKED.findall(table)), (name, content)
 
 
@@ -51,6 +64,7 @@ def test_in_every_format(write, table):
         *("Your name", "Name of employee", "Name 1", "Name.1", "1. Surname", "Q3: Full name", "Last, First"),
         *("Patient's name", "What is your name?", "Contact number", "D.O.B.", "NI number", "Employee ID"),
         *("Name, Vorname", "Vor- und Nachname", "Ihr Name", "Telefon privat", "Phone home"),
+        *("Child's name", "Parent/Guardian", "Emergency contact phone", "Driver's license", "Bank account number"),
     ],
 )
 def test_a_heading_in_other_words_gives_its_cells_away(write, heading):
@@ -63,6 +77,12 @@ def test_a_heading_in_other_words_gives_its_cells_away(write, heading):
         ("a.csv", 'id,"Cups\n(a day)",Surname,Tea\n1,2,<Orrin>,mint\n2,3,<Vrenken>,oolong\n'),
         ("a.csv", '"Last\nname",Tea\n<Orrin>,mint\n<Vrenken>,oolong\n<Po>,mint\n'),
         ("a.txt", "Tea      Surname   Password\nmint     <Orrin>     <blue horse>\noolong             <tulip>\n"),
+        ("a.txt", "Name        Job\n---------- ----\n<Xiu Orrin>   cook\n<Kip Tarn>\n<Bo Vrenken>  clerk\n"),
+        ("a.txt", "┌─────────┬─────┐\n│ Surname │ Job │\n├─────────┼─────┤\n│ <Orrin>   │ cook│\n└─────────┴─────┘\n"),
+        ("a.txt", "Employee    <Xiu Orrin>\nDepartment  Sales\nManager     <Bo Vrenken>\n"),
+        ("a.txt", "commands\n  login     sign in to it\n  token     print it\n"),
+        ("a.sql", "CREATE TABLE users (\n  name   VARCHAR(50),\n  email  TEXT\n);\n"),
+        ("a.md", "| Name | Type |\n|---|---|\n| `maxRetries` | int |\n| API_URL | text |\n"),
         ("a.json", '{"data": [["mint", "<Orrin>"], ["oolong", "<Po>"]], "columns": ["Tea", "Surname"]}'),
         ("a.json", '{"columns": [{"name": "Tea"}, {"name": "Surname"}], "rows": [["mint", "<Orrin>"]]}'),
         ("a.json", '{"surname": {"value": "<Orrin>", "type": "string"}}'),

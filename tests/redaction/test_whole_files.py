@@ -56,7 +56,7 @@ def test_a_header_or_the_rest_of_a_column_gives_a_cell_away(redact, write):
     rows = [
         "name,email,x,note",
         "[PER_1],[EMAIL_1],[PER_2],ask [PER_1]",
-        "[PER_1],[EMAIL_1],[PER_2],",
+        "[PER_1],none,[PER_2],",
         "[PER_1],,[PER_2],ask [PER_2]",
     ]
     assert redact("--input", path).out.splitlines() == rows

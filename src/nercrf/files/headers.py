@@ -47,6 +47,7 @@ def headed(table: Table, number: int, line: str) -> Table:
         header_line=number,
         title_lines=max(0, number - 1 - line.rstrip().count("\n")),
         header=header,
+        unnamed=len(table.cells(line)) - len(header),
         width=len(header),
         padded=f"{table.separator} " in line,
     )

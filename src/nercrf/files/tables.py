@@ -30,6 +30,8 @@ class Table:
     title_lines: int = 0
     """How many stand above the header."""
     header: Sequence[str] = ()
+    unnamed: int = 0
+    """The empty cells at the header's end."""
     padded: bool = False
     """A space follows each separator."""
     literals: Sequence[str] = ()
@@ -97,13 +99,16 @@ def table_records(source: Source, table: Table) -> Records:
     for line, row in rows_of(table, source.lines()):
         if isinstance(row, csv.Error):
             raise source.error(f"not valid CSV ({row}). Check the quotation marks.", line)
-        if any(row[table.width :]):
+        is_padded_alike = table.unnamed and len(row) == table.width + table.unnamed
+        if any(row[table.width :]) and not is_padded_alike:
             message = (
                 f"the row has {len(row)} cells and the table {table.width}. Quote cells that hold {table.separator!r}."
             )
             yield line, source.error(message, line)
         else:
-            cells = zip(table.header, row, strict=False)
+            filled = table.trimmed(row)
+            header = unique_names([*table.header, *[""] * table.unnamed]) if filled[table.width :] else table.header
+            cells = zip(header, filled, strict=False)
             yield line, {name: literal(cell) if name in table.literals else cell for name, cell in cells}
 
 

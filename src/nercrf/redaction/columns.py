@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 
 from nercrf.files.cells import Cell, Role
+from nercrf.redaction.recognizers.fields import NOTHING
 from nercrf.text.cues import PERSON, is_role, kind_of, spelt_out
 
 _WORDS_ONLY = re.compile(r"[^\W\d_][^\d@/_:]{1,60}")
@@ -43,7 +44,7 @@ class Columns:
         if not _is_in_a_column(cell):
             return None
         label = kind_of(cell.label) or _named_kind(cell.column)
-        if not any(map(str.isalnum, cell.text)):
+        if NOTHING.fullmatch(cell.text.strip()):
             return label if label == "SECRET" else None
         if label:
             return label

@@ -15,6 +15,7 @@ from nercrf.core.span import Offsets, Span
 from nercrf.files.cells import Cell, Role
 from nercrf.redaction.allowed import Allowed
 from nercrf.redaction.columns import Columns
+from nercrf.redaction.headings import is_known
 from nercrf.redaction.known import NOT_REPEATED, Known
 from nercrf.redaction.mentions import Mentions, repeatable
 from nercrf.redaction.readings import SURE, Judge, Reading
@@ -22,7 +23,6 @@ from nercrf.redaction.recasing import Recaser
 from nercrf.redaction.recognizers import RECOGNIZERS, recognized
 from nercrf.redaction.recognizers.places import numbered_place
 from nercrf.redaction.suspects import cut_at_breaks, joined, read_suspects
-from nercrf.redaction.tables import is_known
 from nercrf.tagging.abilities import abilities_of
 from nercrf.tagging.tagger import Tagger
 from nercrf.text.cues import PERSON, kind_of

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from nercrf.core.span import Offsets
 
+_COLUMNS_THAT_SPAN_ROWS = 256
 _SPAN = re.compile(r"""(?i)\b(col|row)span\s*=\s*\\?["']?(\d{1,3})""")
 
 
@@ -39,9 +40,10 @@ class HtmlTable:
         while self.taken_until.get(self.column, 0) >= len(self.rows):
             self.column += 1
         self.cell = self.rows[-1].setdefault(self.column, [])
-        for _ in range(spans.get("col") or 1):
-            self.taken_until[self.column] = len(self.rows) + spans.get("row", 1) - 1
-            self.column += 1
+        end = self.column + (spans.get("col") or 1)
+        for column in range(self.column, min(end, _COLUMNS_THAT_SPAN_ROWS)):
+            self.taken_until[column] = len(self.rows) + spans.get("row", 1) - 1
+        self.column = end
 
 
 def html_tables(tags: Iterable[Tag]) -> list[HtmlTable]:

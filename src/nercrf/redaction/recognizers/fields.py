@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import regex
 
+from nercrf.redaction.headings import KINDS_IN_WORDS
 from nercrf.redaction.recognizers.code import is_expression
 from nercrf.redaction.recognizers.people import NAME
-from nercrf.redaction.tables import KINDS_IN_WORDS
 from nercrf.text.cues import PERSON, is_role, kind_of
 
 Found = tuple[int, int, str]
@@ -22,7 +22,7 @@ _NEXT_FIELD = regex.compile(
     r"[,;] \p{L}[\w ]{0,30}:| \p{Lu}[\w.º°-]{1,20}:| {2}|\t| \||(?<=\d) ?[,;](?!\d| ?\d| \p{L}{1,8}\b\.?$)"
 )
 _NEXT_CLAUSE = regex.compile(r"; |, (?!\p{Lu}[\p{L}-]+\.?$)|(?<=\p{Ll}{4}|\d)\. | [<(]")
-_NOTHING = regex.compile(r"(?i)null|none|true|false|n/a|…|\W*")
+NOTHING = regex.compile(r"(?i)null|none|true|false|yes|no|n/a|…|\W*")
 _FULL_NAME = regex.compile(rf"(?=\S+ ){NAME}")
 _AN_ACTION = regex.compile(r"(?:Run|Build|Install|Check|Checkout|Set|Setup|Deploy|Upload|Create|Test|Copy) .*")
 
@@ -33,7 +33,7 @@ def value_under(heading: str, text: str, start: int, value: str) -> Iterator[Fou
     has_its_shape = label in (*KINDS_IN_WORDS, "EMAIL") or any(map(str.isdigit, value))
     if label == PERSON and _AN_ACTION.fullmatch(value):
         return
-    if label and has_its_shape and not (_NOTHING.fullmatch(value) or is_expression(text, start)):
+    if label and has_its_shape and not (NOTHING.fullmatch(value) or is_expression(text, start)):
         yield start, start + len(value), label
 
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from nercrf.core.span import Offsets
 from nercrf.files.cells import nearest_columns
+from nercrf.redaction.grid import Row, TableReader
+from nercrf.redaction.headings import is_known
 from nercrf.redaction.recognizers.fields import Found, value_under
-from nercrf.redaction.tables import Row, TableReader
-from nercrf.text.cues import is_known_heading, kind_of, spelt_out
+from nercrf.text.cues import is_known_heading, is_role, kind_of, spelt_out
 from nercrf.text.html_tables import Tag, html_tables
 
 _TABLE = r"""[`"\[]?(?P<table>\w+)[`"\]]?\s*"""
@@ -24,10 +25,14 @@ _LINES_WITH_COLUMNS = {
     # Between two rows there may be an empty one, or one with only its first cell.
     "\t": re.compile(r"(?m)^[ \t]*+[^\t\n]++\t[^\n]*+\n?(?:(?:^[^\t\n]{0,40}+\n)?^[^\t\n]*+\t[^\n]*+\n?)*+"),
 }
-_ALIGNED_LINES = re.compile(r"(?m)(?:^ *+(?:\S++ ?)++ [^\n]*+\n?){2,}+")
+_ALIGNED_LINE = r"^ *+(?:\S++ ?)++ [^\n]*+\n?"
+_ALIGNED_LINES = re.compile(rf"(?m){_ALIGNED_LINE}(?:(?:^[-= \r]++\n|^[^\n]{{0,40}}+\n)??{_ALIGNED_LINE})++")
+_BOX_LINE = re.compile("[\u2500-\u257f]")
+_IDENTIFIER = re.compile(r"`.*`|[a-z]\S*|\w+_\w+")
 _ALIGNED_CELL = re.compile(r"\S++(?: \S++)*+")
 _LABELLED_LINE = re.compile(r"(?m)^([^\W\d][\w ]{1,30})([;,])(?=\S)")
 _LINE = re.compile(r"[^\n]*+\n?")
+_RULER = re.compile(r"[+|:\s]*+[-=][-+=|:\s]*+")
 
 
 class _Cell(NamedTuple):
@@ -77,7 +82,7 @@ def _cells(line: re.Match[str], separator: str) -> _Cells:
 
 def _lines(text: str, start: int, end: int) -> list[re.Match[str]]:
     """Without rulers."""
-    return [line for line in _LINE.finditer(text, start, end) if line[0].strip("-+=|: \t\r\n") or "-" not in line[0]]
+    return [line for line in _LINE.finditer(text, start, end) if not _RULER.fullmatch(line[0])]
 
 
 def _grid(text: str, start: int, end: int, separator: str) -> list[_Cells]:
@@ -96,7 +101,7 @@ def _values_in(text: str, grid: Iterable[_Cells], headings: Sequence[str] = ()) 
         for column, (above, beside, is_heading) in meanings.items():
             start, end, value = cells[column]
             # A table of parameters has a column called Name too, with identifiers in it.
-            is_identifier = spelt_out(beside or above) == "name" and value.islower() and " " not in value
+            is_identifier = spelt_out(beside or above) == "name" and _IDENTIFIER.fullmatch(value)
             if (beside or above) and not (is_heading or is_identifier):
                 yield from value_under(beside or above, text, start, text[start:end])
 
@@ -114,12 +119,19 @@ def html_values(text: str, tags: Iterable[Tag]) -> Iterator[Found]:
         yield from _values_in(text, grid, ("term", "value") if table.is_of_terms else ())
 
 
+def _has_headings(texts: Sequence[str]) -> bool:
+    """Code and help texts are aligned too, with words such as `name` in small letters."""
+    cues = [text for text in texts if kind_of(text) or is_role(text)]
+    known = [text for text in texts if text.islower() and is_known(text)]
+    return any(text[0].isupper() for text in cues) or (bool(cues) and len(known) > 1)
+
+
 def _aligned_values(text: str) -> Iterator[Found]:
-    """Spaces set the columns apart. Prose has wide gaps too, but no headings that we know."""
+    """Spaces set the columns apart."""
     for table in _ALIGNED_LINES.finditer(text):
         lines = _lines(text, *table.span())
         rows = [list(_ALIGNED_CELL.finditer(line[0])) for line in lines]
-        if not any(kind_of(cell[0]) for row in rows[:2] for cell in row):
+        if not any(_has_headings([cell[0] for cell in row]) for row in rows[:3]):
             continue
         columns = [cell.span() for cell in max(rows, key=len)]
         grid = []
@@ -162,6 +174,7 @@ def _copied_values(text: str) -> Iterator[Found]:
 
 
 def table_values(text: str) -> Iterator[Found]:
+    text = _BOX_LINE.sub(lambda line: "|" if line[0] in "│┃║" else "-", text)
     if "(" in text and ("VALUE" in text or "alues" in text):
         yield from _inserted_values(text)
     if "FROM stdin" in text:

@@ -42,7 +42,8 @@ def any_phrase(*names: str) -> str:
 
 @cache
 def _headings() -> dict[str, re.Pattern[str]]:
-    roles, expressions = "|".join(phrases("roles")), dict[str, list[str]]()
+    roles = "|".join([*phrases("roles"), *phrases("people")])
+    expressions: dict[str, list[str]] = {}
     for language in _files().values():
         for label, listed in language["headings"].items():
             expressions.setdefault(label, []).extend(
@@ -70,7 +71,8 @@ def kind_of(heading: str) -> str | None:
 def is_role(heading: str) -> bool:
     """Such as "patient" or "approved by". What stands under it may be a name, or a number."""
     words = spelt_out(heading)
-    return words in phrases("roles") or words.removesuffix("s") in phrases("roles") or words.endswith(" by")
+    is_an_agent = words.endswith(" by") and words not in phrases("not_roles")
+    return is_an_agent or words in phrases("roles") or words.removesuffix("s") in phrases("roles")
 
 
 def is_known_heading(heading: str) -> bool:
