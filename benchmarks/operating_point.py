@@ -23,8 +23,9 @@ for label, row in evaluate(calibrated.output, shuffled[1::2]).per_type.items():
 
 taggers = [Tagger.load(model), Tagger.load(other)]
 answers = list(zip(*(predicted_pairs(tagger, documents, None) for tagger in taggers), strict=True))
+types = sorted({*taggers[0].types, *(span.label for document in documents for span in document.entities)})
 alarms = 0
 for _ in range(swaps):
     old, new = zip(*(generator.sample(both, 2) for both in answers), strict=True)
-    alarms += bool(worse_in(old, new, taggers[0].types))
+    alarms += bool(worse_in(old, new, types))
 print(f"false alarms: {alarms} of {swaps}")

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
 ROOT = Path(__file__).parents[1]
@@ -32,6 +33,7 @@ def with_no_network():
     return command if shutil.which("unshare") and subprocess.run([*command, "true"]).returncode == 0 else []
 
 
+@pytest.mark.slow
 def test_training_evaluating_and_an_export_work_with_the_network_cut(tiny_recipe, exported, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     environment = {key: value for key, value in os.environ.items() if key != "ORT_DISABLE_TELEMETRY"}

@@ -134,7 +134,7 @@ def test_the_gpu_check_in_its_cpu_form(monkeypatch, capsys):
     monkeypatch.setattr("subprocess.run", lambda *_, **__: SimpleNamespace(returncode=0))
     monkeypatch.setattr("sys.argv", ["gpu-check", "data", "--cpu"])
     check.main()
-    assert all((BENCHMARKS.parent / path).is_file() for path in check.TESTS[:2])
+    assert all((BENCHMARKS.parent / path).exists() for path in check.FILES)
     assert re.search(
         r"(?s)decode: geometric mean \d.*\| nercrf \| \d.*\| dslim/bert-base-NER \| \d", capsys.readouterr().out
     )

@@ -208,6 +208,7 @@ def test_score_reads_conllevals_layout_from_a_pipe(python):
     assert json.loads(out)["recall"] == 0.5
 
 
+@pytest.mark.slow
 def test_endless_stdin_streams_and_a_closed_pipe_is_quiet(trained):
     predict = f"{sys.executable} -m nercrf predict {trained} --input - --format jsonl"
     command = f"yes 'Ada flew to Oslo today.' | {predict} | head -n 2"
@@ -218,6 +219,7 @@ def test_endless_stdin_streams_and_a_closed_pipe_is_quiet(trained):
     )
 
 
+@pytest.mark.slow
 def test_two_processes_answer_each_record_once_in_order(trained, write, tmp_path, texts, two_processes):
     numbered = [{"id": index, "text": text} for index, text in enumerate(texts * 12)]
     path = write("".join(json.dumps(record) + "\n" for record in numbered), "in.jsonl")

@@ -17,13 +17,14 @@ def imported(python, *arguments):
 
 
 def test_tagging_a_sentence_imports_few_files(python, exported):
-    modules = imported(python, "predict", exported, "one sentence")
+    modules = imported(python, "predict", exported.output, "one sentence")
     assert len(modules) <= 80
     assert [name for name in modules if name.startswith(APART)] == []
 
 
 def test_reading_text_imports_no_redaction(python, exported, write):
-    for arguments in (["predict", exported, "--input", write("one sentence")], ["evaluate", exported, "demo"]):
+    model = exported.output
+    for arguments in (["predict", model, "--input", write("one sentence")], ["evaluate", model, "demo"]):
         assert [name for name in imported(python, *arguments) if name.startswith(APART)] == []
 
 

@@ -216,6 +216,7 @@ def untidy_files(draw):
 
 @settings(max_examples=600)
 @given(untidy_files())
+@pytest.mark.slow
 def test_every_character_comes_back_or_is_named(write, file):
     name, content = file
     findings = Findings()

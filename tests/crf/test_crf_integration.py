@@ -96,6 +96,7 @@ def test_parameters_start_small_and_reset():
     assert all(0.05 < tensor.abs().max() <= 0.1 for tensor in crf.parameters())
 
 
+@pytest.mark.slow
 def test_opcheck(inputs):
     emissions, tags, mask = inputs
     chain = CRF(4).constrained_parameters()
@@ -120,6 +121,7 @@ def test_first_and_second_derivatives(inputs):
     assert torch.autograd.gradgradcheck(loss, arguments, fast_mode=True)
 
 
+@pytest.mark.slow
 def test_compiles_as_one_graph(inputs):
     emissions, tags, mask = inputs
     crf = CRF(4, constraints=([True] * 4, torch.ones(4, 4), [True] * 4))

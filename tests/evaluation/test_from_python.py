@@ -32,6 +32,7 @@ def test_scores_become_a_data_frame():
     assert frame["recall"].to_dict() == {"PER": 1, "dish": 0, "micro": 0.5, "macro": 0.5}
 
 
+@pytest.mark.slow
 def test_a_real_notebook_shows_progress_reports_and_highlights(tiny_recipe, trained, tmp_path):
     cells = [
         f"import nercrf\nnercrf.train('demo', output='run', overrides={tiny_recipe!r})",

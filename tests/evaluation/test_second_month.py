@@ -85,6 +85,7 @@ def test_a_low_threshold_makes_entities_of_candidates_that_fit():
 
 
 @pytest.mark.parametrize("wish", ["--want-recall", "--want-precision"])
+@pytest.mark.slow
 def test_the_printed_flags_give_what_was_promised(cli, trained, write, tmp_path, wish):
     convert("demo", gold := tmp_path / "gold.jsonl", split="train")
     plain = evaluate(trained, gold)
@@ -106,6 +107,7 @@ def calibrated(trained, tmp_path_factory):
     return calibrate(trained, "demo", tmp_path_factory.mktemp("calibrated"), want_recall=0.8)
 
 
+@pytest.mark.slow
 def test_a_calibrated_model_keeps_its_promise_everywhere(calibrated, trained, tmp_path):
     point = calibrated.point
     expected = list(map(keys, Tagger.load(calibrated).predict(TEXTS)))

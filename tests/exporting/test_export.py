@@ -27,6 +27,7 @@ def assert_same_entities(model, exported):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.slow
 def test_other_lengths_give_the_entities_of_torch(tmp_path, family):
     bare = save_backbone(tmp_path / "bare", family)
     CrfForTokenClassification.from_backbone(bare, LABELS, case_embedding=family == "bert").save_pretrained(
@@ -36,6 +37,7 @@ def test_other_lengths_give_the_entities_of_torch(tmp_path, family):
     assert_same_entities(tmp_path / "model", export(tmp_path / "model", tmp_path / "onnx").output)
 
 
+@pytest.mark.slow
 def test_a_plain_classifier_exports_and_a_wrong_export_is_refused(tmp_path, monkeypatch):
     model = save_backbone(tmp_path / "model", "bert", AutoModelForTokenClassification, id2label=dict(enumerate(LABELS)))
     assert_same_entities(model, export(model, tmp_path / "onnx").output)

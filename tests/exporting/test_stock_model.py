@@ -12,6 +12,7 @@ TEXTS = [document.text for document in read_corpus("demo", split="train").docume
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta"])
+@pytest.mark.slow
 def test_fitting_brings_the_stock_pipeline_nearer_to_our_answers(
     cli, tiny_recipe, tmp_path, write, monkeypatch, family
 ):

@@ -138,6 +138,15 @@ def test_pdfs_are_redacted_in_several_threads(write, tmp_path):
     assert [count["PER"] for count in counts] == [5] * 16
 
 
+@pytest.fixture
+def hang_ups_count():
+    """They are ignored under nohup."""
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGHUP, before)
+
+
+@pytest.mark.usefixtures("hang_ups_count")
 def test_a_staged_folder_is_private_and_goes_at_a_hang_up_or_with_the_next_run(redact, write, tmp_path, monkeypatch):
     write("so Ada left", "in/a.txt")
     write("left by a run that was killed", ".partial-out/folder/a.txt")

@@ -30,6 +30,7 @@ ROOT = Path(__file__).parents[2]
 TEXT = "Marie Curie left London and flew to Paris with Tom."
 
 
+@pytest.mark.slow
 def test_spacy_component_by_entry_point(exported, python):
     script = (
         "import json, sys, spacy; nlp = spacy.blank('en'); nlp.add_pipe('nercrf', config={'model': sys.argv[1]});"

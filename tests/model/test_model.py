@@ -82,6 +82,7 @@ def test_bf16_leaves_the_crf_in_float32(backbone):
     assert torch.equal(model.crf.transitions, transitions)
 
 
+@pytest.mark.slow
 def test_a_moved_checkpoint_is_whole_in_a_new_process(backbone, tmp_path, python):
     model = CrfForTokenClassification.from_backbone(backbone, LABELS)
     model.crf.transitions.data[1, 2] = 7

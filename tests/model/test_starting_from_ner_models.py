@@ -37,6 +37,7 @@ def test_each_family_keeps_its_answers(tmp_path, family):
     assert [span.score for span in after.entities] == pytest.approx([span.score for span in before.entities], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_modernberts_head_is_trained_saved_exported_and_handed_on(tiny_recipe, tmp_path):
     theirs = save_ner_model(tmp_path / "theirs", "modernbert")
     overrides = tiny_recipe | {"model.backbone": str(theirs), "training.max_steps": 2}

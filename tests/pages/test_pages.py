@@ -85,7 +85,7 @@ def test_the_evaluation_fits_a_phone_and_advises_flags_that_work(page, tmp_path,
         "node => parseFloat(getComputedStyle(node).fontSize) * node.getScreenCTM().a"
     )
     assert (right <= 320, size >= 10, page.evaluate("document.documentElement.scrollWidth")) == (True, True, 320)
-    assert "--min-score LOC=0.9" in page.inner_text("code")
+    assert "--min-score PER=0,LOC=0.9" in page.inner_text("code")
     write_evaluation_report(score(write("Ada B-PER O\n")), tmp_path / "score.html")
     open_offline(page, tmp_path / "score.html")
     assert ("missed entities" in page.inner_text("main"), "--" in page.inner_text("main")) == (True, False)

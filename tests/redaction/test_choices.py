@@ -96,6 +96,7 @@ def test_a_quotation_names_and_logs_are_no_foreign_language(tmp_path, text):
     assert tagger_with(tmp_path, card="---\nlanguage: [en]\n---\n").redact(text).restore() == text
 
 
+@pytest.mark.slow
 def test_a_model_and_its_export_record_what_it_can_read(tiny_recipe, write, tmp_path):
     corpus = write("".join(f"{word} O\n" for word in GERMAN.split()) + "Ada B-PER\n")
     keys = tiny_recipe | {"data.recased_share": 0.5, "distil.swapped_copies": 1, "distil.invented_people": True}

@@ -66,6 +66,7 @@ def numbers_stand_out(monkeypatch):
 @pytest.mark.parametrize(
     "pair", [*itertools.combinations(KINDS, 2), ("distilling", "nesting", SHIPPED)], ids=" and ".join
 )
+@pytest.mark.slow
 def test_both_kinds_take_effect(pair, tiny_recipe, teacher, starting_model, numbers_stand_out, write, tmp_path):
     inner = ["Oslo"] * ("nesting" in pair)
     keys, expected, raw = {"model.nested": "nesting" in pair}, {}, []

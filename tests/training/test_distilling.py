@@ -90,6 +90,7 @@ def test_text_alone_teaches_and_the_teacher_reads_it_once(trained, tiny_recipe, 
     assert not (tmp_path / "run/.teacher").exists()
 
 
+@pytest.mark.slow
 def test_a_run_in_several_parts_resumes_with_the_same_bits(exported, tiny_recipe, text, tmp_path, monkeypatch):
     monkeypatch.setattr("nercrf.training.labels.teacher._CHUNK_WORDS", 500)
     monkeypatch.setattr("nercrf.training.labels.training_data._CHUNKS_IN_MEMORY", 4)
@@ -109,6 +110,7 @@ def test_a_run_in_several_parts_resumes_with_the_same_bits(exported, tiny_recipe
     assert all(torch.equal(tensor, weights(whole)[name]) for name, tensor in weights(resumed).items())
 
 
+@pytest.mark.slow
 def test_two_processes_distil_as_one(trained, tiny_recipe, text, tmp_path, two_processes):
     overrides = tiny_recipe | {"training.max_steps": 3, "training.device": "cpu", "training.backward_variance": 0}
     script = Path(__file__).parents[2] / "scripts/train.py"

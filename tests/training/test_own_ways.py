@@ -67,6 +67,7 @@ def test_every_stage_and_seed_has_the_callbacks_and_the_loss(tiny_recipe, tmp_pa
     assert (starts, len(losses)) == (["your labels alone", "all of your labels"] * 2, len(watch.steps))
 
 
+@pytest.mark.slow
 def test_one_process_stops_all(tiny_recipe, tmp_path, write, two_processes):
     keys = tiny_recipe | {"training.device": "cpu"}
     script = f"""

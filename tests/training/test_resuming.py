@@ -20,6 +20,7 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize(("signal_number", "save_every"), [(signal.SIGKILL, 7), (signal.SIGTERM, None)])
+@pytest.mark.slow
 def test_a_resumed_run_ends_with_the_same_bits(tiny_recipe, tmp_path, signal_number, save_every):
     overrides, folder = (
         tiny_recipe | {"training.epochs": 4, "training.save_every": save_every, "training.backward_variance": 0.05},
@@ -47,6 +48,7 @@ def test_a_resumed_run_ends_with_the_same_bits(tiny_recipe, tmp_path, signal_num
         train("demo", validation=corpus("B-PER O O O B-LOC O"), output=folder, overrides=overrides, resume=True)
 
 
+@pytest.mark.slow
 def test_two_processes_train_and_score_as_one(tiny_recipe, tmp_path, write, two_processes):
     validation = write(
         "".join(f"{name} B-LOC\nis O\nnear O\n\n" for name in ("London", "Paris", "Oslo", "Rome", "Bath"))

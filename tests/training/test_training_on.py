@@ -108,6 +108,7 @@ def test_the_folder_of_seeds_is_the_mean_of_their_crfs(seeds):
     assert f"all 2 as one model, validation F1 {100 * seeds.ensemble.validation.f1:.2f}" in str(seeds)
 
 
+@pytest.mark.slow
 def test_an_ensemble_exports_teaches_and_is_calibrated(seeds, tiny_recipe, tmp_path, write):
     expected = list(map(keys, Tagger.load(seeds).predict(TEXTS)))
     assert list(map(keys, Tagger.load(export(seeds, tmp_path / "onnx").output).predict(TEXTS))) == expected

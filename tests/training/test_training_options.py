@@ -34,6 +34,7 @@ def test_merged_adapters_give_the_adapted_scores(backbone):
     assert not torch.allclose(before, adapted(ids).logits, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_the_gemma3_recipe_trains_adapters_head_and_crf_and_exports(tmp_path):
     bare = save_backbone(tmp_path / "bare", "gemma3_text")
     overrides = {"model.backbone": str(bare), "training.max_steps": 3, "training.batch_pieces": 128}
@@ -54,6 +55,7 @@ def test_adapter_targets_that_match_nothing_are_refused(tiny_recipe, tmp_path):
     "option",
     [{"training.compile": "aot_eager", "training.backward_variance": 0.5}, {"training.gradient_checkpointing": True}],
 )
+@pytest.mark.slow
 def test_options_for_speed_and_memory_leave_what_is_learnt_alone(tiny_recipe, tmp_path, option, monkeypatch):
     graphs, passes, forward = counters["stats"]["unique_graphs"], [], BertOutput.forward
     if "training.gradient_checkpointing" in option:

@@ -66,6 +66,7 @@ def test_weak_labels_alone_measure_agreement_and_name_the_next_step(cli, keys, w
     assert cli("select", *command).code == 0
 
 
+@pytest.mark.slow
 def test_the_model_of_gold_alone_stays_if_it_is_better(keys, tmp_path, notices):
     class Spoiling(Callback):
         def after_steps(self, run):
@@ -99,6 +100,7 @@ def test_shuffled_labels_give_the_very_model_of_gold_alone(keys, tmp_path, notic
     assert "hardly ever agree" in notices.text
 
 
+@pytest.mark.slow
 def test_a_language_model_teaches_as_its_file_of_labels_does_and_a_resume_asks_nothing(keys, write, tmp_path):
     texts = write("".join(f"{record['text']}\n" for record in WEAK))
     from_file = train(train=GOLD, weak=WEAK, output=tmp_path / "file", overrides=keys)
@@ -140,6 +142,7 @@ def test_types_are_matched_in_any_letter_case_and_other_names_are_refused(tmp_pa
         first_stage(tmp_path, train=GOLD, weak=records(TEACHER | {"Ada": "PERSON"}, ["Oslo"], range(20)))
 
 
+@pytest.mark.slow
 def test_a_type_that_only_the_weak_labels_have_survives_gold_that_does_not_label_it(keys, tmp_path):
     gold = records(PEOPLE, ["Oslo", "music"], range(20, 30))
     run = train(train=gold, weak=WEAK, output=tmp_path, overrides=keys | {"partial.types": "per-file"})

@@ -53,7 +53,7 @@ class OperatingPoint(Scores):
 
     @property
     def flags(self) -> str:
-        pairs = ",".join(f"{label}={value:f}" for label, value in self.thresholds.items())
+        pairs = ",".join(f"{label}={value:f}" if value else f"{label}=0" for label, value in self.thresholds.items())
         return f"--min-score {shlex.quote(pairs or '0')}"
 
     def caveats(self, wish: str) -> list[str]:

@@ -205,7 +205,7 @@ class Finder:
         units = Units(text) if any(indexes) else None
         for start, end, name in chain.from_iterable(index.matches(units) for index in indexes if index and units):
             if name.label in self.types and self._is_repeated_there(cell, mention := name.at(text, start, end), name):
-                yield from cut_at_breaks(text, mention)
+                yield from cut_at_breaks(text, mention, after_full_names=True)
 
     def _joined(self, text: str, names: Iterable[Span], fringes: Sequence[Span]) -> list[Removal]:
         ranked = sorted(names, key=lambda span: not (span.from_pattern or is_person(span.label)))

@@ -9,7 +9,7 @@ import regex
 from nercrf.core.span import Span, SpanIndex
 from nercrf.redaction.recasing import Recaser
 from nercrf.redaction.recognizers.code import code_stretches
-from nercrf.redaction.suspects import Suspects
+from nercrf.redaction.suspects import Suspects, cut_at_breaks
 from nercrf.text.cues import kind_of, phrases
 from nercrf.text.names import folded_words
 from nercrf.text.people import is_person
@@ -135,7 +135,8 @@ class Judge:
         def telling_parts(reading: Reading, spans: Sequence[Span]) -> Iterator[Span]:
             for span in spans:
                 if is_believed(reading, placed := reading.placed(text, span)):
-                    yield from self.telling(text, placed)
+                    for part in self.telling(text, placed):
+                        yield from cut_at_breaks(text, part, after_full_names=True)
 
         return (
             [part for reading, names, _ in found for part in telling_parts(reading, names)],

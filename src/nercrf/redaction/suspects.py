@@ -19,8 +19,8 @@ _BREAK = re.compile(r"(?<!\s) *[\t\r\n]\s*")
 _LATTICES_AT_ONCE = 64
 
 
-def cut_at_breaks(text: str, span: Span) -> Iterator[Span]:
-    """At each tab and empty line, and after a line that ends in a full name. Any other may be wrapping."""
+def cut_at_breaks(text: str, span: Span, *, after_full_names: bool = False) -> Iterator[Span]:
+    """At each tab and empty line, and where a name is said again. Any other break may be wrapping."""
     start = span.start
     if span.text.isprintable():
         yield span
@@ -28,7 +28,8 @@ def cut_at_breaks(text: str, span: Span) -> Iterator[Span]:
     for gap in _BREAK.finditer(text, span.start, span.end):
         sides = text[start : gap.start()], _BREAK.split(text[gap.end() : span.end], maxsplit=1)[0]
         words = name_words(sides[0]) if is_person(span.label) else []
-        is_list = len(words) > 1 or not set(words).isdisjoint(sides[1].split())
+        is_full_name = len(words) > 1 and not sides[0].endswith("-")
+        is_list = (after_full_names and is_full_name) or not set(words).isdisjoint(sides[1].split())
         if all(sides) and ("\t" in gap[0] or is_list or (gap[0].count("\n") > 1 and not span.from_pattern)):
             yield span.at(text, start, gap.start())
             start = gap.end()
