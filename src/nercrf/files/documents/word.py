@@ -83,7 +83,7 @@ def _section_of(cut: frozenset[int], sections: list[_Section]) -> _Section:
 
 def _spots(root: Element) -> dict[Element, Spot]:
     """A form is often drawn as one table whose rows are cut in many ways. Each way is a table of its own."""
-    spots = {}
+    spots: dict[Element, Spot] = {}
     rows = Counter[Element]()
     sections = defaultdict[Element, list[_Section]](list)
     for row in root.iter("{*}tr"):
