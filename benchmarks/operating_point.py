@@ -20,6 +20,7 @@ shuffled = generator.sample(documents, len(documents))
 calibrated = calibrate(model, shuffled[::2], Path(output, "calibrated"), want_precision=0.95)
 for label, row in evaluate(calibrated.output, shuffled[1::2]).per_type.items():
     print(f"{label}: precision {row.precision:.3f} and recall {row.recall:.3f} on the other half")
+print(*calibrated.point.caveats(calibrated.wish), sep="\n")
 
 taggers = [Tagger.load(model), Tagger.load(other)]
 answers = list(zip(*(predicted_pairs(tagger, documents, None) for tagger in taggers), strict=True))

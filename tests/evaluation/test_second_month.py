@@ -15,6 +15,7 @@ from transformers import AutoModelForTokenClassification
 from nercrf import Document, NercrfError, Span, Tagger, calibrate, convert, evaluate, export, read_corpus, score
 from nercrf.deploy.server import create_app
 from nercrf.evaluation.compare import worse_in
+from nercrf.evaluation.operating_point import ThresholdSearch, Wish
 from nercrf.evaluation.scores import paired
 from nercrf.text.segment import segmented
 
@@ -187,3 +188,14 @@ def test_a_precision_out_of_reach_adds_no_unlikely_spans(trained, tmp_path):
     assert strict.point.unreached
     assert strict.point.precision >= best_path.precision
     assert '"PER"' in (tmp_path / "strict/README.md").read_text().partition("## Calibration")[2]
+
+
+def test_a_few_lucky_spans_do_not_grant_a_precision():
+    gold = [
+        segmented(Document("Ada", entities=[Span(0, 3, "PER")] * (number < 3 or number % 2))) for number in range(100)
+    ]
+    found = [[Span(0, 3, "PER", 1 - number / 250)] for number in range(100)]
+    tagged = [replace(one, entities=spans, candidates=spans) for one, spans in zip(gold, found, strict=True)]
+    point = ThresholdSearch(gold, tagged, {}).granting(Wish("precision", 0.95), ["PER"])
+    assert point.unreached == ["PER"]
+    assert point.recall >= 0.2

@@ -153,3 +153,13 @@ def test_the_card_says_how_to_load_the_model_and_has_its_scores(trained):
     assert scores["f1"] == round(json.loads((trained / "results.json").read_text())["test"]["f1"], 4)
     assert all(words in card.text for words in ("pip install", "Tagger.load", "register_with_transformers"))
     assert len(card.text.partition("## Recipe")[2].splitlines()) < 25
+
+
+def test_a_few_held_out_sentences_do_not_choose_the_epoch_of_a_retraining(trained, tmp_path):
+    def run(name, **overrides):
+        return train(train=DOCUMENTS, output=tmp_path / name, overrides={"model.backbone": trained} | overrides)
+
+    whole = run("whole")
+    one_pass = run("one", **{"training.epochs": 1})
+    assert whole.validation.epoch == 1
+    assert whole.validation.step >= 3 * one_pass.validation.step

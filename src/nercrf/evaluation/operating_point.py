@@ -19,6 +19,7 @@ _FEWEST_EXAMPLES = 20
 # The best threshold on one sample is lucky, so it must hold by this many standard errors where any does.
 _MARGIN = 1.645
 _EVEN_ODDS = 0.5
+_LEAST_USEFUL_RECALL = 0.2
 _ROUNDS, _HIGHER_AIMS = 3, 5
 
 
@@ -79,6 +80,8 @@ def _chosen(points: Sequence[CurvePoint], support: int, wish: Wish) -> CurvePoin
         cases = support if wish.rate == "recall" else point.count
         return lower_bound(getattr(point, wish.rate), cases, deviations) + 1e-12
 
+    if wish.rate == "precision":  # The few surest spans are all right by chance, and other text has none as sure.
+        points = [point for point in points if point.recall >= _LEAST_USEFUL_RECALL] or points
     for deviations in (_MARGIN, _MARGIN / 2, 0):
         if granting := [point for point in points if assured(point, deviations) >= wish.least]:
             return granting[0] if wish.rate == "recall" else max(granting, key=lambda point: point.recall)

@@ -270,10 +270,20 @@ def _length_after_weak(job: _Job) -> _Keys:
     return {"training.epochs": 1, "training.min_steps": _GOLD_STEPS_AFTER_WEAK, "distil.swapped_copies": max(0, copies)}
 
 
+def _gentle_length(recipe: Recipe, job: _Job) -> _Keys:
+    passes = 1 if job.raw_size > 2 * job.size else _GENTLE_EPOCHS
+    if job.validation_size or "training.epochs" not in open_keys(recipe):
+        return {"training.epochs": passes}
+    # The few held-out sentences would choose among epochs by chance, and the last is usually the best.
+    training = recipe.training
+    a_step = training.pieces_on("cuda" if job.on_gpu else "cpu") * training.accumulation
+    return {"training.epochs": 1, "training.min_steps": round(passes * (job.size + job.raw_size) / a_step)}
+
+
 def _length(recipe: Recipe, job: _Job, cost: _Cost) -> _Keys:
     weak: _Keys = {"weak.epochs": 1} if job.weak_size and job.size else {}
     if job.is_gentle:
-        return _GENTLE | {"training.epochs": 1 if job.raw_size > 2 * job.size else _GENTLE_EPOCHS}
+        return _GENTLE | _gentle_length(recipe, job)
     if "training.epochs" not in open_keys(recipe):
         return weak
     if not job.has_few_labels:
