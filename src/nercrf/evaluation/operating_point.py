@@ -80,14 +80,16 @@ def _chosen(points: Sequence[CurvePoint], support: int, wish: Wish) -> CurvePoin
         cases = support if wish.rate == "recall" else point.count
         return lower_bound(getattr(point, wish.rate), cases, deviations) + 1e-12
 
-    if wish.rate == "precision":  # The few surest spans are all right by chance, and other text has none as sure.
-        points = [point for point in points if point.recall >= _LEAST_USEFUL_RECALL] or points
+    # The few surest spans may all be right by chance, and other text has none as sure.
+    useful = [point for point in points if wish.rate == "recall" or point.recall >= _LEAST_USEFUL_RECALL]
     for deviations in (_MARGIN, _MARGIN / 2, 0):
-        if granting := [point for point in points if assured(point, deviations) >= wish.least]:
+        if granting := [point for point in useful if assured(point, deviations) >= wish.least]:
             return granting[0] if wish.rate == "recall" else max(granting, key=lambda point: point.recall)
     # A threshold under one half only adds spans that are more likely wrong than right.
-    likely = [point for point in points if wish.rate == "recall" or point.threshold >= _EVEN_ODDS]
-    return max(likely or points[:1], key=lambda point: assured(point, _MARGIN))
+    likely = [point for point in useful if wish.rate == "recall" or point.threshold >= _EVEN_ODDS]
+    if not likely:
+        return points[0]._replace(threshold=_EVEN_ODDS)
+    return max(likely, key=lambda point: assured(point, _MARGIN))
 
 
 class ThresholdSearch:
