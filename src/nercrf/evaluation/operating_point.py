@@ -73,7 +73,7 @@ def lower_bound(share: float, cases: float, deviations: float) -> float:
     return (share + pull / 2 - math.sqrt(pull * share * (1 - share) + pull**2 / 4)) / (1 + pull)
 
 
-def _chosen(points: Sequence[CurvePoint], support: int, wish: Wish) -> CurvePoint:
+def _chosen(points: Sequence[CurvePoint], support: int, wish: Wish) -> float:
     """The points go from the highest threshold down. Of those that grant the wish, the best in the other rate."""
 
     def assured(point: CurvePoint, deviations: float) -> float:
@@ -84,12 +84,13 @@ def _chosen(points: Sequence[CurvePoint], support: int, wish: Wish) -> CurvePoin
     useful = [point for point in points if wish.rate == "recall" or point.recall >= _LEAST_USEFUL_RECALL]
     for deviations in (_MARGIN, _MARGIN / 2, 0):
         if granting := [point for point in useful if assured(point, deviations) >= wish.least]:
-            return granting[0] if wish.rate == "recall" else max(granting, key=lambda point: point.recall)
+            best = granting[0] if wish.rate == "recall" else max(granting, key=lambda point: point.recall)
+            return best.threshold
     # A threshold under one half only adds spans that are more likely wrong than right.
     likely = [point for point in useful if wish.rate == "recall" or point.threshold >= _EVEN_ODDS]
     if not likely:
-        return points[0]._replace(threshold=_EVEN_ODDS)
-    return max(likely, key=lambda point: assured(point, _MARGIN))
+        return _EVEN_ODDS
+    return max(likely, key=lambda point: assured(point, _MARGIN)).threshold
 
 
 class ThresholdSearch:
@@ -116,7 +117,7 @@ class ThresholdSearch:
         if not (support and points):
             return 0.0
         # Rounded down, so that typing it does not lose the span that set it.
-        return math.floor(_chosen(points, support, wish).threshold * 1e6) / 1e6
+        return math.floor(_chosen(points, support, wish) * 1e6) / 1e6
 
     def _thresholds(self, groups: Mapping[str, list[str]], wish: Wish) -> dict[str, float]:
         """Spans of different types compete for the same words, so each type is fitted again given the others."""
