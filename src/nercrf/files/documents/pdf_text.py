@@ -108,11 +108,14 @@ def _glyphs(page: Any) -> tuple[dict[int, list[Glyph]], int, int]:
             or raw.FPDFText_HasUnicodeMapError(text_page, index)
         ):
             unread += 1
-        elif not sight.sees(index, character):
-            hidden += 1
         else:
+            full = text_page.get_charbox(index, loose=True)
+            tight = text_page.get_charbox(index)
+            if not sight.sees(index, character, full, tight):
+                hidden += 1
+                continue
             turns = round(raw.FPDFText_GetCharAngle(text_page, index) / (math.pi / 2)) % 4
-            box = around([Box(*text_page.get_charbox(index, loose=loose)) for loose in (False, True)]).turned(turns)
+            box = around([Box(*tight), Box(*full)]).turned(turns)
             letters = unicodedata.normalize("NFKC", character) if "\ufb00" <= character <= "\ufb06" else character
             found[turns] += (Glyph("-" if letter in _HYPHENS else letter, (box,)) for letter in letters)
             found[turns] += [Glyph("\n")] if character in _HYPHENS[-2:] else []
